@@ -1,0 +1,67 @@
+package driver
+
+import "context"
+
+// The interfaces here are optional. A plugin announces the ones that it has
+// when it starts. A driver loaded from a plugin has every method, and answers
+// ErrUnsupported for those that were not announced, so callers treat a failed
+// type assertion and that error alike.
+
+// Finder finds a driver's tools on this machine.
+type Finder interface {
+	// Find lists the candidates, the best of each role first.
+	Find(ctx context.Context, req FindRequest) ([]Candidate, error)
+}
+
+// FindRequest asks where tools are.
+type FindRequest struct {
+	// Env is the caller's environment.
+	Env []string
+}
+
+// Role is what a tool is for.
+type Role string
+
+// The roles.
+const (
+	CCompiler    Role = "cc"
+	CXXCompiler  Role = "c++"
+	CUDACompiler Role = "cuda"
+	Archiver     Role = "ar"
+	// Linker is set only where the compiler does not link.
+	Linker Role = "link"
+)
+
+// Candidate is a tool that was found.
+type Candidate struct {
+	Role Role
+	Path string
+	// Reason says how it was found: "$CXX", "on PATH".
+	Reason string
+}
+
+// Checker foresees failures before a long command starts.
+type Checker interface {
+	// Check lists what will make the command fail. Saggar prints the problems
+	// and runs the command all the same, so a mistaken check stops nothing.
+	Check(ctx context.Context, req AnalyzeRequest) ([]Problem, error)
+}
+
+// Problem is something wrong, and what to change.
+type Problem struct {
+	Cause  string
+	Remedy string
+}
+
+// Preprocessor turns a compile into one that writes self-contained source.
+type Preprocessor interface {
+	// Preprocess returns the arguments that write the source to req.Output.
+	Preprocess(ctx context.Context, req PreprocessRequest) ([]string, error)
+}
+
+// PreprocessRequest names a compile, and where its preprocessed source goes.
+type PreprocessRequest struct {
+	Tool    Tool
+	Command Command
+	Output  string
+}

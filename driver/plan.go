@@ -1,0 +1,121 @@
+package driver
+
+// Scratch stands, in a Plan's Args, Env and Files, for a private folder that
+// is empty when the step starts and is removed after Account. Saggar keys the
+// plan with the placeholder, and runs it with the real path.
+const Scratch = "{saggar-scratch}"
+
+// AnalyzeRequest asks what a command will do.
+type AnalyzeRequest struct {
+	Tool Tool
+	// Command is as the step wrote it, after the shell's expansions and without
+	// any launcher. Its Env is the caller's. Response files are on disk.
+	Command Command
+	// Observed is set when the kernel will report every file that the command
+	// touches, so the driver need not make the tool list them.
+	Observed bool
+	// Roots, if any, are folders to keep out of the outputs, outermost first.
+	Roots []Root
+}
+
+// Root is a folder, and the stable name that stands for it in outputs.
+type Root struct {
+	Path string
+	Name string
+}
+
+// Plan is a command made exact.
+type Plan struct {
+	// Opaque, if set, says why the driver does not understand the command. It
+	// then runs as ninja would run it, and the other fields are ignored.
+	Opaque string
+	// Uncacheable, if set, says why the result must not be stored. The step is
+	// still pinned and tracked.
+	Uncacheable string
+
+	Kind Kind
+	// Args is the command to run. It may add flags that remove nondeterminism,
+	// relocate, or list inputs for Account, but must not otherwise change the
+	// outputs. Args[0] stays as written.
+	Args []string
+	// Env holds NAME=value entries to add to the pinned environment. They are
+	// keyed.
+	Env []string
+	// Files are written before the command runs.
+	Files []File
+
+	// Source is the file that a compile translates.
+	Source string
+	// Inputs are the files that the command line names, response files too. An
+	// output that the tool updates, as ar does, is also an input. One that does
+	// not exist counts by its absence.
+	Inputs  []string
+	Outputs []Output
+	// SearchDirs are the include and library folders that the command and its
+	// variables name. A strict sandbox shows them to the step.
+	SearchDirs []string
+	// Programs are sub-programs that this command's flags select, in addition
+	// to the Tool's.
+	Programs []Program
+	// Facts are keyed things about this machine that no file holds, such as
+	// what -march=native means here.
+	Facts []string
+	// Relocated vouches that with Args no output, listings apart, depends on
+	// where the request's Roots are. Only then may a result cross folders.
+	Relocated bool
+}
+
+// File is a file to write under Scratch.
+type File struct {
+	Path    string
+	Content []byte
+}
+
+// Output is a file that a command writes.
+type Output struct {
+	Path string
+	// Optional outputs are not always written, as a DLL's import library.
+	Optional bool
+	// Listing marks text that names paths, such as a depfile. Saggar rewrites
+	// the roots in it when a result crosses folders.
+	Listing bool
+}
+
+// AccountRequest asks what a command did. It is made after failures too, so
+// that the driver can tidy the output and name what a replay needs.
+type AccountRequest struct {
+	Tool Tool
+	// Plan is Analyze's answer, with Scratch replaced by the real folder.
+	Plan Plan
+	// Command is as it ran, in the pinned environment.
+	Command Command
+	// Scratch is the real scratch folder.
+	Scratch  string
+	ExitCode int
+	// Output is standard output and standard error together.
+	Output []byte
+	// Observed is as in the AnalyzeRequest. If set, Reads holds the files that
+	// the kernel saw the command read, and the driver need only say whether
+	// the result can be stored.
+	Observed bool
+	Reads    []string
+}
+
+// Account is what a command did, beyond what its Plan said.
+type Account struct {
+	// Reads are the files whose content mattered: every header, every library.
+	Reads []string
+	// Absent are the paths that would have been used had they existed: the
+	// earlier candidates of each search. A path that does exist is harmless
+	// here, and counts by its presence.
+	Absent []string
+	// Writes are further outputs.
+	Writes []string
+	// Uncacheable, if set, says why the result must not be stored: it depends
+	// on the time, say, or the driver cannot tell all that it read.
+	Uncacheable string
+	// Output replaces the command's output if Rewritten is set, for a driver
+	// that made the tool print more than the user asked for.
+	Output    []byte
+	Rewritten bool
+}

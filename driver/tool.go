@@ -1,0 +1,65 @@
+package driver
+
+// IdentifyRequest asks what a program is.
+type IdentifyRequest struct {
+	// Path is absolute, with symlinks unresolved: many tools act on the name
+	// that they were called by.
+	Path string
+	// Env is the caller's environment.
+	Env []string
+}
+
+// Tool is what a program is. Its identity is its Report and the content of
+// Path, Programs and Files. Saggar keeps the answer until one of those files, a
+// keyed variable or a search of PATH changes.
+type Tool struct {
+	// Driver is the Info.Name of the driver that answered.
+	Driver string
+	Path   string
+	// Family is the kind of tool: "gcc", "clang", "ar", "nvcc", "cl".
+	Family  string
+	Version string
+	// Target is the platform that the tool makes code for, if it has one.
+	Target string
+	// Report is what the tool says of itself, in the C locale.
+	Report string
+	// Programs are the sub-programs that the tool runs by default.
+	Programs []Program
+	// Files are the other files that decide what the tool does, such as its
+	// configuration and its own shared libraries. One that does not exist
+	// counts by its absence.
+	Files []string
+	// Variables are what the tool takes from the caller's environment.
+	Variables Variables
+	// Env holds NAME=value entries that the tool needs and the caller lacks.
+	Env []string
+	// Wrapper, if set, says why the program is a wrapper that the driver cannot
+	// see through. Its steps keep the caller's environment and the network, are
+	// tracked for changes, and are not cached.
+	Wrapper string
+	// Details is the driver's own, handed back with every later request.
+	Details map[string]string
+}
+
+// Program is a sub-program of a tool.
+type Program struct {
+	// Name is what the tool calls it: "as", "cc1plus".
+	Name string
+	// Path is absolute.
+	Path string
+	// OnPath is set when the tool finds it by searching PATH for Name. Saggar
+	// then puts its folder on the pinned PATH, and notices when the caller's
+	// PATH leads to another file.
+	OnPath bool
+}
+
+// Variables names the environment variables that reach a tool. A name that
+// ends in * stands for every variable with that prefix. The locale, the
+// temporary folder and the jobserver's are always passed; all others are
+// withheld.
+type Variables struct {
+	// Keyed variables affect the output, and are part of the cache key.
+	Keyed []string
+	// Passed variables are needed but do not affect the output.
+	Passed []string
+}

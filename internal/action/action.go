@@ -1,0 +1,110 @@
+// Package action is work made exact. Building, replay and verification all
+// hand the same type to the same interface, so a replay cannot drift from the
+// build.
+package action
+
+import (
+	"context"
+	"time"
+)
+
+// Action is a list of commands, and the world that they run in.
+type Action struct {
+	// Commands run in order, until one fails.
+	Commands []Command
+	// Env is the whole environment, as NAME=value entries.
+	Env []string
+	// Console gives the commands Saggar's own standard streams. Otherwise input
+	// is empty, and both output streams go to Outcome.Output.
+	Console bool
+	// Observe asks for every file that the commands touch.
+	Observe bool
+	// Offline takes the network away, where the system allows that.
+	Offline bool
+	// Confine, if set, hides every file outside it. Execute fails where that
+	// cannot be enforced.
+	Confine *Confinement
+}
+
+// Command is one process to start.
+type Command struct {
+	// Path is the program, absolute. Args[0] is only what it is called.
+	Path string
+	Args []string
+	// Line, on Windows, is the exact command line, in place of quoting Args.
+	Line string
+	// Dir is absolute.
+	Dir string
+}
+
+// Confinement is all that a strict step may touch, beyond the system's own
+// folders. Paths are absolute. One that does not exist stays absent.
+type Confinement struct {
+	// Readable files and folders.
+	Readable []string
+	// Outputs are the files that may be written. Nothing else that the step
+	// writes outside Scratch reaches the real file system.
+	Outputs []string
+	// Scratch is the step's private temporary folder.
+	Scratch string
+}
+
+// Outcome is what came of an Action.
+type Outcome struct {
+	// ExitCode is that of the last command that ran: 128 plus the number of the
+	// signal, if one killed it.
+	ExitCode int
+	// Signal names that signal, as "SIGKILL".
+	Signal string
+	// Ran is how many of the commands were started.
+	Ran    int
+	Output *Output
+	// CPU is user and system time, of the commands and their children.
+	CPU time.Duration
+	// PeakMemory is the largest resident size of any of them, in bytes.
+	PeakMemory int64
+	// Observed is set when Accesses is complete.
+	Observed bool
+	Accesses []Access
+	// Violations are what a confined action tried in vain.
+	Violations []Violation
+}
+
+// Use is a set of ways in which a path was touched.
+type Use uint8
+
+// The uses.
+const (
+	// Looked is a stat, an access check or the like.
+	Looked Use = 1 << iota
+	Read
+	Executed
+	Listed
+	// Written covers creating, changing, renaming and removing.
+	Written
+)
+
+// Access is all that an action did to one path.
+type Access struct {
+	// Path is absolute, but otherwise as the process spelled it: symlinks and
+	// ".." are unresolved.
+	Path string
+	Use  Use
+	// Found is whether anything was there when it was first touched.
+	Found bool
+}
+
+// Violation is a real file that a confined action looked for but could not see,
+// or a file other than its outputs that it wrote.
+type Violation struct {
+	Path  string
+	Write bool
+}
+
+// Executor runs actions. It is safe for concurrent use.
+type Executor interface {
+	// Execute runs an action to its end. A command that fails is an Outcome; an
+	// error means that a command could not be started, or that ctx ended, in
+	// which case no process of the action is left.
+	Execute(ctx context.Context, a *Action) (*Outcome, error)
+}

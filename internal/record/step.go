@@ -1,0 +1,116 @@
+// Package record keeps what every build did, in the user's home, where it
+// outlives the build folder.
+package record
+
+import (
+	"time"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/digest"
+	"github.com/saggar-build/saggar/internal/files"
+)
+
+// Result is how a step ended.
+type Result string
+
+// The results.
+const (
+	Ran    Result = "ran"
+	Cached Result = "cached"
+	Remote Result = "remote"
+	Failed Result = "failed"
+)
+
+// Tracking is where a step's list of inputs came from.
+type Tracking string
+
+// The sources of inputs.
+const (
+	// Declared inputs are only those that the front end named.
+	Declared Tracking = "declared"
+	// Accounted inputs are the driver's account.
+	Accounted Tracking = "driver"
+	// Observed inputs are what the kernel saw.
+	Observed Tracking = "observed"
+)
+
+// Step is the record of one step that was not up to date.
+type Step struct {
+	Rule        string
+	Description string
+	// Outputs are as the front end spells them.
+	Outputs []string
+	// Sources are the inputs that the front end declared, as it spells them.
+	Sources []string
+	// Command is as written.
+	Command string
+	// Commands are as run, or for a cached step as they would have been.
+	Commands []Command
+	// Dir is the build folder.
+	Dir string
+	// Env is a known step's whole pinned environment. For other steps it holds
+	// the build-related variables only, since the rest may be secrets.
+	Env []string
+	// Scratch is the private temporary folder that Commands and Env mention.
+	Scratch string
+	// Prepared are the files written for the commands, such as response files.
+	Prepared []driver.File
+
+	// Opaque says why the step is not known. It is empty for a known step.
+	Opaque   string
+	Kind     driver.Kind
+	Tools    []Tool
+	Tracking Tracking
+	// Offline and Confined say what the sandbox enforced.
+	Offline  bool
+	Confined bool
+	// Roots are the folders that were relocated.
+	Roots []driver.Root
+
+	// Inputs are what the step read or looked for, by absolute path.
+	Inputs []files.Entry
+	// Products are what it wrote, side outputs too, by absolute path.
+	Products []files.Entry
+
+	Result   Result
+	ExitCode int
+	Signal   string
+	// Output is what the step printed, shortened if it was very long.
+	Output []byte
+
+	// Reason says why the step was out of date.
+	Reason string
+	// Key is the first-phase cache key, and Missed says why the cache had no
+	// result under it. Uncached says why this run's result was not stored.
+	Key      digest.Digest
+	Missed   string
+	Uncached string
+
+	Start    time.Time
+	Duration time.Duration
+	CPU      time.Duration
+	// Saved is how much longer a cached step took when it ran.
+	Saved time.Duration
+	// PeakMemory is in bytes.
+	PeakMemory int64
+}
+
+// Command is one process of a step.
+type Command struct {
+	// Path is the program that Args[0] led to.
+	Path string
+	Args []string
+	Dir  string
+}
+
+// Tool is the identity of a tool that a step used.
+type Tool struct {
+	Driver  string
+	Family  string
+	Path    string
+	Version string
+	// Digest covers what the tool reports, and the content of its Files.
+	Digest digest.Digest
+	// Files are the program, its sub-programs and its configuration.
+	Files []files.Entry
+}
