@@ -1,0 +1,155 @@
+// Package config reads Saggar's settings from the environment, the project's
+// saggar.toml and the user's config.toml.
+package config
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/mitchellh/go-homedir"
+)
+
+// Hermetic is how firmly steps are sealed.
+type Hermetic string
+
+// The degrees of sealing.
+const (
+	HermeticOn     Hermetic = "on"
+	HermeticOff    Hermetic = "off"
+	HermeticStrict Hermetic = "strict"
+)
+
+// Relocate is when a build's folders are kept out of its outputs.
+type Relocate string
+
+// The choices for relocation.
+const (
+	RelocateAuto Relocate = "auto"
+	RelocateOn   Relocate = "on"
+	RelocateOff  Relocate = "off"
+)
+
+const (
+	projectFile = "saggar.toml"
+	userFile    = "config.toml"
+
+	defaultPluginTimeout = time.Minute
+)
+
+// Settings are what the user and the project chose, over the defaults.
+type Settings struct {
+	// Home holds the cache, the records and plugins. It is absolute, and need
+	// not exist. It is empty when the user has no home folder.
+	Home string
+	// Project is the folder of the saggar.toml that was read, or empty.
+	Project string
+
+	Hermetic Hermetic
+	Relocate Relocate
+	// Observe lets the kernel report what known steps read. Without it, the
+	// drivers' own accounts serve.
+	Observe bool
+	Cache   bool
+	// PassEnv names more variables for known steps.
+	PassEnv []string
+	// Jobs is 0 when unset.
+	Jobs int
+	// CacheSize limits the cache and the records together, in bytes. It is 0
+	// when unset.
+	CacheSize int64
+	// Plugins are the absolute paths of driver plugins.
+	Plugins []string
+	// PluginTimeout is how long a plugin may take over one answer.
+	PluginTimeout time.Duration
+}
+
+// Load returns the settings for a build in dir. A variable overrides the
+// nearest saggar.toml at or above dir, which overrides config.toml in the home.
+// Flags are for the caller to apply.
+func Load(dir string) (Settings, error) {
+	s := Settings{
+		Hermetic:      HermeticOn,
+		Relocate:      RelocateAuto,
+		Observe:       true,
+		Cache:         true,
+		PluginTimeout: defaultPluginTimeout,
+	}
+	var err error
+	if s.Home, err = findHome(); err != nil {
+		return Settings{}, err
+	}
+	if s.Home != "" {
+		if err := s.readFile(filepath.Join(s.Home, userFile), true); err != nil {
+			return Settings{}, err
+		}
+	}
+	if s.Project = findProject(dir); s.Project != "" {
+		if err := s.readFile(filepath.Join(s.Project, projectFile), false); err != nil {
+			return Settings{}, err
+		}
+	}
+	if err := s.readVariables(); err != nil {
+		return Settings{}, err
+	}
+	return s, nil
+}
+
+func findHome() (string, error) {
+	if named := os.Getenv("SAGGAR_HOME"); named != "" {
+		home, err := absolute(named, "")
+		if err != nil {
+			return "", fmt.Errorf("SAGGAR_HOME: %w", err)
+		}
+		return home, nil
+	}
+	// A user without a home folder still builds, with no cache and no record.
+	if user, err := homedir.Dir(); err == nil && filepath.IsAbs(user) {
+		return filepath.Join(user, ".saggar"), nil
+	}
+	return "", nil
+}
+
+func findProject(dir string) string {
+	dir, err := filepath.Abs(dir)
+	for err == nil {
+		if info, err := os.Stat(filepath.Join(dir, projectFile)); err == nil && info.Mode().IsRegular() {
+			return dir
+		}
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			break
+		}
+		dir = parent
+	}
+	return ""
+}
+
+func (s *Settings) readVariables() error {
+	for _, known := range settings() {
+		name := "SAGGAR_" + strings.ToUpper(known.name)
+		text := strings.TrimSpace(os.Getenv(name))
+		if text == "" {
+			continue
+		}
+		if err := known.set(s, value{text: text}); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// absolute expands a leading ~, and resolves path against dir, or against the
+// current folder if dir is empty.
+func absolute(path, dir string) (string, error) {
+	expanded, err := homedir.Expand(path)
+	if err != nil {
+		return "", fmt.Errorf("%q: %w", path, err)
+	}
+	if !filepath.IsAbs(expanded) {
+		expanded = filepath.Join(dir, expanded)
+	}
+	return filepath.Abs(expanded)
+}

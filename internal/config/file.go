@@ -1,0 +1,134 @@
+package config
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/saggar-build/saggar/internal/spell"
+)
+
+// maxFileSize also bounds how deeply a file can nest.
+const maxFileSize = 64 << 10
+
+// readFile applies a file's settings. A file that is out of sight, as in a home
+// that is missing or another user's, has none.
+func (s *Settings) readFile(path string, byUser bool) error {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return nil //nolint:nilerr // See above.
+	}
+	if info.Size() > maxFileSize {
+		return fmt.Errorf("%s: a settings file may hold at most %s", path, FormatSize(maxFileSize))
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	data = toUTF8(data)
+
+	// The decoder checks the document, and the parser knows where each key is.
+	var document map[string]any
+	if err := toml.Unmarshal(data, &document); err != nil {
+		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := located.Position()
+			path = fmt.Sprintf("%s:%d", path, line)
+		}
+		return fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "toml: "))
+	}
+	var parser unstable.Parser
+	for parser.Reset(data); parser.NextExpression(); {
+		key := parser.Expression().Key()
+		key.Next()
+		name := string(key.Node().Data)
+		if err := s.setKey(name, document[name], filepath.Dir(path), byUser); err != nil {
+			return fmt.Errorf("%s:%d: %w", path, parser.Shape(key.Node().Raw).Start.Line, err)
+		}
+	}
+	return nil
+}
+
+func (s *Settings) setKey(name string, decoded any, dir string, byUser bool) error {
+	if name == "home" {
+		return errors.New("only the variable SAGGAR_HOME can name the home")
+	}
+	var names []string
+	for _, known := range settings() {
+		if known.name != name {
+			names = append(names, known.name)
+			continue
+		}
+		if known.userOnly && !byUser {
+			return fmt.Errorf("a project cannot set %s; put it in %s in Saggar's home", name, userFile)
+		}
+		v, err := valueOf(decoded)
+		if err == nil {
+			v.dir = dir
+			err = known.set(s, v)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return nil
+	}
+	if near := spell.Nearest(strings.TrimPrefix(strings.ToLower(name), "saggar_"), names); near != "" {
+		return fmt.Errorf("unknown setting %q; did you mean %q?", name, near)
+	}
+	return fmt.Errorf("unknown setting %q; the settings are %s", name, strings.Join(names, ", "))
+}
+
+func valueOf(decoded any) (value, error) {
+	switch decoded := decoded.(type) {
+	case map[string]any:
+		return value{}, errors.New("expected a value, not a table")
+	case []any:
+		v := value{text: fmt.Sprint(decoded), items: []string{}}
+		for _, item := range decoded {
+			text, ok := item.(string)
+			if !ok {
+				return value{}, errors.New("expected an array of strings")
+			}
+			v.items = append(v.items, text)
+		}
+		return v, nil
+	}
+	return value{text: strings.TrimSpace(fmt.Sprint(decoded))}, nil
+}
+
+// toUTF8 undoes what editors do to a file: a byte-order mark, UTF-16, Latin-1,
+// and other systems' line ends.
+func toUTF8(data []byte) []byte {
+	var order binary.ByteOrder
+	switch {
+	case bytes.HasPrefix(data, []byte("\xff\xfe")):
+		order = binary.LittleEndian
+	case bytes.HasPrefix(data, []byte("\xfe\xff")):
+		order = binary.BigEndian
+	}
+	if order != nil {
+		units := make([]uint16, len(data)/2)
+		for i := range units {
+			units[i] = order.Uint16(data[2*i:])
+		}
+		data = []byte(string(utf16.Decode(units)))
+	}
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	if !utf8.Valid(data) {
+		var text []byte
+		for _, latin1 := range data {
+			text = utf8.AppendRune(text, rune(latin1))
+		}
+		data = text
+	}
+	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	return bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+}
