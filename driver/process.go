@@ -1,0 +1,192 @@
+package driver
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+)
+
+// exitGrace is how long a process that has hung up gets to finish dying.
+const exitGrace = 2 * time.Second
+
+// process is a plugin's process, as go-plugin's runner. The stock runner would
+// give the plugin our standard input, outlive us, and hide how it ended.
+type process struct {
+	cmd      *exec.Cmd
+	stdout   *os.File
+	greeting lineKeeper // the first line of standard output
+	last     lineKeeper // the line of standard error that best explains an exit
+	exited   chan struct{}
+
+	mu              sync.Mutex
+	started, killed bool
+}
+
+func newProcess(program string) *process {
+	p := &process{cmd: exec.Command(program), exited: make(chan struct{})}
+	p.greeting.final = func(string) bool { return true }
+	p.last.final = func(line string) bool {
+		return strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ")
+	}
+	p.cmd.Stderr = &p.last
+	p.cmd.WaitDelay = exitGrace / 2
+	isolate(p.cmd)
+	return p
+}
+
+func (p *process) Start(context.Context) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.killed {
+		return errors.New("stopped before it started")
+	}
+	stdout, childStdout, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = childStdout.Close() }()
+	p.stdout, p.cmd.Stdout = stdout, childStdout
+	// Nothing is written: the plugin watches for this pipe to close.
+	if _, err := p.cmd.StdinPipe(); err != nil {
+		return err
+	}
+
+	launched := make(chan error)
+	go func() {
+		// Linux signals the child when the thread that started it ends.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := p.cmd.Start()
+		launched <- err
+		if err == nil {
+			_ = p.cmd.Wait()
+			killGroup(p.cmd.Process) // what it leaves behind may hold our pipe
+			close(p.exited)
+		}
+	}()
+	err = <-launched
+	p.started = err == nil
+	return err
+}
+
+// kill ends the process, or keeps it from starting, and waits for it.
+func (p *process) kill() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.killed {
+		return
+	}
+	p.killed = true
+	if p.started {
+		_ = p.cmd.Process.Kill()
+		p.awaitExit()
+	}
+	if p.stdout != nil {
+		_ = p.stdout.Close()
+	}
+}
+
+func (p *process) awaitExit() bool {
+	select {
+	case <-p.exited:
+		return true
+	case <-time.After(exitGrace):
+		return false
+	}
+}
+
+// epitaph says how a process that has hung up ended, and what it last said.
+func (p *process) epitaph() string {
+	text := "it broke the protocol"
+	if p.awaitExit() {
+		text = p.cmd.ProcessState.String()
+	}
+	if words := p.last.String(); words != "" {
+		text += ": " + oneLine(words)
+	}
+	return text
+}
+
+func (p *process) Stdout() io.ReadCloser {
+	return io.NopCloser(io.TeeReader(p.stdout, &p.greeting))
+}
+
+func (p *process) Wait(context.Context) error {
+	<-p.exited
+	return nil
+}
+
+// Kill is go-plugin's reply to a bad greeting. Load does the killing instead,
+// once it has seen whether the process ends by itself.
+func (p *process) Kill(context.Context) error { return nil }
+
+func (p *process) Stderr() io.ReadCloser           { return io.NopCloser(strings.NewReader("")) }
+func (p *process) Name() string                    { return p.cmd.Path }
+func (p *process) ID() string                      { return strconv.Itoa(p.cmd.Process.Pid) }
+func (p *process) Diagnose(context.Context) string { return "" }
+
+func (p *process) PluginToHost(network, address string) (string, string, error) {
+	return network, address, nil
+}
+
+func (p *process) HostToPlugin(network, address string) (string, string, error) {
+	return network, address, nil
+}
+
+// lineKeeper remembers one line of a stream of any length: the first that is
+// final, or else the last that is not blank.
+type lineKeeper struct {
+	final func(line string) bool
+
+	mu      sync.Mutex
+	partial []byte
+	kept    string
+}
+
+const longestLine = 200
+
+func (k *lineKeeper) Write(data []byte) (int, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for piece := range bytes.Lines(data) {
+		k.partial = append(k.partial, piece[:min(len(piece), longestLine-len(k.partial))]...)
+		if piece[len(piece)-1] == '\n' {
+			k.kept, k.partial = k.best(), k.partial[:0]
+		}
+	}
+	return len(data), nil
+}
+
+func (k *lineKeeper) String() string {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.best()
+}
+
+func (k *lineKeeper) best() string {
+	line := strings.TrimSpace(string(k.partial))
+	if line == "" || k.kept != "" && k.final(k.kept) {
+		return k.kept
+	}
+	return line
+}
+
+// oneLine makes a plugin's text fit to print within a message.
+func oneLine(text string) string {
+	text, _, _ = strings.Cut(text, "\n")
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
