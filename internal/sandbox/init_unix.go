@@ -1,0 +1,30 @@
+//go:build unix
+
+package sandbox
+
+import "os"
+
+// A copy of this program learns its role from its first argument. That looks
+// like a flag, so a program that forgot Init refuses it instead of running.
+const (
+	wardenRole = "--sandbox-warden"
+	helperRole = "--sandbox-helper"
+)
+
+// copyName is what such a copy is called in a list of processes.
+const copyName = "saggar-sandbox"
+
+// Init must come first in main and in TestMain. In a process that an Executor
+// started as its helper, it does that work and exits.
+func Init() {
+	if len(os.Args) < 2 || os.Args[0] != copyName {
+		return
+	}
+	switch os.Args[1] {
+	case wardenRole:
+		serveAsWarden()
+	default:
+		return
+	}
+	os.Exit(0)
+}

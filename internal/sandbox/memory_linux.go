@@ -1,0 +1,44 @@
+package sandbox
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+)
+
+// memoryGauge reads a command's peak memory from its resource usage.
+//
+// A child shares our memory until it executes its program, and Linux counts
+// that, so no child is reported smaller than we have ever been.
+type memoryGauge struct {
+	// own is our peak resident size, when last read.
+	own atomic.Int64
+}
+
+// counterSlack allows for the kernel's counts of resident pages, which are
+// approximate.
+const counterSlack = 2 << 20
+
+// peak is exact for a command larger than we are. For a smaller one it is an
+// estimate, from the number of pages that the command touched.
+func (g *memoryGauge) peak(usage *syscall.Rusage) int64 {
+	reported := int64(usage.Maxrss) << 10
+	if reported > g.own.Load()+counterSlack {
+		g.own.Store(ownPeak())
+	}
+	if reported > g.own.Load()+counterSlack {
+		return reported
+	}
+	return min(reported, int64(usage.Minflt+usage.Majflt)*int64(os.Getpagesize()))
+}
+
+// ownPeak avoids getrusage, whose answer includes our own parent in the same way.
+func ownPeak() int64 {
+	status, _ := os.ReadFile("/proc/self/status")
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	number, _, _ := strings.Cut(rest, "kB")
+	kibibytes, _ := strconv.ParseInt(strings.TrimSpace(number), 10, 64)
+	return kibibytes << 10
+}

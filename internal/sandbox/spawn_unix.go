@@ -1,0 +1,54 @@
+//go:build unix
+
+package sandbox
+
+import (
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// forking lets one child start at a time. Until it executes its program, a
+// child holds a copy of each of our descriptors, so a program that we have just
+// written and closed could still be open for writing, and refuse to run.
+var forking sync.Mutex
+
+// busyPatience is how long spawn waits for a program that is open for writing,
+// which a child started by other code can cause in the same way.
+const busyPatience = 500 * time.Millisecond
+
+// spawn starts a process. Descriptors that we inherited, such as a jobserver's,
+// pass to it under the same numbers.
+func spawn(path string, args []string, attr *syscall.ProcAttr) (int, error) {
+	// ForkExec may use the two descriptors after the highest in Files for its
+	// own ends, whatever is there, so that one must be clear of inherited ones.
+	highest := slices.Max(attr.Files)
+	for lies := max(int(highest), len(attr.Files)); inherited(lies+1) || inherited(lies+2); {
+		moved, err := unix.FcntlInt(highest, unix.F_DUPFD_CLOEXEC, lies+1)
+		if err != nil {
+			return 0, err
+		}
+		defer func() { _ = unix.Close(moved) }()
+		attr.Files[slices.Index(attr.Files, slices.Max(attr.Files))] = uintptr(moved)
+		lies = moved
+	}
+	for pause := time.Millisecond; ; pause *= 2 {
+		forking.Lock()
+		pid, err := syscall.ForkExec(path, args, attr)
+		forking.Unlock()
+		if err != syscall.ETXTBSY || pause > busyPatience/2 {
+			return pid, err
+		}
+		time.Sleep(pause)
+	}
+}
+
+// inherited reports whether a descriptor is open and passes to children. Go
+// opens none that way.
+func inherited(fd int) bool {
+	flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
+	return err == nil && flags&unix.FD_CLOEXEC == 0
+}
