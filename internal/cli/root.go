@@ -1,0 +1,55 @@
+// Package cli is Saggar's command line.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/saggar-build/saggar/internal/version"
+)
+
+// exitCode is the error of a command that has already said what went wrong.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// Main runs the command that args, which start with the program's name, ask
+// for, and returns the exit code.
+func Main(args []string) int {
+	root := newRoot()
+	root.SetArgs(args[1:])
+	err := root.Execute()
+	var code exitCode
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &code):
+		return int(code)
+	}
+	fmt.Fprintln(os.Stderr, "saggar: error:", err)
+	return 1
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "saggar",
+		Short: "A hermetic build orchestrator for native extensions",
+		Long: `Saggar builds native extensions. It stands in for ninja, runs each compile and
+link in a pinned environment, caches the results, and records every command.`,
+		Example: `  saggar build                  build this folder
+  saggar show                   what the last build ran
+  saggar why main.o             why a step ran, or missed the cache`,
+		Version:       version.Number,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+	})
+	root.AddCommand()
+	return root
+}

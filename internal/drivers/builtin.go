@@ -1,0 +1,12 @@
+// Package drivers finds the driver for a program, among the built-in ones and
+// the user's plugins, and remembers what each tool is.
+package drivers
+
+import (
+	"github.com/saggar-build/saggar/driver"
+)
+
+// Builtin returns the drivers that run in process.
+func Builtin() []driver.Driver {
+	return []driver.Driver{}
+}

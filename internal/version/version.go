@@ -1,0 +1,5 @@
+// Package version holds Saggar's release number.
+package version
+
+// Number is the release that this source is.
+const Number = "0.1.0"
