@@ -1,0 +1,189 @@
+package files
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/saggar-build/saggar/internal/digest"
+)
+
+// memoSize is the size from which a digest is worth keeping between builds:
+// hashing less takes no longer than fetching the answer.
+const memoSize = 256 << 10
+
+// Memo keeps small values between builds.
+type Memo interface {
+	Memo(key digest.Digest) ([]byte, bool)
+	PutMemo(key digest.Digest, value []byte) error
+}
+
+// Sighting is an Entry, and the stamp that its path had.
+type Sighting struct {
+	Entry
+	Stamp Stamp
+	// Settled is set when the same stamp, seen later, proves the same Entry.
+	Settled bool
+}
+
+// Entries drops the stamps.
+func Entries(sightings []Sighting) []Entry {
+	entries := make([]Entry, len(sightings))
+	for i := range sightings {
+		entries[i] = sightings[i].Entry
+	}
+	return entries
+}
+
+// Reader answers probes. It asks the file system every time, and spares only
+// the hashing of a file whose stamp it has seen. It is safe for concurrent use.
+type Reader struct {
+	memo    Memo
+	hashing singleflight.Group
+	mu      sync.RWMutex
+	digests map[string]stampedDigest
+}
+
+type stampedDigest struct {
+	stamp  Stamp
+	digest digest.Digest
+}
+
+// NewReader returns a Reader that keeps large files' digests in memo, if any.
+func NewReader(memo Memo) *Reader {
+	return &Reader{memo: memo, digests: map[string]stampedDigest{}}
+}
+
+// Look answers a probe. What cannot be read has the kind Other.
+func (r *Reader) Look(probe Probe) Sighting {
+	stamp := Lstat(probe.Path)
+	seen := Sighting{Entry: Entry{Probe: probe, Kind: stamp.Kind}, Stamp: stamp, Settled: stamp.SettledBy(time.Now())}
+	var err error
+	switch {
+	case stamp.Kind == Symlink:
+		var target string
+		target, err = os.Readlink(probe.Path)
+		seen.Digest = digest.Of([]byte(target))
+	case stamp.Kind == Folder && probe.Query == Names:
+		seen.Digest, err = hashNames(probe.Path)
+	case stamp.Kind == File && probe.Query != Presence && seen.Settled:
+		seen.Digest, err = r.hashSettled(probe.Path, stamp)
+	case stamp.Kind == File && probe.Query != Presence:
+		seen.Digest, err = hashFile(probe.Path)
+	}
+	if err != nil {
+		seen.Kind, seen.Digest, seen.Settled = Other, digest.Digest{}, false
+	}
+	return seen
+}
+
+// LookAll answers probes, fastest when they are sorted by path.
+func (r *Reader) LookAll(probes []Probe) []Sighting {
+	seen := make([]Sighting, len(probes))
+	InParallel(len(probes), func(from, to int) {
+		// Most failed look-ups are in folders that do not exist, so one stat
+		// answers a whole run of them.
+		var folder string
+		var folderAbsent bool
+		for i := from; i < to; i++ {
+			parent, _ := filepath.Split(probes[i].Path)
+			if parent == folder && folderAbsent {
+				seen[i] = Sighting{Entry: Entry{Probe: probes[i]}, Settled: true}
+				continue
+			}
+			seen[i] = r.Look(probes[i])
+			if seen[i].Kind == Absent && parent != folder {
+				folder, folderAbsent = parent, Lstat(parent).Kind == Absent
+			}
+		}
+	})
+	return seen
+}
+
+// InParallel splits 0..n into ranges, and calls work on them from every core.
+func InParallel(n int, work func(from, to int)) {
+	const batch = 1024
+	if n <= batch {
+		work(0, n)
+		return
+	}
+	starts := make(chan int, n/batch+1)
+	for from := 0; from < n; from += batch {
+		starts <- from
+	}
+	close(starts)
+	var workers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for from := range starts {
+				work(from, min(from+batch, n))
+			}
+		})
+	}
+	workers.Wait()
+}
+
+func (r *Reader) hashSettled(path string, stamp Stamp) (digest.Digest, error) {
+	r.mu.RLock()
+	known := r.digests[path]
+	r.mu.RUnlock()
+	if known.stamp == stamp {
+		return known.digest, nil
+	}
+	hash := hashFile
+	if stamp.Size >= memoSize && r.memo != nil {
+		hash = func(path string) (digest.Digest, error) { return r.hashLarge(path, stamp) }
+	}
+	sum, err := hash(path)
+	if err == nil {
+		r.mu.Lock()
+		r.digests[path] = stampedDigest{stamp, sum}
+		r.mu.Unlock()
+	}
+	return sum, err
+}
+
+func (r *Reader) hashLarge(path string, stamp Stamp) (digest.Digest, error) {
+	name := fmt.Sprintf("file digest 1\x00%s\x00%d %d %d %d", path, stamp.Size, stamp.Modified, stamp.Changed, stamp.Inode)
+	sum, err, _ := r.hashing.Do(name, func() (any, error) {
+		key := digest.Of([]byte(name))
+		if value, ok := r.memo.Memo(key); ok && len(value) == len(key) {
+			return digest.Digest(value), nil
+		}
+		sum, err := hashFile(path)
+		if err == nil && Lstat(path) == stamp {
+			// Without the memo the next build only hashes again.
+			_ = r.memo.PutMemo(key, sum[:])
+		}
+		return sum, err
+	})
+	return sum.(digest.Digest), err
+}
+
+func hashFile(path string) (digest.Digest, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return digest.Digest{}, err
+	}
+	defer file.Close()
+	sum, _, err := digest.OfReader(file)
+	return sum, err
+}
+
+func hashNames(path string) (digest.Digest, error) {
+	entries, err := os.ReadDir(path)
+	var names []byte
+	for _, entry := range entries {
+		// The build's own bookkeeping comes and goes while steps run.
+		if name := entry.Name(); !strings.HasPrefix(name, ".ninja_") && !strings.HasPrefix(name, ".saggar_") {
+			names = append(append(names, name...), 0)
+		}
+	}
+	return digest.Of(names), err
+}

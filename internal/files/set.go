@@ -1,0 +1,116 @@
+package files
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// maxLinks is how many symlinks one path may pass through, as on Linux.
+const maxLinks = 40
+
+// Set collects probes by real path. Each symlink on the way to a path becomes a
+// probe of its own, so that retargeting one counts as a change. A Set remembers
+// the folders that it has resolved, so it serves one moment of one step.
+type Set struct {
+	queries map[string]Query
+	folders map[string]place
+}
+
+// place is where a path leads.
+type place struct {
+	path string
+	kind Kind
+}
+
+// NewSet returns an empty Set.
+func NewSet() *Set {
+	return &Set{queries: map[string]Query{}, folders: map[string]place{}}
+}
+
+// Add adds a probe for an absolute path, and returns the real path.
+func (s *Set) Add(path string, query Query) string {
+	target := s.resolve(filepath.FromSlash(path), 0).path
+	s.note(target, query)
+	return target
+}
+
+// Locate returns the real path of a file that is about to be replaced: the
+// symlinks to its folder are followed, but not one of its own name.
+func (s *Set) Locate(path string) string {
+	parent, name := filepath.Split(filepath.FromSlash(path))
+	return filepath.Join(s.folder(parent, 0).path, name)
+}
+
+// Remove drops the probe for a real path.
+func (s *Set) Remove(path string) { delete(s.queries, path) }
+
+// Probes returns the probes, sorted by path.
+func (s *Set) Probes() []Probe {
+	probes := make([]Probe, 0, len(s.queries))
+	for path, query := range s.queries {
+		probes = append(probes, Probe{path, query})
+	}
+	slices.SortFunc(probes, func(a, b Probe) int { return strings.Compare(a.Path, b.Path) })
+	return probes
+}
+
+func (s *Set) note(path string, query Query) {
+	s.queries[path] = max(s.queries[path], query)
+}
+
+func (s *Set) folder(path string, links int) place {
+	found, ok := s.folders[path]
+	if !ok {
+		found = s.resolve(path, links)
+		s.folders[path] = found
+	}
+	return found
+}
+
+func (s *Set) resolve(path string, links int) place {
+	const separator = string(filepath.Separator)
+	trimmed := strings.TrimRight(path, separator)
+	if volume := filepath.VolumeName(path); len(trimmed) <= len(volume) {
+		return place{volume + separator, Folder}
+	}
+	parentPath, name := filepath.Split(trimmed)
+	parent := s.folder(parentPath, links)
+	switch {
+	case name == ".":
+		return parent
+	case name == "..":
+		// The way back exists only while the folder does.
+		s.note(parent.path, Presence)
+		if parent.kind != Folder {
+			return place{parent.path, Absent}
+		}
+		return place{filepath.Dir(parent.path), Folder}
+	}
+	found := place{path: trimmed}
+	if len(parentPath) != len(parent.path)+1 || !strings.HasPrefix(parentPath, parent.path) {
+		found.path = strings.TrimSuffix(parent.path, separator) + separator + name
+	}
+	if parent.kind == Folder {
+		found.kind = Lstat(found.path).Kind
+	}
+	if found.kind != Symlink || links == maxLinks {
+		return found
+	}
+	s.note(found.path, Presence)
+	target, err := os.Readlink(found.path)
+	if err != nil {
+		return found
+	}
+	if !filepath.IsAbs(target) {
+		target = parent.path + separator + target
+	}
+	return s.resolve(target, links+1)
+}
+
+// Within reports whether path is folder, or lies below it. Both are clean.
+func Within(path, folder string) bool {
+	rest, ok := strings.CutPrefix(path, folder)
+	return ok && folder != "" && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(folder[len(folder)-1]))
+}

@@ -1,0 +1,39 @@
+package files
+
+import "time"
+
+// Stamp is what the file system says of a path without its being read. The
+// change time and inode are in it because an edit can keep size and mtime.
+type Stamp struct {
+	Size     int64
+	Modified int64
+	Changed  int64
+	Inode    uint64
+	Kind     Kind
+	// Executable is whether the owner may execute a file.
+	Executable bool
+}
+
+// granularity is how long after a change a second one could leave the same
+// times: a few kernel ticks, or two seconds where there are no fractions.
+func (s Stamp) granularity() time.Duration {
+	if s.Changed%int64(time.Second) == 0 {
+		return 2 * time.Second
+	}
+	return 20 * time.Millisecond
+}
+
+// SettledBy reports whether any change after t is sure to give another stamp.
+// Only then may a stamp stand for content that was read after t.
+func (s Stamp) SettledBy(t time.Time) bool {
+	return s.Changed+int64(s.granularity()) < t.UnixNano()
+}
+
+// ChangedDuring reports whether the last change fell between start and end.
+// One dated later than that comes of a clock that jumped, not of an edit.
+func (s Stamp) ChangedDuring(start, end time.Time) bool {
+	if s.granularity() > time.Second {
+		start = start.Add(-s.granularity())
+	}
+	return s.Changed > start.UnixNano() && s.Changed <= end.Add(2*time.Second).UnixNano()
+}

@@ -1,0 +1,228 @@
+package state
+
+import (
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/saggar-build/saggar/internal/digest"
+	"github.com/saggar-build/saggar/internal/files"
+)
+
+// survey stats every version, and marks those that may have changed. Reading
+// them waits until a step that the build wants depends on the answer.
+func (s *State) survey() {
+	var anyMoved, anyGuardMoved atomic.Bool
+	files.InParallel(len(s.versions), func(from, to int) {
+		for i := from; i < to; i++ {
+			v := &s.versions[i]
+			if v.matches(files.Lstat(v.path)) {
+				continue
+			}
+			v.status = moved
+			if v.query == guard {
+				anyGuardMoved.Store(true)
+			} else {
+				anyMoved.Store(true)
+			}
+		}
+	})
+	s.doubted = make([]bool, len(s.runs))
+	if anyMoved.Load() {
+		files.InParallel(len(s.runs), func(from, to int) {
+			for run := from; run < to; run++ {
+				s.doubted[run] = s.holdsDoubt(int32(run))
+			}
+		})
+	}
+	if anyGuardMoved.Load() {
+		s.searchMovedFolders()
+	}
+}
+
+// matches reports whether a stamp proves that the version is current.
+func (v *version) matches(stamp files.Stamp) bool {
+	if v.digest == "" && v.query != guard {
+		return stamp.Kind == v.kind
+	}
+	return fingerprint(stamp) == v.stamp
+}
+
+func (s *State) holdsDoubt(run int32) bool {
+	for id := range s.members(run, len(s.versions)) {
+		if s.versions[id].status != current {
+			return true
+		}
+	}
+	return false
+}
+
+// searchMovedFolders repeats the failed look-ups in folders that have changed.
+// A folder in which they all still fail at their first component gets its new
+// stamp, so that the next build need not repeat them.
+func (s *State) searchMovedFolders() {
+	type search struct {
+		stamp files.Stamp
+		// present holds, by name, whether the look-up succeeds now.
+		present map[int32]bool
+		// entered holds, by first component, whether that exists now.
+		entered   map[string]bool
+		unguarded bool
+	}
+	started := time.Now()
+	searches := map[int32]*search{}
+	var b body
+	for key, recorded := range s.steps {
+		if !s.decodeBody(recorded.body, &b) {
+			continue
+		}
+		for i := 0; i < len(b.vacancies); i += 2 {
+			folder := &s.versions[b.vacancies[i]]
+			if folder.status == current {
+				continue
+			}
+			found := searches[b.vacancies[i]]
+			if found == nil {
+				found = &search{stamp: files.Lstat(folder.path), present: map[int32]bool{}, entered: map[string]bool{}}
+				searches[b.vacancies[i]] = found
+			}
+			for name := range s.members(b.vacancies[i+1], len(s.names)) {
+				present, ok := found.present[name]
+				if !ok {
+					first, _, _ := strings.Cut(s.names[name], string(filepath.Separator))
+					entered, ok := found.entered[first]
+					if !ok {
+						entered = exists(folder.path, first)
+						found.entered[first] = entered
+					}
+					found.unguarded = found.unguarded || entered
+					present = entered && exists(folder.path, s.names[name])
+					found.present[name] = present
+				}
+				if present {
+					s.appeared[key] = filepath.Join(folder.path, s.names[name])
+				}
+			}
+		}
+	}
+	for id, found := range searches {
+		if !found.unguarded && found.stamp.Kind != files.Symlink && found.stamp.SettledBy(started) {
+			s.restamp(id, fingerprint(found.stamp))
+		}
+	}
+}
+
+func exists(folder, name string) bool {
+	return files.Lstat(filepath.Join(folder, name)).Kind != files.Absent
+}
+
+// Change is a difference between a step's record and the file system.
+type Change struct {
+	Path     string
+	Was, Now files.Kind
+	// Output is set if the step wrote the path.
+	Output bool
+}
+
+// Changed returns a file that is not as the step's record has it, if any.
+func (s *State) Changed(key Key) (Change, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	hash := key.hash()
+	if path, ok := s.appeared[hash]; ok {
+		return Change{Path: path, Was: files.Absent, Now: files.File}, true
+	}
+	b := &s.decoded
+	if !s.decodeBody(s.steps[hash].body, b) {
+		return Change{Path: s.journal.path, Was: files.File, Now: files.File}, true
+	}
+	for _, id := range b.outputs {
+		if !s.isCurrent(id) {
+			return s.changeOf(id, true), true
+		}
+	}
+	for _, run := range b.runs {
+		if !s.doubted[run] && !s.disturbed {
+			continue
+		}
+		for id := range s.members(run, len(s.versions)) {
+			if !s.isCurrent(id) {
+				return s.changeOf(id, false), true
+			}
+		}
+		s.doubted[run] = false
+	}
+	return s.newlyWritten(b)
+}
+
+func (s *State) changeOf(id int32, output bool) Change {
+	v := &s.versions[id]
+	return Change{Path: v.path, Was: v.kind, Now: files.Lstat(v.path).Kind, Output: output}
+}
+
+// isCurrent reads a version's file if its stamp has moved.
+func (s *State) isCurrent(id int32) bool {
+	v := &s.versions[id]
+	if v.status == moved {
+		v.status = changed
+		if seen := s.reader.Look(files.Probe{Path: v.path, Query: v.query}); v.describes(&seen.Entry) {
+			v.status = current
+			s.restamp(id, proof(&seen))
+		}
+	}
+	return v.status == current
+}
+
+func (v *version) describes(entry *files.Entry) bool {
+	if v.digest == "" {
+		return v.query == entry.Query && v.kind == entry.Kind && entry.Digest == digest.Digest{}
+	}
+	return v.query == entry.Query && v.kind == entry.Kind && v.digest == string(entry.Digest[:])
+}
+
+// Disturb tells the state that a step of this build has written the real path,
+// so that steps which read it, or looked for it, are found out of date now
+// rather than by the next build.
+func (s *State) Disturb(path string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ix := s.indexed()
+	stamp := files.Lstat(path)
+	for id := range ix.versionsOf(path) {
+		if v := &s.versions[id]; v.query != guard && !v.matches(stamp) {
+			v.status, s.disturbed = moved, true
+		}
+	}
+	if stamp.Kind == files.Absent {
+		return
+	}
+	for folder := filepath.Dir(path); ; folder = filepath.Dir(folder) {
+		name, sought := ix.names[strings.TrimLeft(path[len(folder):], string(filepath.Separator))]
+		for id := range ix.versionsOf(folder) {
+			switch v := &s.versions[id]; {
+			case v.query == guard && sought:
+				s.created[id] = append(s.created[id], name)
+			case v.query == files.Names, v.query != guard && v.kind == files.Absent:
+				v.status, s.disturbed = moved, true
+			}
+		}
+		if folder == filepath.Dir(folder) {
+			return
+		}
+	}
+}
+
+// newlyWritten finds a failed look-up for a file that this build has made.
+func (s *State) newlyWritten(b *body) (Change, bool) {
+	for i := 0; i < len(b.vacancies) && len(s.created) > 0; i += 2 {
+		for _, made := range s.created[b.vacancies[i]] {
+			for name := range s.members(b.vacancies[i+1], len(s.names)) {
+				if name == made {
+					return Change{Path: filepath.Join(s.versions[b.vacancies[i]].path, s.names[name]), Now: files.File}, true
+				}
+			}
+		}
+	}
+	return Change{}, false
+}

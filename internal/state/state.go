@@ -1,0 +1,166 @@
+// Package state remembers, in the build folder, what each known step read,
+// looked for in vain and wrote, and tells when any of that has changed.
+//
+// Nothing here is trusted over the file system: a lost or stale state file
+// makes steps run, or come from the cache, but never leaves one stale.
+//
+// It is laid out so that finding nothing to do costs one stat for each distinct
+// file. Steps share the versions of files, and runs of them. Failed look-ups,
+// which are nine paths in ten, are grouped under the nearest folder that
+// exists, and looked at only when that folder's stamp has changed.
+package state
+
+import (
+	"hash/fnv"
+	"iter"
+	"sync"
+
+	"github.com/saggar-build/saggar/internal/files"
+)
+
+// FileName is the state file's name, beside ninja's logs.
+const FileName = ".saggar_state"
+
+// State is one folder's state. It is safe for concurrent use.
+type State struct {
+	mu     sync.Mutex
+	reader *files.Reader
+	tables
+	journal journal
+
+	// doubted[run] is set if a version in the run is not known to be current.
+	doubted []bool
+	// appeared maps a step's key to a path that it once looked for in vain.
+	appeared map[uint64]string
+	// disturbed is set once a step of this build has changed a recorded file,
+	// which doubted does not show.
+	disturbed bool
+	// created maps a guard to the sought names that this build made below it.
+	created map[int32][]int32
+	// decoded is reused, so that checking a step allocates nothing.
+	decoded body
+	// written are the versions of outputs that this build recorded.
+	written []writtenOutput
+}
+
+// tables are the records of a state file.
+type tables struct {
+	versions []version
+	names    []string
+	runs     []string
+	contexts []string
+	steps    map[uint64]step
+	// superseded counts the step records that later ones replaced.
+	superseded int
+	index      *index
+	contextIDs map[string]int32
+}
+
+// version is one state that a path was seen in.
+type version struct {
+	path string
+	// digest is empty for the zero digest.
+	digest string
+	// stamp is the fingerprint of a stamp that proves this state, or 0. For a
+	// folder under the query guard it proves that no name has appeared.
+	stamp  uint64
+	query  files.Query
+	kind   files.Kind
+	status status
+}
+
+// guard is the query of a folder in which names were looked for in vain.
+const guard files.Query = 0xff
+
+type status uint8
+
+const (
+	// current versions match the file system.
+	current status = iota
+	// moved versions have another stamp now, and have not been read since.
+	moved
+	// changed versions were read, and differ.
+	changed
+)
+
+type step struct {
+	command uint64
+	context int32
+	// body is empty for a step that is only noted. Otherwise it is three lists:
+	// output versions, runs of input versions, and pairs of a guard version and
+	// a run of names.
+	body string
+}
+
+// body is a step's body, decoded.
+type body struct {
+	outputs, runs, vacancies []int32
+}
+
+// decodeBody reuses into's memory. It returns false if an id is out of range.
+func (t *tables) decodeBody(text string, into *body) bool {
+	d := decoder{rest: text}
+	list := func(ids []int32, even, odd int) []int32 {
+		ids = ids[:0]
+		if text == "" {
+			return ids
+		}
+		for i := range d.id(len(text)) {
+			ids = append(ids, d.id([2]int{even, odd}[i%2]))
+		}
+		return ids
+	}
+	into.outputs = list(into.outputs, len(t.versions), len(t.versions))
+	into.runs = list(into.runs, len(t.runs), len(t.runs))
+	into.vacancies = list(into.vacancies, len(t.versions), len(t.runs))
+	return !d.broken && len(into.vacancies)%2 == 0
+}
+
+func (b *body) encode() string {
+	return string(appendIDs(appendIDs(appendIDs(nil, b.outputs), b.runs), b.vacancies))
+}
+
+// members yields the ids in a run that are below limit.
+func (t *tables) members(run int32, limit int) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		var id int32
+		for d := (decoder{rest: t.runs[run]}); d.rest != ""; {
+			if id += d.number(); id < 0 || int(id) >= limit || !yield(id) {
+				return
+			}
+		}
+	}
+}
+
+// Key names a step between builds.
+type Key struct {
+	// Output is the step's first output.
+	Output string
+	// Command is the hash of its command.
+	Command uint64
+}
+
+func (k Key) hash() uint64 {
+	sum := fnv.New64a()
+	_, _ = sum.Write([]byte(k.Output))
+	return sum.Sum64()
+}
+
+// Context returns the text that a step was last recorded with, if that was with
+// the same command.
+func (s *State) Context(key Key) (string, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	recorded, ok := s.steps[key.hash()]
+	if !ok || recorded.command != key.Command {
+		return "", false
+	}
+	return s.contexts[recorded.context], true
+}
+
+// TracksFiles reports whether any step has files on record.
+func (s *State) TracksFiles() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.versions) > 0
+}
