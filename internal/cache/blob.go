@@ -61,7 +61,7 @@ func (c *Cache) PutFile(path string) (Blob, error) {
 		return c.PutBytes(data)
 	}
 	if c.dir == "" {
-		return Blob{}, ErrNoHome
+		return Blob{}, disk.ErrNoHome
 	}
 	blob, space, err := c.putLarge(source)
 	c.tally.Note(space, err)

@@ -13,7 +13,6 @@ package cache
 import (
 	"bytes"
 	"encoding/hex"
-	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -30,9 +29,6 @@ type ActionKey digest.Digest
 
 // ResultKey covers an ActionKey, and what is at the paths of one of its probe sets.
 type ResultKey digest.Digest
-
-// ErrNoHome is the error of a write when the user has no home folder.
-var ErrNoHome = errors.New("there is no home folder; set SAGGAR_HOME")
 
 // kind is what a stored file holds, and the last letter of its name.
 type kind byte
@@ -110,7 +106,7 @@ func (c *Cache) markUsed(path string, info fs.FileInfo) {
 
 func (c *Cache) write(path string, data []byte) error {
 	if c.dir == "" {
-		return ErrNoHome
+		return disk.ErrNoHome
 	}
 	err := disk.Replace(path, filepath.Join(c.dir, tempFolder), data)
 	c.tally.Note(disk.Space(int64(len(data))), err)

@@ -17,6 +17,9 @@ import (
 // read from them.
 const Private fs.FileMode = 0o600
 
+// ErrNoHome is the error of a write when the user has no home folder.
+var ErrNoHome = errors.New("there is no home folder; set SAGGAR_HOME")
+
 // blockSize is what most file systems round a file's size up to.
 const blockSize = 4096
 

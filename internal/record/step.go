@@ -36,6 +36,9 @@ const (
 
 // Step is the record of one step that was not up to date.
 type Step struct {
+	// ID is set on a step that is read back. Writer.Add ignores it.
+	ID string
+
 	Rule        string
 	Description string
 	// Outputs are as the front end spells them.

@@ -1,0 +1,51 @@
+package record
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/saggar-build/saggar/internal/disk"
+)
+
+// ids returns the IDs of the records in home, the most recently started first.
+func ids(home string) ([]string, error) {
+	if home == "" {
+		return nil, nil
+	}
+	entries, err := os.ReadDir(recordsDir(home))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var found []string
+	for _, entry := range slices.Backward(entries) {
+		if isID(entry.Name()) {
+			found = append(found, entry.Name())
+		}
+	}
+	return found, err
+}
+
+// Scan returns an Item for each record in home, the most recently started
+// first. The base of its Path is the build's ID.
+func Scan(home string) ([]disk.Item, error) {
+	found, err := ids(home)
+	var items []disk.Item
+	for _, id := range found {
+		item := disk.Item{Path: filepath.Join(recordsDir(home), id), Size: folderSpace}
+		// A record that cannot be listed counts as the oldest.
+		parts, _ := os.ReadDir(item.Path)
+		for _, part := range parts {
+			if info, err := part.Info(); err == nil {
+				item.Size += disk.Space(info.Size())
+				if info.ModTime().After(item.Used) {
+					item.Used = info.ModTime()
+				}
+			}
+		}
+		items = append(items, item)
+	}
+	return items, err
+}
