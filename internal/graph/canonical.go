@@ -13,10 +13,6 @@ const onWindows = runtime.GOOS == "windows"
 // canonical is returned without allocating.
 func Canonical(path string) string { return canonical(path, onWindows) }
 
-// Respelled is Canonical with each separator as it was written, which is how a
-// path appears in a command. It differs from Canonical on Windows only.
-func Respelled(path string) string { return tidy(path, onWindows) }
-
 func canonical(path string, windows bool) string {
 	path = tidy(path, windows)
 	if windows {

@@ -1,12 +1,15 @@
 // Package graph holds the files and steps of a build, whichever front end
 // described them. Ids are dense, so other packages keep their state in slices.
 //
-// A Graph may be read concurrently, but not while it is being changed.
+// A Graph may be read concurrently, but not while it is being changed. The
+// slices that it returns are its own, and must not be written to.
 package graph
 
 import (
 	"fmt"
 	"slices"
+
+	"github.com/saggar-build/saggar/internal/flat"
 )
 
 // FileID and StepID count from 0.
@@ -29,56 +32,72 @@ type Graph struct {
 	Defaults []FileID
 	// StateDir holds the logs, relative to the build folder. Empty is the folder.
 	StateDir string
+	// FirstDependent, if set, returns the first output whose command discovered
+	// a file as an input. Resolve asks it about files that no step declares.
+	FirstDependent func(FileID) (FileID, bool)
 
-	paths     []string
-	ids       map[string]FileID
-	producers []StepID
-	steps     []step
+	Declared
+	producers   []StepID
+	extensions  []extension
+	dyndepUsers map[FileID][]StepID
+}
+
+// Declared is the part of a graph that later changes only add to. So a copy of
+// it can be read while the graph goes on growing.
+type Declared struct {
+	paths flat.Strings
+	// backslashes has a bit for each separator of a path that was first written
+	// as a backslash. It stops after the last file that has one.
+	backslashes []uint64
+	steps       []step
+	// links holds each step's outputs, inputs and validations, in that order.
+	links []FileID
 }
 
 type step struct {
 	Traits
-	inputs, outputs, validations              []FileID
-	explicitInputs, orderOnly, explicitOutput int
+	// These are positions in links.
+	outputs, implicitOutputs, inputs, implicitInputs, orderOnly, validations, end uint32
+	// extension counts from 1 in Graph.extensions. Most steps have none.
+	extension uint32
 }
+
+// An extension replaces the lists of a step that a dyndep file has added to.
+type extension struct{ inputs, outputs []FileID }
 
 // New returns an empty graph.
-func New() *Graph {
-	return &Graph{ids: map[string]FileID{}, Pools: []Pool{{}, {Name: "console", Depth: 1}}}
-}
+func New() *Graph { return &Graph{Pools: []Pool{{}, {Name: "console", Depth: 1}}} }
 
 // NumFiles is one more than the highest FileID.
-func (g *Graph) NumFiles() int { return len(g.paths) }
+func (d *Declared) NumFiles() int { return d.paths.Len() }
 
 // NumSteps is one more than the highest StepID.
-func (g *Graph) NumSteps() int { return len(g.steps) }
+func (d *Declared) NumSteps() int { return len(d.steps) }
 
 // Intern returns the id of a canonical path, adding the file if it is new.
-func (g *Graph) Intern(path string) FileID {
-	id, ok := g.ids[path]
-	if !ok {
-		id = FileID(len(g.paths))
-		g.ids[path] = id
-		g.paths = append(g.paths, path)
+func (g *Graph) Intern(path string) FileID { return g.admit(g.paths.Intern(path)) }
+
+func (g *Graph) admit(id int32) FileID {
+	if int(id) == len(g.producers) {
 		g.producers = append(g.producers, NoStep)
 	}
-	return id
+	return FileID(id)
 }
 
 // Lookup returns the id of a canonical path.
 func (g *Graph) Lookup(path string) (FileID, bool) {
-	id, ok := g.ids[path]
-	return id, ok
+	id, ok := g.paths.Lookup(path)
+	return FileID(id), ok
 }
 
 // Path is a file's canonical path: absolute, or relative to the build folder.
-func (g *Graph) Path(id FileID) string { return g.paths[id] }
+func (d *Declared) Path(id FileID) string { return d.paths.At(int32(id)) }
 
 // Paths is Path for several files.
-func (g *Graph) Paths(ids []FileID) []string {
+func (d *Declared) Paths(ids []FileID) []string {
 	paths := make([]string, len(ids))
 	for i, id := range ids {
-		paths[i] = g.Path(id)
+		paths[i] = d.Path(id)
 	}
 	return paths
 }
@@ -89,83 +108,135 @@ func (g *Graph) Producer(id FileID) StepID { return g.producers[id] }
 // AddStep adds a step. It fails if another step makes one of the outputs.
 func (g *Graph) AddStep(spec Spec) (StepID, error) {
 	id := StepID(len(g.steps))
-	outputs := slices.Concat(spec.Outputs, spec.ImplicitOutputs)
-	if err := g.claim(id, outputs); err != nil {
-		return NoStep, err
+	for _, outputs := range [][]FileID{spec.Outputs, spec.ImplicitOutputs} {
+		for _, output := range outputs {
+			if g.producers[output] == id {
+				return NoStep, fmt.Errorf("%s is defined as an output multiple times", g.Path(output))
+			}
+			if err := g.claim(id, output); err != nil {
+				return NoStep, err
+			}
+		}
+	}
+	add := func(files []FileID) uint32 {
+		start := len(g.links)
+		g.links = append(g.links, files...)
+		return uint32(start)
 	}
 	g.steps = append(g.steps, step{
-		Traits:         spec.Traits,
-		inputs:         slices.Concat(spec.Inputs, spec.ImplicitInputs, spec.OrderOnlyInputs),
-		outputs:        outputs,
-		validations:    slices.Clone(spec.Validations),
-		explicitInputs: len(spec.Inputs),
-		orderOnly:      len(spec.OrderOnlyInputs),
-		explicitOutput: len(spec.Outputs),
+		Traits:          spec.Traits,
+		outputs:         add(spec.Outputs),
+		implicitOutputs: add(spec.ImplicitOutputs),
+		inputs:          add(spec.Inputs),
+		implicitInputs:  add(spec.ImplicitInputs),
+		orderOnly:       add(spec.OrderOnlyInputs),
+		validations:     add(spec.Validations),
+		end:             add(nil),
 	})
 	return id, nil
 }
 
 // Extend gives a step the implicit inputs and outputs that its dyndep file names.
 func (g *Graph) Extend(id StepID, inputs, outputs []FileID) error {
-	if err := g.claim(id, outputs); err != nil {
-		return err
+	for _, output := range outputs {
+		if err := g.claim(id, output); err != nil {
+			return err
+		}
 	}
-	s := &g.steps[id]
-	s.inputs = slices.Insert(s.inputs, len(s.inputs)-s.orderOnly, inputs...)
-	s.outputs = append(s.outputs, outputs...)
+	g.extensions = append(g.extensions, extension{
+		inputs:  slices.Clip(slices.Concat(g.Dependencies(id), inputs, g.OrderOnlyInputs(id))),
+		outputs: slices.Clip(slices.Concat(g.Outputs(id), outputs)),
+	})
+	g.steps[id].extension = uint32(len(g.extensions))
 	return nil
 }
 
-func (g *Graph) claim(id StepID, outputs []FileID) error {
-	for _, output := range outputs {
-		if g.producers[output] != NoStep {
-			return fmt.Errorf("multiple rules generate %s", g.Path(output))
-		}
-		g.producers[output] = id
+func (g *Graph) claim(id StepID, output FileID) error {
+	if g.producers[output] != NoStep {
+		return fmt.Errorf("multiple rules generate %s", g.Path(output))
 	}
+	g.producers[output] = id
 	return nil
 }
 
 // Traits returns a step's traits, which the caller may change.
 func (g *Graph) Traits(id StepID) *Traits { return &g.steps[id].Traits }
 
+func (d *Declared) list(start, end uint32) []FileID { return d.links[start:end:end] }
+
 // Inputs are a step's explicit, implicit and order-only inputs, in that order.
-func (g *Graph) Inputs(id StepID) []FileID { return g.steps[id].inputs }
+func (g *Graph) Inputs(id StepID) []FileID {
+	s := &g.steps[id]
+	if s.extension != 0 {
+		return g.extensions[s.extension-1].inputs
+	}
+	return g.list(s.inputs, s.validations)
+}
 
 // ExplicitInputs are the inputs that $in names.
-func (g *Graph) ExplicitInputs(id StepID) []FileID {
-	return g.steps[id].inputs[:g.steps[id].explicitInputs]
+func (d *Declared) ExplicitInputs(id StepID) []FileID {
+	return d.list(d.steps[id].inputs, d.steps[id].implicitInputs)
 }
 
 // Dependencies are the explicit and implicit inputs: those whose change makes
 // the step out of date.
 func (g *Graph) Dependencies(id StepID) []FileID {
-	s := &g.steps[id]
-	return s.inputs[:len(s.inputs)-s.orderOnly]
+	inputs := g.Inputs(id)
+	return slices.Clip(inputs[:len(inputs)-len(g.OrderOnlyInputs(id))])
+}
+
+// OrderOnlyInputs are the inputs that a step only waits for.
+func (d *Declared) OrderOnlyInputs(id StepID) []FileID {
+	return d.list(d.steps[id].orderOnly, d.steps[id].validations)
 }
 
 // Outputs are a step's explicit and implicit outputs, in that order.
-func (g *Graph) Outputs(id StepID) []FileID { return g.steps[id].outputs }
-
-// ExplicitOutputs are the outputs that $out names.
-func (g *Graph) ExplicitOutputs(id StepID) []FileID {
-	return g.steps[id].outputs[:g.steps[id].explicitOutput]
+func (g *Graph) Outputs(id StepID) []FileID {
+	s := &g.steps[id]
+	if s.extension != 0 {
+		return g.extensions[s.extension-1].outputs
+	}
+	return g.list(s.outputs, s.inputs)
 }
 
+// ExplicitOutputs are the outputs that $out names.
+func (d *Declared) ExplicitOutputs(id StepID) []FileID {
+	return d.list(d.steps[id].outputs, d.steps[id].implicitOutputs)
+}
+
+// FirstOutput is the path by which messages name a step.
+func (d *Declared) FirstOutput(id StepID) string { return d.Path(d.links[d.steps[id].outputs]) }
+
 // Validations are built whenever the step is wanted, but it does not wait for them.
-func (g *Graph) Validations(id StepID) []FileID { return g.steps[id].validations }
+func (d *Declared) Validations(id StepID) []FileID {
+	return d.list(d.steps[id].validations, d.steps[id].end)
+}
+
+// DyndepUsers are the steps whose dyndep file is file. The first call makes an
+// index, so it counts as a change, and must follow the last AddStep.
+func (g *Graph) DyndepUsers(file FileID) []StepID {
+	if g.dyndepUsers == nil {
+		g.dyndepUsers = map[FileID][]StepID{}
+		for id := range g.steps {
+			if dyndep := g.steps[id].Dyndep; dyndep != NoFile {
+				g.dyndepUsers[dyndep] = append(g.dyndepUsers[dyndep], StepID(id))
+			}
+		}
+	}
+	return g.dyndepUsers[file]
+}
 
 // Roots are the outputs that no step has as an input.
 func (g *Graph) Roots() []FileID {
 	used := make([]bool, g.NumFiles())
-	for id := range g.steps {
-		for _, input := range g.steps[id].inputs {
+	for id := range StepID(g.NumSteps()) {
+		for _, input := range g.Inputs(id) {
 			used[input] = true
 		}
 	}
 	var roots []FileID
-	for id := range g.steps {
-		for _, output := range g.steps[id].outputs {
+	for id := range StepID(g.NumSteps()) {
+		for _, output := range g.Outputs(id) {
 			if !used[output] {
 				roots = append(roots, output)
 			}

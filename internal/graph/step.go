@@ -1,5 +1,7 @@
 package graph
 
+import "github.com/saggar-build/saggar/internal/rapidhash"
+
 // DepsFormat is how a step reports the inputs that it discovered, when they
 // are to be moved into the deps log.
 type DepsFormat uint8
@@ -56,9 +58,37 @@ type Recipe struct {
 	Hermetic bool
 }
 
+// Hash returns the CommandHash of a step with this recipe.
+func (r *Recipe) Hash() uint64 {
+	if r.ResponseContent == "" {
+		return rapidhash.String(r.Command)
+	}
+	return rapidhash.String(r.Command + ResponseSeparator + r.ResponseContent)
+}
+
+// ResponseSeparator comes between a command and its response file's content, if
+// there is any, in the text that CommandHash covers.
+const ResponseSeparator = ";rspfile="
+
 // Recipes is the front end's side of a graph. It is safe for concurrent use.
 type Recipes interface {
 	Recipe(id StepID) (Recipe, error)
+}
+
+// Rules is implemented by the Recipes of a front end whose rules are declared.
+type Rules interface {
+	// Rules returns the rules of the top scope, sorted by name.
+	Rules() []Rule
+	// RuleOf is the Rule of a step's recipe, without the cost of the rest.
+	RuleOf(id StepID) string
+}
+
+// Rule is a declared rule.
+type Rule struct {
+	Name string
+	// Description is as declared, with its variables unexpanded.
+	Description    string
+	HasDescription bool
 }
 
 // PoolID indexes Graph.Pools.
