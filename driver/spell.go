@@ -13,6 +13,8 @@ type SpellRequest struct {
 
 	// Language is that of the source, or for a link the runtime that it needs.
 	Language Language
+	// Standard is the C++ standard, as "c++17". Empty is the compiler's default.
+	Standard string
 	// Defines are NAME or NAME=value.
 	Defines []string
 	// QuoteDirs are searched only by #include "…", where the tool can tell.
@@ -24,6 +26,9 @@ type SpellRequest struct {
 
 	// Shared links a shared library rather than a program.
 	Shared bool
+	// Module, with Shared, leaves symbols for the program that loads the library
+	// to define, as Python does for an extension.
+	Module bool
 	// Libraries are linked in this order, after Inputs.
 	Libraries   []Library
 	LibraryDirs []string
@@ -37,6 +42,8 @@ type SpellRequest struct {
 	SeparateDeviceCode bool
 	// HostCompiler is the path of the C++ compiler that a GPU compiler uses.
 	HostCompiler string
+	// HostFlags are the user's own flags for that compiler.
+	HostFlags []string
 }
 
 // Language is a source language.
@@ -66,6 +73,9 @@ type Library struct {
 	Name string
 	// WholeArchive keeps every member of a static library.
 	WholeArchive bool
+	// Shared marks a Path that is a shared library. The output needs it even if
+	// nothing refers to it, and finds it at run time by its name, not by Path.
+	Shared bool
 }
 
 // Spelling is the commands that do what a SpellRequest asked.
