@@ -2,6 +2,7 @@ package include
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -67,6 +68,16 @@ func (s *Scanner) Predict(compile Compile, headers []string, limit int) (Finding
 	}
 	findings := w.finish()
 	return findings, findings.Unknown == ""
+}
+
+// Guess is for a compile that failed, and listed no headers. It follows every
+// #include that it can, and so finds what running the compile again needs,
+// unless an #include names a macro.
+func (s *Scanner) Guess(compile Compile) Findings {
+	w := s.newWalk(compile, nil)
+	w.limit = math.MaxInt
+	w.run()
+	return w.finish()
 }
 
 // request is one search: a directive, and for a quoted one its first folder.
@@ -160,7 +171,7 @@ func (w *walk) run() bool {
 			w.Unknown = err.Error()
 			continue
 		}
-		if w.limit > 0 && (found.computed || len(w.texts) > w.limit) {
+		if w.limit > 0 && w.limit < math.MaxInt && (found.computed || len(w.texts) > w.limit) {
 			return false
 		}
 		w.visit(found, file)

@@ -1,0 +1,72 @@
+package gcc
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+// Account implements driver.Driver.
+func (d *gccDriver) Account(ctx context.Context, req driver.AccountRequest) (driver.Account, error) {
+	if isArchiver(req.Tool) {
+		return accountArchive(req), nil
+	}
+	run := &finishedRun{invocation: parse(req.Tool, req.Command), driver: d, request: req}
+	if run.opaque != "" {
+		return driver.Account{Uncacheable: run.opaque}, nil
+	}
+
+	reads := req.Reads
+	precompiled := slices.DeleteFunc(slices.Clone(reads), func(path string) bool {
+		return !strings.HasSuffix(path, ".gch") && !strings.HasSuffix(path, ".pch")
+	})
+	if !req.Observed {
+		precompiled = run.accountSources(ctx)
+		reads = run.account.Reads
+		if run.links() {
+			run.accountLink(ctx)
+		}
+		run.accountPrograms()
+	}
+	if len(run.sources) > 0 && !run.failed() {
+		precompiled = append(precompiled, run.precompiled...)
+		run.refuse(run.clockUse(ctx, reads, precompiled))
+		if req.Plan.Relocated {
+			run.refuse(run.leakedRoot(precompiled))
+		}
+	}
+	run.account.Reads = unique(run.account.Reads)
+	run.account.Absent = unique(run.account.Absent)
+	return run.account, ctx.Err()
+}
+
+// finishedRun is a compiler command that has ended, and its account so far.
+type finishedRun struct {
+	*invocation
+	driver  *gccDriver
+	request driver.AccountRequest
+	account driver.Account
+}
+
+func (run *finishedRun) failed() bool { return run.request.ExitCode != 0 }
+
+// refuse keeps the first reason why the result must not be stored.
+func (run *finishedRun) refuse(reason string) {
+	run.account.Uncacheable = cmp.Or(run.account.Uncacheable, reason)
+}
+
+// accountPrograms adds the libraries of the sub-programs that options chose.
+// Finding them in Analyze would slow every cache hit.
+func (run *finishedRun) accountPrograms() {
+	for _, program := range run.request.Plan.Programs {
+		question := []string{"libraries", program.Path, fileState(program.Path), toolchain.Getenv(run.Env, "LD_LIBRARY_PATH")}
+		libraries, _ := remember(run.driver, question, func() ([]string, error) {
+			return toolchain.SharedLibraries(run.Env, program.Path), nil
+		})
+		run.account.Reads = append(run.account.Reads, libraries...)
+	}
+}
