@@ -4,9 +4,10 @@ package drivers
 
 import (
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/plugins/gcc"
 )
 
 // Builtin returns the drivers that run in process.
 func Builtin() []driver.Driver {
-	return []driver.Driver{}
+	return []driver.Driver{gcc.New()}
 }
