@@ -70,7 +70,7 @@ func (c *Cache) PutFile(path string) (Blob, error) {
 
 // putLarge learns the digest while it copies, so it reads source only once.
 func (c *Cache) putLarge(source *os.File) (blob Blob, space int64, err error) {
-	temp, err := disk.Create(disk.TempPath(filepath.Join(c.dir, tempFolder)))
+	temp, err := disk.Create(disk.TempPath(c.TempDir()))
 	if err != nil {
 		return Blob{}, 0, err
 	}

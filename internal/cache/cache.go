@@ -45,7 +45,6 @@ const (
 	entryMagic = "saggar cache 1\n"
 	// maxEntrySize keeps damage from exhausting memory.
 	maxEntrySize = 256 << 20
-	tempFolder   = "tmp"
 )
 
 // Cache is the cache in one home. It is safe for concurrent use.
@@ -68,6 +67,9 @@ func Open(home string) *Cache {
 
 // Growth returns what this Cache has added to the home.
 func (c *Cache) Growth() disk.Growth { return c.tally.Growth() }
+
+// TempDir is where files wait until they are whole. Sweep clears it.
+func (c *Cache) TempDir() string { return filepath.Join(c.dir, "tmp") }
 
 // Memo returns what PutMemo stored under key.
 func (c *Cache) Memo(key digest.Digest) ([]byte, bool) { return c.readEntry(key, memoKind) }
@@ -108,7 +110,7 @@ func (c *Cache) write(path string, data []byte) error {
 	if c.dir == "" {
 		return disk.ErrNoHome
 	}
-	err := disk.Replace(path, filepath.Join(c.dir, tempFolder), data)
+	err := disk.Replace(path, c.TempDir(), data)
 	c.tally.Note(disk.Space(int64(len(data))), err)
 	return err
 }

@@ -82,11 +82,10 @@ func (c *Cache) Sweep() {
 	if c.dir == "" {
 		return
 	}
-	tempDir := filepath.Join(c.dir, tempFolder)
-	entries, _ := os.ReadDir(tempDir)
+	entries, _ := os.ReadDir(c.TempDir())
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()).Abs() > abandonedAfter {
-			_ = os.Remove(filepath.Join(tempDir, entry.Name()))
+			_ = os.Remove(filepath.Join(c.TempDir(), entry.Name()))
 		}
 	}
 	folders, _ := c.folders()
@@ -96,31 +95,47 @@ func (c *Cache) Sweep() {
 	}
 }
 
-// Damaged reads the whole of an Item, and reports whether it fails its check.
-// An Item that is gone is not damaged. The error is for one that is unreadable.
-func Damaged(item disk.Item) (bool, error) {
-	if info, err := os.Lstat(item.Path); err == nil && !info.Mode().IsRegular() {
-		return true, nil
+// Verify reads every file, and removes those that fail their check. It returns
+// how many it read, the paths that it removed, and the first error that it met.
+func (c *Cache) Verify() (checked int, removed []string, err error) {
+	inventory, err := c.Scan()
+	for _, item := range inventory.Items {
+		failed := check(item.Path)
+		if errors.Is(failed, errDamaged) {
+			if failed = os.RemoveAll(item.Path); failed == nil {
+				removed = append(removed, item.Path)
+			}
+		}
+		if failed == nil {
+			checked++
+		} else if err == nil && !errors.Is(failed, fs.ErrNotExist) {
+			err = failed
+		}
 	}
-	file, info, err := disk.Open(item.Path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	} else if err != nil {
-		return false, err
+	return checked, removed, err
+}
+
+func check(path string) error {
+	key, k := parseName(filepath.Base(path))
+	if k == 0 {
+		// Not ours: NFS keeps a removed file that is still open under another name.
+		return fs.ErrNotExist
+	}
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return errDamaged
+	}
+	file, info, err := disk.Open(path)
+	if err != nil {
+		return err
 	}
 	defer file.Close()
-	key, k := parseName(info.Name())
-	switch k {
-	case 0:
-		// Not ours: NFS keeps a removed file that is still open under such a name.
-		return false, nil
-	case blobKind:
-		blob, err := blobOfReader(file)
-		return err == nil && blob.Digest != key, err
-	default:
-		if _, err = readPayload(file, info.Size(), key, k); errors.Is(err, errDamaged) {
-			return true, nil
-		}
-		return false, err
+	if k != blobKind {
+		_, err = readPayload(file, info.Size(), key, k)
+		return err
 	}
+	blob, err := blobOfReader(file)
+	if err == nil && blob.Digest != key {
+		return errDamaged
+	}
+	return err
 }

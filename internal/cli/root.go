@@ -50,6 +50,6 @@ link in a pinned environment, caches the results, and records every command.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand()
+	root.AddCommand(newLog(), newShow(), newWhy(), newCache())
 	return root
 }

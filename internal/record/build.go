@@ -41,7 +41,11 @@ type Counts struct {
 	Saved time.Duration
 }
 
-func (c *Counts) add(more Counts) {
+// Total is the number of steps.
+func (c Counts) Total() int { return c.Ran + c.Cached + c.Remote + c.Failed }
+
+// Add counts more steps.
+func (c *Counts) Add(more Counts) {
 	c.Ran += more.Ran
 	c.Cached += more.Cached
 	c.Remote += more.Remote

@@ -80,7 +80,7 @@ func (b *Build) include(more Build) {
 		*b = more
 		return
 	}
-	b.Counts.add(more.Counts)
+	b.Counts.Add(more.Counts)
 	b.SourceDirs = append(append(b.SourceDirs, more.Dir), more.SourceDirs...)
 }
 

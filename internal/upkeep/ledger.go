@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/saggar-build/saggar/internal/cache"
 	"github.com/saggar-build/saggar/internal/disk"
 )
 
@@ -53,7 +54,7 @@ func (l ledger) ceiling() int64 {
 
 func (l ledger) write(home string) error {
 	text := fmt.Appendf(nil, ledgerHeader+"%d\n", l.counted.Unix(), max(l.fullAt.Unix(), 0), l.fullSize, l.size)
-	return disk.Replace(ledgerPath(home), filepath.Join(home, "cache", "v1", "tmp"), text)
+	return disk.Replace(ledgerPath(home), cache.Open(home).TempDir(), text)
 }
 
 func readLedger(home string) ledger {

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/saggar-build/saggar/internal/view"
+)
+
+func newLog() *cobra.Command {
+	var (
+		flags reading
+		all   bool
+		most  uint
+	)
+	cmd := &cobra.Command{
+		Use:   "log",
+		Short: "List past builds",
+		Long: `List past builds, the latest first: this folder's if it has any, else all of
+yours. A build is this folder's if its build folder or a source is here or
+below. A build that had nothing to do leaves no record.`,
+		Example: `  saggar log
+  saggar log --all -n 50
+  saggar log --json | jq -r '.builds[0].id'`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			history, err := flags.history()
+			if err != nil {
+				return err
+			}
+			builds := history.Nearest()
+			if all {
+				builds = history.All()
+			}
+			var log view.Log
+			for build := range builds {
+				if log.More = most > 0 && uint(len(log.Builds)) == most; log.More {
+					break
+				}
+				log.Builds = append(log.Builds, build)
+			}
+			return flags.print(cmd, log)
+		},
+	}
+	flags.addFlags(cmd)
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "list the builds of every folder")
+	cmd.Flags().UintVarP(&most, "count", "n", 20, "list at most `N` builds, or all for 0")
+	return cmd
+}

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/disk"
+	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/view"
+)
+
+// reading holds the flags of every command that reads Saggar's home.
+type reading struct {
+	dir  string
+	json bool
+}
+
+func (r *reading) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&r.dir, "directory", "C", ".", "act as if started in `DIR`")
+	cmd.Flags().BoolVar(&r.json, "json", false, "print JSON, for scripts")
+	_ = cmd.MarkFlagDirname("directory")
+}
+
+// settings does not ask that the folder exist: records outlive build folders.
+func (r *reading) settings() (config.Settings, error) {
+	settings, err := config.Load(r.dir)
+	if err == nil && settings.Home == "" {
+		err = disk.ErrNoHome
+	}
+	return settings, err
+}
+
+func (r *reading) history() (*record.History, error) {
+	settings, err := r.settings()
+	if err != nil {
+		return nil, err
+	}
+	return record.OpenHistory(settings.Home, r.dir)
+}
+
+func (r *reading) print(cmd *cobra.Command, v view.View) error {
+	if r.json {
+		return view.JSON(cmd.OutOrStdout(), v.JSON())
+	}
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	v.Text(out)
+	return out.Flush()
+}
+
+// noteElsewhere warns a person that the answer is about another folder.
+func (r *reading) noteElsewhere(history *record.History, build record.Build) {
+	if !r.json && !history.IsHere(build) {
+		fmt.Fprintf(os.Stderr, "saggar: this is from a build in another folder, %q\n", build.Dir)
+	}
+}
+
+// completedBuilds is how far back the completion of a step looks.
+const completedBuilds = 20
+
+// completeStep offers the outputs and sources of this folder's recent builds.
+func (r *reading) completeStep(_ *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	history, err := r.history()
+	if err != nil || len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return history.Names(prefix, completedBuilds), cobra.ShellCompDirectiveNoFileComp
+}
+
+// stepArgument accepts one STEP, or none if it is optional.
+func stepArgument(optional bool) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 && args[0] != "" || len(args) == 0 && optional {
+			return nil
+		}
+		return fmt.Errorf("give one step: an output, a source or an id; see '%s --help'", cmd.CommandPath())
+	}
+}

@@ -1,0 +1,165 @@
+package view
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+
+	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/record"
+)
+
+// Step is one step, read in full.
+type Step struct {
+	Record *record.Record
+	Step   *record.Step
+	// Inputs lists every input in the text, which otherwise only counts them.
+	Inputs bool
+}
+
+// Text writes the step's facts, its commands as a script, and last its output.
+func (v Step) Text(w io.Writer) {
+	s := v.Step
+	headline(w, s)
+	field(w, "folder", quote(s.Dir))
+	field(w, "kind", joined(kind(s), when(s.Offline, "offline"), when(s.Confined, "confined")))
+	for _, tool := range s.Tools {
+		field(w, "tool", joined(quote(tool.Path), line(strings.TrimSpace(tool.Family+" "+tool.Version)), "identity "+tool.Digest.Short()))
+	}
+	for _, root := range s.Roots {
+		field(w, "root", quote(root.Path)+" as "+quote(root.Name))
+	}
+	field(w, "cost", joined(
+		when(s.CPU > 0, duration(s.CPU)+" of CPU"),
+		when(s.PeakMemory > 0, config.FormatSize(s.PeakMemory)+" of memory"),
+	))
+	field(w, "inputs", v.inputSummary())
+	for _, product := range s.Products {
+		field(w, "wrote", entryLine(product))
+	}
+
+	if v.Inputs && len(s.Inputs) > 0 {
+		fmt.Fprintln(w, "\nInputs:")
+		for _, input := range s.Inputs {
+			fmt.Fprintln(w, " ", entryLine(input))
+		}
+	}
+	if s.Opaque != "" && len(s.Env) > 0 {
+		fmt.Fprintln(w, "\nBuild-related variables:")
+		for _, entry := range s.Env {
+			fmt.Fprintln(w, " ", assignment(entry))
+		}
+	}
+	fmt.Fprintf(w, "\nAs written:\n  %s\n", line(s.Command))
+	if len(s.Commands) > 0 {
+		fmt.Fprintf(w, "\nAs %s:\n", map[bool]string{false: "run", true: "it would have run"}[s.Result == record.Cached])
+		if runtime.GOOS == "windows" {
+			windowsScript(w, s)
+		} else {
+			shellScript(w, s)
+		}
+	}
+	if len(s.Output) > 0 {
+		fmt.Fprintf(w, "\nOutput:\n%s\n", bytes.TrimSuffix(s.Output, []byte("\n")))
+	}
+}
+
+// headline writes what became of a step, and why.
+func headline(w io.Writer, s *record.Step) {
+	switch took := duration(s.Duration); {
+	case s.Signal != "":
+		fmt.Fprintf(w, "%s: killed by %s after %s\n", stepName(s), s.Signal, took)
+	case s.Result == record.Failed:
+		fmt.Fprintf(w, "%s: failed with exit code %d after %s\n", stepName(s), s.ExitCode, took)
+	case s.Result == record.Cached:
+		fmt.Fprintf(w, "%s: cached%s\n", stepName(s), when(s.Saved > 0, ", which saved "+duration(s.Saved)))
+	default:
+		fmt.Fprintf(w, "%s: ran%s in %s\n", stepName(s), when(s.Result == record.Remote, " remotely"), took)
+	}
+	field(w, "step", s.ID+", "+moment(s.Start))
+	field(w, "reason", line(s.Reason))
+	field(w, "opaque", line(s.Opaque))
+	field(w, "missed", line(s.Missed))
+	field(w, "uncached", line(s.Uncached))
+}
+
+func (v Step) inputSummary() string {
+	if len(v.Step.Inputs) == 0 {
+		return when(len(v.Step.Sources) > 0, count(len(v.Step.Sources), "source")+" declared")
+	}
+	read, absent := 0, 0
+	for _, input := range v.Step.Inputs {
+		if input.Kind == files.Absent {
+			absent++
+		} else if input.Kind == files.File && input.Query == files.Content {
+			read++
+		}
+	}
+	source := map[record.Tracking]string{
+		record.Declared: "as declared", record.Accounted: "by the driver's account", record.Observed: "as observed",
+	}[v.Step.Tracking]
+	return joined(count(read, "file")+" read", when(absent > 0, fmt.Sprintf("%d looked for in vain", absent)), source) +
+		when(!v.Inputs, " (--inputs lists them)")
+}
+
+func entryLine(entry files.Entry) string {
+	content := entry.Kind.String()
+	if entry.Kind == files.File && !entry.Digest.IsZero() {
+		content = entry.Digest.Short()
+	}
+	return fmt.Sprintf("%-12s  %s", content, quote(entry.Path))
+}
+
+func assignment(entry string) string {
+	name, value, _ := strings.Cut(entry, "=")
+	return quote(name) + "=" + quote(value)
+}
+
+func commandText(c record.Command) string {
+	if c.Path == "" || len(c.Args) == 0 {
+		return quoteAll(c.Args)
+	}
+	return quoteAll(append([]string{c.Path}, c.Args[1:]...))
+}
+
+// shellScript writes the commands so that they can be pasted into a shell,
+// whose folder and variables the subshell leaves alone.
+func shellScript(w io.Writer, s *record.Step) {
+	fmt.Fprintln(w, "  (")
+	launcher := ""
+	if s.Opaque == "" {
+		launcher = `env -i "$@" `
+		fmt.Fprintf(w, "    %s\n", strings.Join(append([]string{"set --"}, each(s.Env, assignment)...), " \\\n      "))
+	}
+	var lines []string
+	if s.Scratch != "" {
+		lines = append(lines, "mkdir -p "+quote(s.Scratch))
+	}
+	dir := s.Dir
+	lines = append(lines, "cd "+quote(dir))
+	for _, file := range s.Prepared {
+		lines = append(lines, "printf %s "+quote(string(file.Content))+" > "+quote(file.Path))
+	}
+	for _, command := range s.Commands {
+		if command.Dir != "" && command.Dir != dir {
+			dir = command.Dir
+			lines = append(lines, "cd "+quote(dir))
+		}
+		lines = append(lines, launcher+commandText(command))
+	}
+	fmt.Fprintf(w, "    %s\n  )\n", strings.Join(lines, " &&\n    "))
+}
+
+func windowsScript(w io.Writer, s *record.Step) {
+	if s.Opaque == "" {
+		for _, entry := range s.Env {
+			fmt.Fprintf(w, "  set \"%s\"\n", line(entry))
+		}
+	}
+	for _, command := range s.Commands {
+		fmt.Fprintf(w, "  cd /d \"%s\" && %s\n", line(command.Dir), line(commandText(command)))
+	}
+}

@@ -1,0 +1,101 @@
+// Package view presents records and the cache, as text for people and as JSON
+// for scripts.
+package view
+
+import (
+	"fmt"
+	"io"
+	"runtime"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/saggar-build/saggar/toolchain/winargs"
+)
+
+// View is the answer of a reading command.
+type View interface {
+	// Text writes it for people. The caller learns of errors from w.
+	Text(w io.Writer)
+	// JSON returns the shape for scripts.
+	JSON() any
+}
+
+// table aligns tab-separated cells until it is flushed.
+func table(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) }
+
+// field writes one labelled line, unless the value is empty.
+func field(w io.Writer, label, value string) {
+	if value != "" {
+		fmt.Fprintf(w, "  %-8s %s\n", label, value)
+	}
+}
+
+// quote spells a word so that a shell reads it back unchanged.
+func quote(word string) string {
+	if runtime.GOOS == "windows" {
+		return winargs.Quote(word)
+	}
+	special := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_+=.,/:@%", r)
+	}
+	// The library would quote every flag that has an equals sign.
+	if word != "" && !strings.ContainsFunc(word, special) {
+		return word
+	}
+	quoted, err := syntax.Quote(word, syntax.LangBash)
+	if err != nil {
+		return strconv.Quote(word)
+	}
+	return quoted
+}
+
+func quoteAll(words []string) string { return strings.Join(each(words, quote), " ") }
+
+// line keeps text that came from a manifest to one line, and out of the
+// terminal's control.
+func line(text string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl) {
+		return text
+	}
+	quoted := strconv.Quote(text)
+	return strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`)
+}
+
+// joined joins the parts that are not empty.
+func joined(parts ...string) string {
+	var kept []string
+	for _, part := range parts {
+		if part != "" {
+			kept = append(kept, part)
+		}
+	}
+	return strings.Join(kept, ", ")
+}
+
+// when returns text if the condition holds.
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+func count(n int, noun string) string { return fmt.Sprintf("%d %s%s", n, noun, when(n != 1, "s")) }
+
+func duration(d time.Duration) string {
+	switch {
+	case d < time.Second:
+		return fmt.Sprintf("%dms", d.Milliseconds())
+	case d < time.Minute:
+		return fmt.Sprintf("%.1fs", d.Seconds())
+	}
+	return d.Round(time.Second).String()
+}
+
+func moment(t time.Time) string { return t.Format(time.DateTime) }

@@ -1,0 +1,88 @@
+package view
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/saggar-build/saggar/internal/compare"
+	"github.com/saggar-build/saggar/internal/record"
+)
+
+// inputsShown is how many differing inputs the text names unless asked for all.
+const inputsShown = 10
+
+// Why explains a step by its reason, and by what differs from its previous run.
+type Why struct {
+	Step *record.Step
+	// Previous is nil if no earlier run is on record.
+	Previous    *record.Step
+	Differences []compare.Difference
+	// Inputs lists every differing input in the text.
+	Inputs bool
+}
+
+// Text writes the explanation.
+func (y Why) Text(w io.Writer) {
+	headline(w, y.Step)
+	if y.Previous == nil {
+		fmt.Fprintln(w, "\nNo earlier run of this step is on record.")
+		return
+	}
+	since := fmt.Sprintf("%s (%s, %s)", y.Previous.ID, y.Previous.Result, moment(y.Previous.Start))
+	if len(y.Differences) == 0 {
+		fmt.Fprintf(w, "\nNothing on record differs from %s.\n", since)
+		if hint := y.hint(); hint != "" {
+			fmt.Fprintln(w, hint)
+		}
+		return
+	}
+	fmt.Fprintf(w, "\nDifferences from %s:\n", since)
+	inputs := 0
+	for _, d := range y.Differences {
+		if d.Subject == compare.Input {
+			if inputs++; inputs > inputsShown && !y.Inputs {
+				continue
+			}
+		}
+		field(w, string(d.Subject), difference(d))
+	}
+	if inputs > inputsShown && !y.Inputs {
+		fmt.Fprintf(w, "  and %s (--inputs lists them)\n", count(inputs-inputsShown, "more input"))
+	}
+}
+
+// hint accounts for a step that ran again with no visible difference.
+func (y Why) hint() string {
+	now, before := y.Step, y.Previous
+	switch {
+	case now.Opaque != "":
+		return "An opaque step is never cached, and the content of its inputs is not recorded."
+	case now.Result == record.Cached || now.Missed == "":
+		return ""
+	case before.Result == record.Failed:
+		return "That run failed, and failures are not cached."
+	case before.Uncached != "":
+		return "That run's result was not stored: " + line(before.Uncached)
+	case before.Key != now.Key:
+		return "The keys differ all the same: by a masked secret, a fact of the machine such as its processor, or Saggar's version."
+	}
+	return "Its result has since left the cache, by eviction or damage."
+}
+
+func difference(d compare.Difference) string {
+	spell := func(words []string) string { return line(strings.Join(words, " ")) }
+	if d.Subject != compare.Tool && d.Subject != compare.Input {
+		spell = quoteAll
+	}
+	var change string
+	switch before, after := spell(d.Before), spell(d.After); {
+	case len(d.Before) == 0:
+		change = "added " + after
+	case len(d.After) == 0:
+		change = "removed " + before
+	default:
+		change = before + " -> " + after
+	}
+	return when(d.Name != "", quote(d.Name)+": ") + change
+}
