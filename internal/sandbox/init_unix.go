@@ -23,6 +23,8 @@ func Init() {
 	switch os.Args[1] {
 	case wardenRole:
 		serveAsWarden()
+	case helperRole:
+		serveAsHelper(os.Args[2:])
 	default:
 		return
 	}

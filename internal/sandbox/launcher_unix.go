@@ -111,7 +111,6 @@ func (l *launcher) launch(c *action.Command, attr *syscall.ProcAttr) (int, error
 	if l.start != nil {
 		return l.start(c, attr)
 	}
-	l.warden.wake()
 	return spawn(c.Path, c.Args, attr)
 }
 

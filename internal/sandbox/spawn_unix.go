@@ -26,14 +26,14 @@ func spawn(path string, args []string, attr *syscall.ProcAttr) (int, error) {
 	// ForkExec may use the two descriptors after the highest in Files for its
 	// own ends, whatever is there, so that one must be clear of inherited ones.
 	highest := slices.Max(attr.Files)
-	for lies := max(int(highest), len(attr.Files)); inherited(lies+1) || inherited(lies+2); {
-		moved, err := unix.FcntlInt(highest, unix.F_DUPFD_CLOEXEC, lies+1)
+	for top := max(int(highest), len(attr.Files)); inherited(top+1) || inherited(top+2); {
+		moved, err := unix.FcntlInt(highest, unix.F_DUPFD_CLOEXEC, top+1)
 		if err != nil {
 			return 0, err
 		}
 		defer func() { _ = unix.Close(moved) }()
 		attr.Files[slices.Index(attr.Files, slices.Max(attr.Files))] = uintptr(moved)
-		lies = moved
+		top = moved
 	}
 	for pause := time.Millisecond; ; pause *= 2 {
 		forking.Lock()

@@ -50,3 +50,6 @@ func printsTo(int, uint64) bool { return false }
 type memoryGauge struct{}
 
 func (memoryGauge) peak(usage *syscall.Rusage) int64 { return usage.Maxrss }
+
+// serveAsHelper is never reached by an Executor, which starts no helper here.
+func serveAsHelper([]string) { os.Exit(2) }

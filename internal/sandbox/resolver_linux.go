@@ -1,0 +1,97 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// resolver follows paths through the real file system as the kernel does, and
+// remembers what it passed on the way. It looks at each entry once.
+type resolver struct {
+	entries map[string]entry
+	// ways are the symlinks that were followed, and the folders that were left
+	// by "..". A path works only where these are there too.
+	ways []string
+}
+
+// entry is what lstat finds at a path.
+type entry struct {
+	exists, folder bool
+	// target is set for a symlink.
+	target string
+}
+
+// maxLinks is how many symlinks the kernel follows in one path.
+const maxLinks = 40
+
+func (r *resolver) entry(path string) entry {
+	e, known := r.entries[path]
+	if known {
+		return e
+	}
+	if info, err := os.Lstat(path); err == nil {
+		e = entry{exists: true, folder: info.IsDir()}
+		if info.Mode()&os.ModeSymlink != 0 {
+			e.target, _ = os.Readlink(path)
+		}
+	}
+	if r.entries == nil {
+		r.entries = map[string]entry{}
+	}
+	r.entries[path] = e
+	return e
+}
+
+// resolve returns where an absolute path leads, or would if it existed.
+func (r *resolver) resolve(path string) (resolved string, exists bool) {
+	resolved = "/"
+	for links := 0; path != ""; {
+		var name string
+		name, path, _ = strings.Cut(path, "/")
+		if name == ".." {
+			r.ways = append(r.ways, resolved)
+		}
+		next := filepath.Join(resolved, name)
+		switch e := r.entry(next); {
+		case !e.exists, links == maxLinks:
+			return filepath.Join(next, path), false
+		case e.target == "":
+			resolved = next
+		default:
+			links++
+			r.ways = append(r.ways, next)
+			if path = e.target + "/" + path; filepath.IsAbs(path) {
+				resolved = "/"
+			}
+		}
+	}
+	return resolved, true
+}
+
+// takeWays returns the ways since it was last called.
+func (r *resolver) takeWays() []string {
+	ways := r.ways
+	r.ways = nil
+	return ways
+}
+
+// within reports whether a clean path is, or lies in, a folder other than the
+// root. Nothing lies in "".
+func within(path, folder string) bool {
+	rest, ok := strings.CutPrefix(path, folder)
+	return ok && folder != "" && (rest == "" || rest[0] == '/')
+}
+
+// hasAncestorIn reports whether a set holds a clean path or a folder above it.
+func hasAncestorIn(set map[string]bool, path string) bool {
+	for !set[path] && path != "/" {
+		path = filepath.Dir(path)
+	}
+	return set[path]
+}
+
+// isKernels reports whether a path is the kernel's own, rather than a file.
+func isKernels(path string) bool {
+	return within(path, "/proc") || within(path, "/sys") || within(path, "/dev") && !within(path, "/dev/shm")
+}

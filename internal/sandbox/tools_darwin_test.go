@@ -1,0 +1,3 @@
+package sandbox
+
+func systemTools() tools { return unixTools() }
