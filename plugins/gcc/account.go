@@ -63,6 +63,9 @@ func (run *finishedRun) refuse(reason string) {
 // Finding them in Analyze would slow every cache hit.
 func (run *finishedRun) accountPrograms() {
 	for _, program := range run.request.Plan.Programs {
+		if program.Path == run.tool.Path {
+			continue
+		}
 		question := []string{"libraries", program.Path, fileState(program.Path), toolchain.Getenv(run.Env, "LD_LIBRARY_PATH")}
 		libraries, _ := remember(run.driver, question, func() ([]string, error) {
 			return toolchain.SharedLibraries(run.Env, program.Path), nil

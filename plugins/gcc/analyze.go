@@ -43,6 +43,7 @@ func (d *gccDriver) Analyze(ctx context.Context, req driver.AnalyzeRequest) (dri
 	if inv.opaque != "" {
 		return driver.Plan{Opaque: inv.opaque}, nil
 	}
+	plan.Programs = append(plan.Programs, selfOnPath(req)...)
 	plan.Facts = d.nativeFacts(ctx, inv)
 	if maps, ok := inv.relocation(req.Roots); ok {
 		// They go first so that the user's own maps win.

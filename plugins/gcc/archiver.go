@@ -117,9 +117,10 @@ func planArchive(req driver.AnalyzeRequest) driver.Plan {
 		return driver.Plan{Opaque: a.opaque}
 	}
 	plan := driver.Plan{
-		Kind:   driver.Archive,
-		Args:   slices.Clone(req.Command.Args),
-		Inputs: unique(slices.Concat(a.archives, a.members, a.responses.files)),
+		Kind:     driver.Archive,
+		Args:     slices.Clone(req.Command.Args),
+		Inputs:   unique(slices.Concat(a.archives, a.members, a.responses.files)),
+		Programs: selfOnPath(req),
 	}
 	for _, archive := range a.archives {
 		plan.Outputs = append(plan.Outputs, driver.Output{Path: archive})

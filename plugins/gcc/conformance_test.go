@@ -79,7 +79,7 @@ func compileSamples(c compilers) []drivertest.Sample {
 	pch := files{"p.h": "#include \"q.h\"\n", "q.h": "enum { Q = 1 };\n", "a.cpp": "int a = Q;\n"}
 
 	samples := []drivertest.Sample{
-		{Name: "no depfile", Files: project, Args: c.words("CC -g" + search + "-c {dir}/src/a.c -o a.o"), Shadows: shadows, Relocates: true, Preprocessed: "1 + 2"},
+		{Name: "no depfile", Files: project, Args: c.words("CC -g" + search + "-c {dir}/src/a.c -o a.o"), Shadows: shadows, Relocates: true, Preprocessed: "int a = 1"},
 		{Name: "MMD", Files: project, Args: c.words("CC -MMD -MP -MF a.o.d -g" + search + "-c src/a.c -o a.o"), Shadows: shadows, Relocates: true},
 		{Name: "MD through Wp", Files: project, Args: c.words("CC -Wp,-MD,deps -Wp,-D_FORTIFY_SOURCE=2 -O2" + search + "-c src/a.c"), Shadows: shadows},
 		{

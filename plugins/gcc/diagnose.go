@@ -211,7 +211,8 @@ func (r *messageReader) start(label string, at driver.Location, message string) 
 	r.finish()
 	d := driver.Diagnostic{Severity: driver.Error, Location: at, Message: message}
 	switch {
-	case strings.HasPrefix(label, "internal"), hasAnyPrefix(message, "internal error", "unable to execute command: "),
+	case strings.HasPrefix(label, "internal"), strings.HasPrefix(message, "internal error"),
+		strings.HasPrefix(message, "unable to execute command: ") && !containsAny(message, "exist", "No such"),
 		containsAny(message, "signal terminated program", "terminated with signal", "failed due to signal"):
 		d.Severity = driver.Crash
 	case strings.EqualFold(label, "warning"):

@@ -54,6 +54,19 @@ func (inv *invocation) selectPrograms(plan *driver.Plan) driver.Program {
 	return linker
 }
 
+// selfOnPath keeps a tool that was called by its bare name on PATH. It seeks
+// itself there to learn where its parts are.
+func selfOnPath(req driver.AnalyzeRequest) []driver.Program {
+	name := req.Command.Args[0]
+	if name != filepath.Base(name) {
+		return nil
+	}
+	if path, _ := toolchain.LookPath(name, req.Command.Dir, req.Command.Env); path != req.Tool.Path {
+		return nil
+	}
+	return []driver.Program{{Name: name, Path: req.Tool.Path, OnPath: true}}
+}
+
 // chosenLinker is the name or path of the linker that an option asks for.
 func (inv *invocation) chosenLinker() string {
 	name := ""
