@@ -1,0 +1,5 @@
+//go:build unix
+
+package graphtool
+
+func systemTools() []tool { return nil }
