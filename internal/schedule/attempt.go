@@ -87,7 +87,7 @@ func (a *attempt) discover(keepDepfile bool) (err error) {
 	case graph.GCCDeps:
 		a.discovered, err = consumeDepfile(a.Job.Recipe.Depfile, keepDepfile)
 	case graph.MSVCDeps:
-		a.discovered, a.Result.Output, err = splitIncludes(a.Result.Output, a.Job.Recipe.IncludePrefix)
+		a.discovered, a.Result.Output, err = SplitIncludes(a.Result.Output, a.Job.Recipe.IncludePrefix)
 	case graph.NoDeps:
 	}
 	return err

@@ -28,8 +28,9 @@ type includeFilter struct {
 	rest     action.Output
 }
 
-// splitIncludes closes output, and returns the includes in it and the rest of it.
-func splitIncludes(output *action.Output, prefix string) ([]string, *action.Output, error) {
+// SplitIncludes closes output, and returns the includes in it that ninja would
+// log, and the rest of it.
+func SplitIncludes(output *action.Output, prefix string) ([]string, *action.Output, error) {
 	defer output.Close()
 	f := &includeFilter{prefix: prefix, includes: map[string]bool{}}
 	f.dir, _ = os.Getwd()
