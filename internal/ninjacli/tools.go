@@ -1,7 +1,25 @@
 package ninjacli
 
+import (
+	"os"
+
+	"github.com/saggar-build/saggar/internal/graphtool"
+	"github.com/saggar-build/saggar/internal/ninja"
+)
+
 // runTool is -t NAME. Main has entered the folder of -C, and hands the error to
 // report.
-func runTool(_ *flags, name string, _ []string) error {
-	return fatal(unknownName("tool", name).Error())
+func runTool(f *flags, name string, args []string) error {
+	code, err := graphtool.Run(name, args, graphtool.Config{
+		Load:       f.loadGraph,
+		LoadDyndep: ninja.LoadDyndep,
+		Stdout:     os.Stdout,
+		Stderr:     os.Stderr,
+		DryRun:     f.DryRun,
+		Verbose:    f.verbosity == verbose,
+	})
+	if err != nil {
+		return err
+	}
+	return exit(code)
 }
