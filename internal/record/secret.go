@@ -121,8 +121,11 @@ func secretName(name string) bool {
 			secret = true
 		default:
 			word = strings.TrimRight(word, "0123456789")
-			for _, ending := range [...]string{"KEY", "TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS"} {
+			for _, ending := range [...]string{"KEY", "KEYS", "TOKEN"} {
 				secret = secret || strings.HasSuffix(word, ending)
+			}
+			for _, part := range [...]string{"SECRET", "PASSW", "PASSPHRASE", "CREDENTIAL"} {
+				secret = secret || strings.Contains(word, part)
 			}
 		}
 	}
