@@ -5,8 +5,10 @@ import (
 	"os"
 
 	"github.com/saggar-build/saggar/internal/cli"
+	"github.com/saggar-build/saggar/internal/sandbox"
 )
 
 func main() {
+	sandbox.Init()
 	os.Exit(cli.Main(os.Args))
 }

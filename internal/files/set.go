@@ -29,6 +29,14 @@ func NewSet() *Set {
 	return &Set{queries: map[string]Query{}, folders: map[string]place{}}
 }
 
+// NewSetIn is NewSet for a caller who knows that dir is a real folder, which
+// spares resolving it again.
+func NewSetIn(dir string) *Set {
+	s := NewSet()
+	s.folders[dir+string(filepath.Separator)] = place{dir, Folder}
+	return s
+}
+
 // Add adds a probe for an absolute path, and returns the real path.
 func (s *Set) Add(path string, query Query) string {
 	target := s.resolve(filepath.FromSlash(path), 0).path

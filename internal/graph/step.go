@@ -29,6 +29,8 @@ type Traits struct {
 	Phony      bool
 	Restat     bool
 	Generator  bool
+	// Hermetic makes the step known although no driver recognises its command.
+	Hermetic bool
 }
 
 // Spec is a step as a front end hands it to AddStep.
@@ -54,8 +56,6 @@ type Recipe struct {
 	// ResponseFile is written with ResponseContent before the command runs.
 	ResponseFile    string
 	ResponseContent string
-	// Hermetic makes the step known although no driver recognises its command.
-	Hermetic bool
 }
 
 // Hash returns the CommandHash of a step with this recipe.

@@ -102,11 +102,11 @@ func TestEveryPartOfAStep(t *testing.T) {
 	want := []any{
 		graph.Recipe{
 			Rule: "cc", Command: "cc -O1 -g @a.o.rsp -o a.o", Description: "CC a.c b.c", Depfile: "a.o.d",
-			IncludePrefix: "Hinweis:", ResponseFile: "a.o.rsp", ResponseContent: "a.c\nb.c", Hermetic: true,
+			IncludePrefix: "Hinweis:", ResponseFile: "a.o.rsp", ResponseContent: "a.c\nb.c",
 		},
 		graph.Traits{
 			CommandHash: recipe.Hash(), Pool: 2, Dyndep: dyndep, Deps: graph.GCCDeps,
-			HasDepfile: true, Restat: true, Generator: true,
+			HasDepfile: true, Restat: true, Generator: true, Hermetic: true,
 		},
 		true, "state", graph.Pool{Name: "link", Depth: 2}, []string{"all"},
 	}
@@ -142,9 +142,8 @@ build off: r
 `)
 	g := load(t, ninja.Options{})
 	on, _ := g.Recipes.Recipe(0)
-	off, _ := g.Recipes.Recipe(1)
-	if on.Command != "a\nb" || !on.Hermetic || off.Hermetic {
-		t.Errorf("got %+v and %+v", on, off)
+	if on.Command != "a\nb" || !g.Traits(0).Hermetic || g.Traits(1).Hermetic {
+		t.Errorf("got %+v, %+v and %+v", on, g.Traits(0), g.Traits(1))
 	}
 }
 

@@ -25,10 +25,8 @@ func (r *recipes) Recipe(id graph.StepID) (graph.Recipe, error) {
 	}
 	e := expander{tables: t, files: &r.files, out: make([]byte, 0, 2048)}
 	e.moveTo(id)
-	hermetic := e.text(nameHermetic, unquoted)
 	recipe := graph.Recipe{
 		Rule:            r.RuleOf(id),
-		Hermetic:        hermetic != "" && hermetic != "0",
 		Depfile:         e.text(nameDepfile, unquoted),
 		ResponseFile:    e.text(nameResponseFile, unquoted),
 		Command:         e.text(nameCommand, quoted),

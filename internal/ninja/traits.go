@@ -47,6 +47,8 @@ func (e *expander) setFlags(traits *graph.Traits) {
 	traits.Restat = e.isSet(nameRestat)
 	traits.Generator = e.isSet(nameGenerator)
 	traits.HasDepfile = e.isSet(nameDepfile)
+	hermetic := e.value(nameHermetic, unquoted)
+	traits.Hermetic = len(hermetic) > 0 && string(hermetic) != "0"
 	switch deps := e.value(nameDeps, quoted); string(deps) {
 	case "":
 	case "gcc":

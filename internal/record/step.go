@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/action"
 	"github.com/saggar-build/saggar/internal/digest"
 	"github.com/saggar-build/saggar/internal/files"
 )
@@ -104,6 +105,15 @@ type Command struct {
 	Path string
 	Args []string
 	Dir  string
+}
+
+// Commands returns the record of an action's commands.
+func Commands(commands []action.Command) []Command {
+	recorded := make([]Command, len(commands))
+	for i, command := range commands {
+		recorded[i] = Command{Path: command.Path, Args: command.Args, Dir: command.Dir}
+	}
+	return recorded
 }
 
 // Tool is the identity of a tool that a step used.

@@ -164,3 +164,17 @@ func (s *State) TracksFiles() bool {
 	defer s.mu.Unlock()
 	return len(s.versions) > 0
 }
+
+// Outputs returns the real paths that a step wrote when it was last recorded,
+// whatever its command was then.
+func (s *State) Outputs(key Key) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var paths []string
+	if s.decodeBody(s.steps[key.hash()].body, &s.decoded) {
+		for _, id := range s.decoded.outputs {
+			paths = append(paths, s.versions[id].path)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,177 @@
+package known
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/saggar-build/saggar/internal/action"
+	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/files"
+)
+
+// footprint is all that a run touched, as it is just after the run.
+type footprint struct {
+	// inputs are sorted by path. products have no digests yet.
+	inputs, products []files.Sighting
+	// unsteady names an input that changed while the step ran. Nothing then
+	// says which content went into the outputs.
+	unsteady    string
+	uncacheable string
+}
+
+// ignores reports whether a path is the step's own, or the running system's. The
+// loader's cache changes with every package installed; the libraries that it
+// leads to are tracked themselves.
+func (r *run) ignores(path string) bool {
+	for _, folder := range [...]string{r.scratch, "/proc", "/sys", "/dev", "/etc/ld.so.cache"} {
+		if files.Within(path, folder) {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *work) gather(r *run, earlier []string) footprint {
+	set := files.NewSet()
+	// written holds, by real path, whether the file was there before the step.
+	written := map[string]bool{}
+	// found holds the same for what the kernel saw the step look at.
+	found := map[string]bool{}
+	add := func(path string, query files.Query) {
+		if !r.ignores(path) {
+			set.Add(path, query)
+		}
+	}
+	for _, input := range w.declared {
+		add(input.Path, input.Query)
+	}
+	for i, c := range w.calls {
+		for _, entry := range c.tool.Entries {
+			add(entry.Path, entry.Query)
+		}
+		for _, program := range w.plans[i].Programs {
+			add(program.Path, files.Content)
+		}
+	}
+	for _, path := range r.reads {
+		add(path, files.Content)
+	}
+	for _, path := range r.absent {
+		add(path, files.Presence)
+	}
+	for _, path := range r.writes {
+		if !r.ignores(path) {
+			written[set.Locate(path)] = false
+		}
+	}
+	for _, access := range r.Accesses {
+		switch {
+		case r.ignores(access.Path):
+		case access.Use&action.Written != 0:
+			path := set.Locate(access.Path)
+			if _, accounted := written[path]; !accounted {
+				written[path] = access.Found && !slices.Contains(earlier, path)
+			}
+		default:
+			if path := set.Add(access.Path, queryFor(access)); path == access.Path || !access.Found {
+				// Through a dangling symlink, a found path leads to an absent one.
+				found[path] = access.Found
+			}
+		}
+	}
+	for _, output := range w.outputs {
+		written[output.Path] = false
+	}
+	for path := range written {
+		set.Remove(path)
+	}
+	set.Remove(w.responseFile)
+
+	var f footprint
+	f.inputs = w.engine.Reader.LookAll(slices.DeleteFunc(w.probes(set), func(p files.Probe) bool { return r.ignores(p.Path) }))
+	w.checkInputs(&f, r, found, written)
+	w.findProducts(&f, r, written)
+	return f
+}
+
+func queryFor(access action.Access) files.Query {
+	switch {
+	case access.Use&action.Listed != 0:
+		return files.Names
+	case access.Found && access.Use&(action.Read|action.Executed) != 0:
+		return files.Content
+	}
+	return files.Presence
+}
+
+func (w *work) checkInputs(f *footprint, r *run, found, written map[string]bool) {
+	declared := make(map[string]*files.Sighting, len(w.declared))
+	for i := range w.declared {
+		declared[w.declared[i].Path] = &w.declared[i]
+	}
+	writtenFolders := map[string]bool{}
+	for path := range written {
+		writtenFolders[filepath.Dir(path)] = true
+	}
+	strict := w.engine.Settings.Hermetic == config.HermeticStrict
+	now := time.Now()
+	for i := range f.inputs {
+		input := &f.inputs[i]
+		var changed bool
+		switch before := declared[input.Path]; {
+		case input.Kind == files.Folder:
+			changed = input.Query == files.Names && !writtenFolders[input.Path] && input.Stamp.ChangedDuring(r.started, now)
+		case before != nil && before.Query == input.Query:
+			changed = before.Stamp != input.Stamp || before.Entry != input.Entry
+		case !input.Digest.IsZero():
+			changed = input.Stamp.ChangedDuring(r.started, now)
+		}
+		// A strict step finds absent what is only hidden from it.
+		if was, seen := found[input.Path]; seen && was != (input.Kind != files.Absent) && input.Kind != files.Other && (was || !strict) {
+			changed = true
+		}
+		if changed {
+			f.unsteady = cmp.Or(f.unsteady, input.Path+" changed while the step ran")
+		}
+		if input.Kind == files.Other && input.Query != files.Presence {
+			f.uncacheable = input.Path + " is not a file that can be read"
+		}
+	}
+}
+
+func (w *work) findProducts(f *footprint, r *run, written map[string]bool) {
+	paths := make([]string, 0, len(written))
+	for _, output := range w.outputs {
+		paths = append(paths, output.Path)
+	}
+	for _, path := range slices.Sorted(maps.Keys(written)) {
+		if w.output(path) == nil && !r.ignores(path) {
+			paths = append(paths, path)
+		}
+	}
+	for _, path := range paths {
+		stamp, planned := files.Lstat(path), w.output(path) != nil
+		switch {
+		case stamp.Kind == files.Folder && !planned:
+			// Restoring a file makes its folder.
+			holdsProduct := slices.ContainsFunc(paths, func(other string) bool { return other != path && files.Within(other, path) })
+			if !written[path] && !holdsProduct {
+				f.uncacheable = "it made the empty folder " + path
+			}
+		case written[path]:
+			// Other steps may write it too, and restoring it would undo their work.
+			f.uncacheable = "it changed " + path + ", which is not its output"
+		case stamp.Kind == files.Absent:
+		case stamp.Kind != files.File:
+			f.uncacheable = "it wrote " + path + ", which is not a plain file"
+		case planned || w.sealed || !w.observe:
+			// What else a wrapper is seen to write, such as a log, is its own affair.
+			f.products = append(f.products, files.Sighting{
+				Entry: files.Entry{Probe: files.Probe{Path: path, Query: files.Content}, Kind: files.File}, Stamp: stamp,
+			})
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package known
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"hash"
+	"runtime"
+	"slices"
+	"strconv"
+
+	"github.com/saggar-build/saggar/internal/cache"
+	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/digest"
+	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/relocate"
+)
+
+// keyFormat changes whenever what goes into a key does.
+const keyFormat = "saggar key 1"
+
+// keyWriter hashes lists of strings so that no two different sequences of lists
+// give the same bytes.
+type keyWriter struct {
+	sum    hash.Hash
+	buffer []byte
+}
+
+func newKeyWriter() *keyWriter { return &keyWriter{sum: sha256.New()} }
+
+func (k *keyWriter) list(texts ...string) {
+	k.buffer = binary.AppendUvarint(k.buffer, uint64(len(texts)))
+	for _, text := range texts {
+		k.buffer = append(binary.AppendUvarint(k.buffer, uint64(len(text))), text...)
+	}
+	if len(k.buffer) > 16<<10 {
+		_, _ = k.sum.Write(k.buffer)
+		k.buffer = k.buffer[:0]
+	}
+}
+
+func (k *keyWriter) entry(path string, entry *files.Entry) {
+	k.list(path)
+	k.buffer = append(append(k.buffer, byte(entry.Query), byte(entry.Kind)), entry.Digest[:]...)
+}
+
+func (k *keyWriter) digest() digest.Digest {
+	_, _ = k.sum.Write(k.buffer)
+	return digest.Digest(k.sum.Sum(nil))
+}
+
+// actionKey is the first phase: all that is known before the step runs.
+func (w *work) actionKey() cache.ActionKey {
+	k := newKeyWriter()
+	texts := func(label string, texts ...string) {
+		mapped := []string{label}
+		for _, text := range texts {
+			mapped = append(mapped, w.mapping.Text(text))
+		}
+		k.list(mapped...)
+	}
+	k.list(keyFormat, runtime.GOOS, runtime.GOARCH, string(w.engine.Settings.Hermetic), strconv.FormatBool(w.observe))
+	texts("folder", w.dir)
+	texts("environment", w.env.keyed...)
+	texts("response file", w.job.Recipe.ResponseContent)
+	for _, command := range w.commands {
+		texts("command", command.Args...)
+		texts("line", command.Line)
+	}
+	for i, c := range w.calls {
+		k.list("tool", c.tool.Driver, strconv.Itoa(c.tool.Revision), c.tool.Digest.String())
+		texts("facts", w.plans[i].Facts...)
+		for _, file := range w.plans[i].Files {
+			texts("file", file.Path, string(file.Content))
+		}
+		for _, program := range w.plans[i].Programs {
+			k.list("program", w.mapping.Path(program.Path))
+		}
+	}
+	for _, output := range w.outputs {
+		k.list("output", w.mapping.Path(output.Path))
+	}
+	if w.engine.Settings.Hermetic == config.HermeticStrict {
+		// They decide what the step can see.
+		texts("order-only inputs", w.job.OrderOnly...)
+	}
+	// The order of real paths depends on the roots' names.
+	paths := make([]string, len(w.declared))
+	entries := make(map[string]*files.Entry, len(w.declared))
+	for i := range w.declared {
+		paths[i] = w.mapping.Path(w.declared[i].Path)
+		entries[paths[i]] = &w.declared[i].Entry
+	}
+	slices.Sort(paths)
+	for _, path := range paths {
+		k.entry(path, entries[path])
+	}
+	return cache.ActionKey(k.digest())
+}
+
+// resultKey is the second phase: what is at the paths that a run touched.
+func resultKey(action cache.ActionKey, inputs []files.Sighting, mapping relocate.Mapping) cache.ResultKey {
+	k := newKeyWriter()
+	k.list(string(action[:]))
+	for i := range inputs {
+		k.entry(mapping.Path(inputs[i].Path), &inputs[i].Entry)
+	}
+	return cache.ResultKey(k.digest())
+}

@@ -1,0 +1,65 @@
+// Package known runs the steps that a driver understands: it makes each one
+// exact, looks for its result in the cache, and otherwise runs it sealed and
+// learns what it touched.
+package known
+
+import (
+	"sync"
+	"time"
+
+	"github.com/saggar-build/saggar/internal/action"
+	"github.com/saggar-build/saggar/internal/cache"
+	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/drivers"
+	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/relocate"
+	"github.com/saggar-build/saggar/internal/sandbox"
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+// Engine is what the known steps of one build folder share.
+type Engine struct {
+	Settings config.Settings
+	// Env is the caller's environment.
+	Env []string
+	// Dir is the build folder's real path.
+	Dir string
+	// Roots returns the folders to relocate.
+	Roots func() relocate.Mapping
+	// Unalias replaces the names of phony steps by the files that they stand for.
+	Unalias func(paths []string) []string
+	// Lock, if not nil, names the only tools that may be used.
+	Lock *toolchain.Lock
+
+	Drivers  *drivers.Registry
+	Cache    *cache.Cache
+	Reader   *files.Reader
+	Executor action.Executor
+	Features func() sandbox.Features
+	// Notify prints a line, unless it has been printed already.
+	Notify func(line string)
+
+	// evaluated holds the present values of conditions.
+	evaluated sync.Map
+}
+
+// Opaque is the error of a step that must run as ninja would run it.
+type Opaque struct {
+	Reason string
+	// Transient is set when the step may well be known next time, as when a
+	// plugin has failed.
+	Transient bool
+}
+
+func (o *Opaque) Error() string { return o.Reason }
+
+// Result is what came of a known step, beyond what its record holds.
+type Result struct {
+	Output *action.Output
+	// Conditions, Inputs and Products are what must stay as it is for a step
+	// that succeeded to stay up to date. The inputs were looked at after Since.
+	Conditions Conditions
+	Inputs     []files.Sighting
+	Products   []files.Sighting
+	Since      time.Time
+}

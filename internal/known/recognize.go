@@ -1,0 +1,204 @@
+package known
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/drivers"
+	"github.com/saggar-build/saggar/internal/graph"
+	"github.com/saggar-build/saggar/internal/shell"
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+// Step is a step whose command is a chain of known tools and harmless parts,
+// or one that opted in to being hermetic and so has no calls.
+type Step struct {
+	engine *Engine
+	// dir is the real folder that the calls run in, and pwd what the shell
+	// would have called it.
+	dir, pwd string
+	// assignments are the NAME=value words before each call.
+	assignments []string
+	// expanded names the variables that the command line uses.
+	expanded []string
+	// removals are the absolute paths that the chain deletes before its calls.
+	removals []string
+	calls    []call
+}
+
+// call is one run of a known tool.
+type call struct {
+	args []string
+	// name is the program as the step wrote it.
+	name  string
+	found drivers.Found
+	tool  *drivers.Tool
+}
+
+// MissingTool is the error of a step whose compiler is not installed.
+type MissingTool struct{ Name string }
+
+func (m *MissingTool) Error() string {
+	if filepath.Base(m.Name) != m.Name {
+		return fmt.Sprintf("cannot run %s: there is no such program", m.Name)
+	}
+	return fmt.Sprintf("cannot run %s: it is not on PATH; install it, or name another compiler", m.Name)
+}
+
+// Recognize reads a step's command. The error is an *Opaque or a *MissingTool.
+func (e *Engine) Recognize(ctx context.Context, traits *graph.Traits, recipe *graph.Recipe) (*Step, error) {
+	switch {
+	case traits.Generator:
+		return nil, &Opaque{Reason: "it is a generator step"}
+	case traits.Pool == graph.ConsolePool:
+		return nil, &Opaque{Reason: "it runs in the console pool"}
+	}
+	step := e.newStep()
+	err := step.read(ctx, recipe.Command)
+	if err != nil && e.optsIn(traits) {
+		return e.newStep(), nil
+	}
+	return step, err
+}
+
+func (e *Engine) optsIn(traits *graph.Traits) bool {
+	return traits.Hermetic && e.Settings.Hermetic != config.HermeticOff
+}
+
+func (e *Engine) newStep() *Step {
+	step := &Step{engine: e, dir: e.Dir, pwd: e.Dir}
+	// A shell keeps the caller's name for the folder, if that is still right.
+	if pwd := toolchain.Getenv(e.Env, "PWD"); pwd != e.Dir && filepath.IsAbs(pwd) && toolchain.SameFile(pwd, e.Dir) {
+		step.pwd = pwd
+	}
+	return step
+}
+
+func (s *Step) read(ctx context.Context, line string) error {
+	chain, err := shell.Parse(line, s.engine.Env)
+	if err != nil {
+		return &Opaque{Reason: err.Error()}
+	}
+	s.expanded = chain.Variables
+	dir, pwd := s.dir, s.pwd
+	for _, part := range chain.Calls {
+		if target, ok := changedFolder(part.Args); ok {
+			if pwd = filepath.Clean(toolchain.Abs(pwd, target)); !filepath.IsAbs(target) && toolchain.Getenv(s.engine.Env, "CDPATH") != "" {
+				return &Opaque{Reason: "CDPATH may decide where it runs"}
+			}
+			if dir, err = filepath.EvalSymlinks(pwd); err != nil {
+				return &Opaque{Reason: "it enters a folder that does not exist", Transient: true}
+			}
+			continue
+		}
+		if paths, ok := removedPaths(part.Args); ok && len(s.calls) == 0 {
+			for _, path := range paths {
+				s.removals = append(s.removals, toolchain.Abs(dir, path))
+			}
+			continue
+		}
+		if part.Args[0] == ":" || part.Args[0] == "true" {
+			continue
+		}
+		if len(s.calls) > 0 && (dir != s.dir || !slices.Equal(part.Env, s.assignments)) {
+			return &Opaque{Reason: "its tools run in different folders or environments"}
+		}
+		s.dir, s.pwd, s.assignments = dir, pwd, part.Env
+		if err := s.addCall(ctx, part.Args); err != nil {
+			return err
+		}
+	}
+	if len(s.calls) == 0 {
+		return &Opaque{Reason: "it runs no tool"}
+	}
+	return nil
+}
+
+func changedFolder(args []string) (string, bool) {
+	if len(args) == 3 && strings.EqualFold(args[1], "/D") {
+		return args[2], args[0] == "cd"
+	}
+	return args[len(args)-1], len(args) == 2 && args[0] == "cd" && !strings.HasPrefix(args[1], "-")
+}
+
+// removedPaths recognises the ways in which generators clear an old archive.
+func removedPaths(args []string) ([]string, bool) {
+	rest := args[1:]
+	switch toolchain.ProgramName(args[0]) {
+	case "rm":
+	case "cmake":
+		if len(rest) < 2 || rest[0] != "-E" || rest[1] != "rm" && rest[1] != "remove" {
+			return nil, false
+		}
+		if rest = rest[2:]; args[2] == "remove" && len(rest) > 0 && rest[0] != "-f" {
+			rest = append([]string{"-f"}, rest...)
+		}
+	default:
+		return nil, false
+	}
+	if len(rest) < 2 || rest[0] != "-f" {
+		return nil, false
+	}
+	return rest[1:], !slices.ContainsFunc(rest[1:], func(arg string) bool { return strings.HasPrefix(arg, "-") })
+}
+
+func (s *Step) callerEnv() []string {
+	if len(s.assignments) == 0 {
+		return s.engine.Env
+	}
+	return toolchain.Setenv(s.engine.Env, s.assignments...)
+}
+
+func (s *Step) addCall(ctx context.Context, args []string) error {
+	env := s.callerEnv()
+	var launchers []string
+	for len(args) > 1 && drivers.IsLauncher(args[0]) {
+		launchers, args = append(launchers, args[0]), args[1:]
+	}
+	name := args[0]
+	if claimed, err := s.engine.Drivers.Claims(name); err != nil {
+		return s.engine.driverFailed(err)
+	} else if !claimed {
+		return &Opaque{Reason: "no driver knows " + filepath.Base(name)}
+	}
+	if _, ok := toolchain.LookupEnv(s.assignments, "PATH"); ok {
+		return &Opaque{Reason: "it sets its own PATH"}
+	}
+	found, ok := drivers.Find(name, s.dir, env)
+	if !ok {
+		return &MissingTool{Name: name}
+	}
+	if found.Launcher != "" {
+		// A compiler finds its own files by the name that it was called by.
+		launchers, args = append(launchers, found.Launcher), append([]string{found.Path}, args[1:]...)
+	}
+	for _, launcher := range launchers {
+		if setting := drivers.LauncherIsNeeded(launcher, env); setting != "" {
+			return &Opaque{Reason: fmt.Sprintf("%s does more than cache locally (%s)", filepath.Base(launcher), setting), Transient: true}
+		}
+	}
+	tool, err := s.engine.Drivers.Identify(ctx, found.Path, env)
+	switch {
+	case errors.Is(err, driver.ErrNotMine):
+		return &Opaque{Reason: "no driver knows " + found.Path}
+	case err != nil:
+		return s.engine.driverFailed(err)
+	}
+	s.calls = append(s.calls, call{args: args, name: name, found: found, tool: tool})
+	return nil
+}
+
+// driverFailed keeps a broken driver from breaking the build.
+func (e *Engine) driverFailed(err error) *Opaque {
+	reason := strings.ReplaceAll(err.Error(), "\n", "; ")
+	if !errors.Is(err, context.Canceled) {
+		e.Notify("error: " + reason + "; its steps run as under ninja, uncached")
+	}
+	return &Opaque{Reason: reason, Transient: true}
+}

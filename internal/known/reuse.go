@@ -1,0 +1,112 @@
+package known
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/saggar-build/saggar/internal/action"
+	"github.com/saggar-build/saggar/internal/cache"
+	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/record"
+)
+
+// reuse puts a cached result in place. If there is none, it notes why in rec.
+func (w *work) reuse(key cache.ActionKey, rec *record.Step) (Result, bool) {
+	rec.Missed = "nothing is cached for this command, environment, tool and declared inputs"
+	for probes := range w.engine.Cache.ProbeSets(key) {
+		rec.Missed = "a file that it reads, or looks for, differs from every cached run"
+		for i := range probes {
+			probes[i].Path = w.mapping.Restore(probes[i].Path)
+		}
+		since := time.Now()
+		inputs := w.engine.Reader.LookAll(probes)
+		stored, ok := w.engine.Cache.Result(resultKey(key, inputs, w.mapping))
+		if !ok {
+			continue
+		}
+		products, err := w.restore(stored)
+		if err != nil {
+			rec.Missed = "its cached result could not be restored: " + err.Error()
+			break
+		}
+		rec.Result, rec.Missed, rec.PeakMemory = record.Cached, "", stored.PeakMemory
+		rec.Saved = max(0, stored.Duration-time.Since(rec.Start))
+		printed := w.mapping.Restore(string(stored.Printed))
+		return Result{Output: action.NewOutput([]byte(printed)), Inputs: inputs, Products: products, Since: since}, true
+	}
+	return Result{}, false
+}
+
+func (w *work) restore(stored *cache.Result) ([]files.Sighting, error) {
+	var products []files.Sighting
+	for _, output := range stored.Outputs {
+		output.Path = w.mapping.Restore(output.Path)
+		product, err := w.restoreOutput(output)
+		if err != nil {
+			return nil, err
+		}
+		products = append(products, product)
+	}
+	for _, output := range w.outputs {
+		if !slices.ContainsFunc(products, func(p files.Sighting) bool { return p.Path == output.Path }) {
+			_ = os.Remove(output.Path)
+		}
+	}
+	return products, nil
+}
+
+func (w *work) restoreOutput(output cache.Output) (files.Sighting, error) {
+	probe := files.Probe{Path: output.Path, Query: files.Content}
+	if w.job.Traits.Restat {
+		// An output that is right already keeps its time, which spares its users.
+		if seen := w.engine.Reader.Look(probe); seen.Digest == output.Blob.Digest && seen.Stamp.Executable == output.Executable {
+			return seen, nil
+		}
+	}
+	if output.Listing && len(w.mapping) > 0 {
+		text, err := w.engine.Cache.Bytes(output.Blob)
+		if err == nil {
+			err = os.WriteFile(output.Path, []byte(w.mapping.ForListings().Restore(string(text))), 0o666)
+		}
+		return w.engine.Reader.Look(probe), err
+	}
+	err := w.engine.Cache.Restore(output.Blob, output.Path, output.Executable)
+	if err != nil && !errors.Is(err, cache.ErrMissing) && os.MkdirAll(filepath.Dir(output.Path), 0o777) == nil {
+		// A side output may lie in a folder that the step made.
+		err = w.engine.Cache.Restore(output.Blob, output.Path, output.Executable)
+	}
+	entry := files.Entry{Probe: probe, Kind: files.File, Digest: output.Blob.Digest}
+	return files.Sighting{Entry: entry, Stamp: files.Lstat(output.Path)}, err
+}
+
+// store keeps a run's result. It reads the products as it goes, and so gives
+// them their digests.
+func (w *work) store(key cache.ActionKey, result *Result, printed []byte, rec *record.Step) error {
+	stored := cache.Result{Printed: []byte(w.mapping.Text(string(printed))), Duration: time.Since(rec.Start), PeakMemory: rec.PeakMemory}
+	for i := range result.Products {
+		product := &result.Products[i]
+		planned := w.output(product.Path)
+		output := cache.Output{Path: w.mapping.Path(product.Path), Executable: product.Stamp.Executable, Listing: planned != nil && planned.Listing}
+		var err error
+		if output.Listing && len(w.mapping) > 0 {
+			var text []byte
+			if text, err = os.ReadFile(product.Path); err == nil {
+				output.Blob, err = w.engine.Cache.PutBytes([]byte(w.mapping.ForListings().Text(string(text))))
+			}
+		} else if output.Blob, err = w.engine.Cache.PutFile(product.Path); err == nil {
+			product.Digest = output.Blob.Digest
+		}
+		if err != nil {
+			return err
+		}
+		stored.Outputs = append(stored.Outputs, output)
+	}
+	probes := make([]files.Probe, len(result.Inputs))
+	for i := range result.Inputs {
+		probes[i] = files.Probe{Path: w.mapping.Path(result.Inputs[i].Path), Query: result.Inputs[i].Query}
+	}
+	return w.engine.Cache.Put(key, probes, resultKey(key, result.Inputs, w.mapping), &stored)
+}

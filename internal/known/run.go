@@ -1,0 +1,161 @@
+package known
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/saggar-build/saggar/internal/cache"
+	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/digest"
+	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/schedule"
+)
+
+// errUnobserved means that observation gave out in the middle of a run.
+var errUnobserved = errors.New("the step could not be observed")
+
+// Run brings about the step's outputs, and fills in its record. earlier are
+// the files that the step wrote last time. An *Opaque error means that the step
+// has still to be run, as ninja would; any other, that it could not be run.
+func (s *Step) Run(ctx context.Context, job *schedule.Job, earlier []string, rec *record.Step) (Result, error) {
+	e := s.engine
+	for _, c := range s.calls {
+		if e.Lock != nil {
+			if err := e.Lock.Check(c.tool.Locked()); err != nil {
+				return Result{}, err
+			}
+		}
+	}
+	observe := e.Settings.Observe && e.Settings.Hermetic != config.HermeticOff
+	if observe {
+		if err := e.Features().Observe; err != nil {
+			e.Notify(fmt.Sprintf("steps cannot be observed here (%v), so drivers account for their inputs", err))
+			observe = false
+		}
+	}
+	result, err := s.attempt(ctx, job, earlier, rec, observe)
+	if errors.Is(err, errUnobserved) {
+		result, err = s.attempt(ctx, job, earlier, rec, false)
+	}
+	var opaque *Opaque
+	if errors.As(err, &opaque) && len(s.calls) > 0 && e.optsIn(&job.Traits) {
+		return e.newStep().Run(ctx, job, earlier, rec)
+	}
+	return result, err
+}
+
+func (s *Step) attempt(ctx context.Context, job *schedule.Job, earlier []string, rec *record.Step, observe bool) (Result, error) {
+	w, err := s.plan(ctx, job, observe)
+	if err != nil {
+		return Result{}, err
+	}
+	w.describe(rec)
+	key := w.actionKey()
+	rec.Key = digest.Digest(key)
+	var result Result
+	hit := false
+	if w.uncacheable == "" {
+		result, hit = w.reuse(key, rec)
+	}
+	if !hit {
+		if result, err = w.make(ctx, key, earlier, rec); err != nil {
+			return Result{}, err
+		}
+	}
+	rec.Inputs, rec.Products = files.Entries(result.Inputs), files.Entries(result.Products)
+	for _, old := range w.declared {
+		if w.output(old.Path) != nil {
+			rec.Inputs = append(rec.Inputs, old.Entry)
+		}
+	}
+	result.Conditions = cmp.Or(result.Conditions, w.conditions())
+	result.Products = slices.DeleteFunc(result.Products, func(p files.Sighting) bool { return p.Path == w.depfile })
+	return result, nil
+}
+
+// make runs the step, and stores its result if that is sure to be right.
+func (w *work) make(ctx context.Context, key cache.ActionKey, earlier []string, rec *record.Step) (Result, error) {
+	w.preflight(ctx)
+	before := w.clearOutputs()
+	run, err := w.execute(ctx, rec)
+	if err != nil {
+		return Result{}, err
+	}
+	seen := w.gather(run, earlier)
+	result := Result{Output: run.Output, Inputs: seen.inputs, Products: seen.products, Since: run.started}
+	rec.Result, rec.ExitCode = record.Ran, run.ExitCode
+	if run.ExitCode == 0 {
+		for _, output := range w.outputs {
+			if !output.Optional && files.Lstat(output.Path).Kind == files.Absent {
+				fmt.Fprintf(result.Output, "saggar: the command succeeded, but did not write its output %s\n", output.Path)
+				rec.ExitCode = 1
+			}
+		}
+	}
+	if rec.ExitCode != 0 {
+		rec.Result, result.Products = record.Failed, nil
+		return result, nil
+	}
+	printed, whole := result.Output.Bytes()
+	rec.Uncached = cmp.Or(w.uncacheable, run.uncacheable, seen.unsteady, seen.uncacheable)
+	if rec.Uncached == "" && !whole {
+		rec.Uncached = "it printed too much to keep"
+	}
+	if reason := cmp.Or(seen.unsteady, run.unaccounted); reason != "" {
+		result.Conditions = broken(reason)
+	}
+	if rec.Uncached == "" {
+		if err := w.store(key, &result, printed, rec); err != nil {
+			rec.Uncached = "the cache could not be written: " + err.Error()
+			w.engine.Notify("results are not being cached: " + cause(err).Error())
+		}
+	}
+	for i := range result.Products {
+		product := &result.Products[i]
+		if product.Digest.IsZero() {
+			*product = w.engine.Reader.Look(product.Probe)
+		}
+		keepTime(product, before)
+	}
+	return result, nil
+}
+
+// clearOutputs removes what the step wrote last time, or a file that it does not
+// write now would pass for its work. For a restat step it returns what was there.
+func (w *work) clearOutputs() []files.Sighting {
+	var before []files.Sighting
+	for _, output := range w.outputs {
+		if w.job.Traits.Restat {
+			before = append(before, w.engine.Reader.Look(files.Probe{Path: output.Path, Query: files.Content}))
+		}
+		if !w.updates(output.Path) {
+			_ = os.Remove(output.Path)
+		}
+	}
+	return before
+}
+
+// keepTime gives an output that came out the same its old time back, so that
+// restat spares the steps that use it.
+func keepTime(product *files.Sighting, before []files.Sighting) {
+	for _, old := range before {
+		if old.Entry == product.Entry && os.Chtimes(product.Path, time.Time{}, time.Unix(0, old.Stamp.Modified)) == nil {
+			product.Stamp = files.Lstat(product.Path)
+		}
+	}
+}
+
+// cause strips the file's name from an error, so that one fault, such as a full
+// disk, is mentioned once.
+func cause(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}

@@ -1,0 +1,101 @@
+// Package relocate chooses the folders to keep out of a build's outputs, and
+// rewrites text so that one folder's results can serve another.
+package relocate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/files"
+)
+
+// Mapping is a build's roots, outermost first. The empty Mapping changes nothing.
+type Mapping []driver.Root
+
+// token stands for a root in keys and stored text. No path or argument can hold
+// a NUL, so it is never mistaken for one.
+func token(root driver.Root) string { return "\x00" + root.Name + "\x00" }
+
+// Path replaces the root that a clean path starts with.
+func (m Mapping) Path(path string) string {
+	for _, root := range slices.Backward(m) {
+		if files.Within(path, root.Path) {
+			return token(root) + path[len(root.Path):]
+		}
+	}
+	return path
+}
+
+// Text replaces each root that starts a path anywhere in an argument or message.
+func (m Mapping) Text(text string) string {
+	for _, root := range slices.Backward(m) {
+		text = replacePaths(text, root.Path, token(root))
+	}
+	return text
+}
+
+// Restore undoes Path and Text, with this Mapping's folders.
+func (m Mapping) Restore(text string) string {
+	for _, root := range m {
+		text = strings.ReplaceAll(text, token(root), root.Path)
+	}
+	return text
+}
+
+// ForListings returns the Mapping for depfiles, which escape their paths.
+func (m Mapping) ForListings() Mapping {
+	escape := strings.NewReplacer(" ", `\ `, "#", `\#`, "$", "$$")
+	escaped := slices.Clone(m)
+	for i := range escaped {
+		escaped[i].Path = escape.Replace(escaped[i].Path)
+	}
+	return escaped
+}
+
+// Above reports whether path lies outside every root, on the way to one. That
+// such a folder exists follows from the root's existing.
+func (m Mapping) Above(path string) bool {
+	return m.Path(path) == path && slices.ContainsFunc(m, func(root driver.Root) bool { return files.Within(root.Path, path) })
+}
+
+func replacePaths(text, root, replacement string) string {
+	var out strings.Builder
+	copied := 0
+	for from := 0; ; {
+		at := strings.Index(text[from:], root)
+		if at < 0 {
+			break
+		}
+		start, end := from+at, from+at+len(root)
+		from = start + 1
+		if startsPath(text[:start]) && (end == len(text) || !isNameByte(text[end])) {
+			out.WriteString(text[copied:start])
+			out.WriteString(replacement)
+			copied, from = end, end
+		}
+	}
+	if copied == 0 {
+		return text
+	}
+	return out.String() + text[copied:]
+}
+
+// startsPath reports whether a path can begin after before: at the start of a
+// word, or straight after an option such as -I or a colour escape. Without this
+// test the root /src would be found in /usr/src.
+func startsPath(before string) bool {
+	start := len(before)
+	for start > 0 && isNameByte(before[start-1]) {
+		start--
+	}
+	rest, word := before[:start], before[start:]
+	if strings.HasSuffix(rest, "/") || strings.HasSuffix(rest, `\`) || strings.HasSuffix(rest, "\x00") {
+		return false
+	}
+	return word == "" || word[0] == '-' || strings.HasSuffix(rest, "\x1b[")
+}
+
+func isNameByte(c byte) bool {
+	return c >= 0x80 || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("._-+~", c) >= 0
+}

@@ -1,0 +1,138 @@
+package relocate
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+// The names that stand for the roots in outputs.
+const (
+	projectName     = "/saggar/project"
+	sourceName      = "/saggar/source"
+	buildName       = "/saggar/build"
+	environmentName = "/saggar/env"
+)
+
+// Applies reports whether a build in dir is relocated.
+func Applies(mode config.Relocate, dir string) bool {
+	return mode == config.RelocateOn || mode == config.RelocateAuto && throwawayFolder(dir, unpackedSources) != ""
+}
+
+// Choose returns the roots of a build in the real folder dir, given the paths
+// of its source files.
+func Choose(mode config.Relocate, dir string, sources, env []string) Mapping {
+	if !Applies(mode, dir) {
+		return nil
+	}
+	common := sourceFolder(sources, dir)
+	var m Mapping
+	if project := projectAbove(common); project != "" {
+		m.add(project, sourceName)
+	} else {
+		// Headers often lie beside the folder of sources, so without a file that
+		// marks the project, the folder above sources and build is a root too.
+		m.add(dir, buildName)
+		if !files.Within(common, dir) {
+			m.add(common, sourceName)
+			m.add(enclosing(common, dir), projectName)
+		}
+	}
+	m.add(dir, buildName)
+	m.add(environment(mode, env), environmentName)
+	slices.SortStableFunc(m, func(a, b driver.Root) int { return len(a.Path) - len(b.Path) })
+	return m
+}
+
+// add leaves out a folder that is a root already, and the top of a volume.
+func (m *Mapping) add(folder, name string) {
+	taken := slices.ContainsFunc(*m, func(root driver.Root) bool { return root.Path == folder })
+	if folder != "" && filepath.Dir(folder) != folder && !taken {
+		*m = append(*m, driver.Root{Path: folder, Name: name})
+	}
+}
+
+// The folders that installers make for one build and then delete: pip's, uv's
+// and those of `python -m build`.
+var (
+	unpackedSources   = []string{"pip-req-build-*", "pip-install-*", "pip-wheel-*", "build-via-sdist-*", "sdists-v[0-9]*"}
+	buildEnvironments = []string{"pip-build-env-*", "build-env-*", ".tmp??????"}
+)
+
+// throwawayFolder returns the innermost folder at or above dir whose name
+// matches one of the patterns, or "".
+func throwawayFolder(dir string, patterns []string) string {
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		for _, pattern := range patterns {
+			if matched, _ := path.Match(pattern, filepath.Base(dir)); matched {
+				return dir
+			}
+		}
+	}
+	return ""
+}
+
+// environment finds the Python environment. A lasting one is left alone unless
+// relocation was asked for: it is the same for the next build, and a run path
+// into a root would bind each link to its folder.
+func environment(mode config.Relocate, env []string) string {
+	for _, folder := range filepath.SplitList(toolchain.Getenv(env, "PATH")) {
+		if found := throwawayFolder(filepath.Clean(folder), buildEnvironments); filepath.IsAbs(found) {
+			return found
+		}
+	}
+	for _, name := range []string{"VIRTUAL_ENV", "CONDA_PREFIX"} {
+		if folder := toolchain.Getenv(env, name); mode == config.RelocateOn && filepath.IsAbs(folder) {
+			return filepath.Clean(folder)
+		}
+	}
+	return ""
+}
+
+// sourceFolder returns the deepest folder that holds all the sources outside
+// dir, or dir if there are none.
+func sourceFolder(sources []string, dir string) string {
+	common := dir
+	for _, source := range sources {
+		switch source = filepath.Clean(toolchain.Abs(dir, source)); {
+		case files.Within(source, dir):
+		case common == dir:
+			common = filepath.Dir(source)
+		default:
+			common = enclosing(common, source)
+		}
+	}
+	return common
+}
+
+// enclosing returns the deepest folder at or above folder that holds path.
+func enclosing(folder, path string) string {
+	for !files.Within(path, folder) && folder != filepath.Dir(folder) {
+		folder = filepath.Dir(folder)
+	}
+	return folder
+}
+
+// projectAbove returns the top of the project that dir is in, or "".
+func projectAbove(dir string) string {
+	holds := func(folder string, names string) bool {
+		return slices.ContainsFunc(strings.Fields(names), func(name string) bool {
+			return files.Lstat(filepath.Join(folder, name)).Kind != files.Absent
+		})
+	}
+	// These stand in every folder of a project, not only at its top.
+	const nested = "CMakeLists.txt meson.build"
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if holds(dir, "saggar.toml pyproject.toml setup.py MODULE.bazel WORKSPACE WORKSPACE.bazel .git") ||
+			holds(dir, nested) && !holds(filepath.Dir(dir), nested) {
+			return dir
+		}
+	}
+	return ""
+}

@@ -1,0 +1,114 @@
+package runner
+
+import (
+	"fmt"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/graph"
+	"github.com/saggar-build/saggar/internal/known"
+	"github.com/saggar-build/saggar/internal/relocate"
+	"github.com/saggar-build/saggar/internal/state"
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+// Folder runs and tracks the steps of one graph.
+type Folder struct {
+	*Session
+	graph  *graph.Graph
+	engine *known.Engine
+	// state waits for the folder's state, which loads while the logs do.
+	state func() *state.State
+	// opaqueContext is what an opaque step is noted with in the state. It
+	// changes with anything that could make the step known.
+	opaqueContext func() string
+	// verdicts holds, for each context, why its steps are stale, or "".
+	verdicts map[string]string
+	ranAny   atomic.Bool
+}
+
+// Open prepares to build g. It fails only for a toolchain lock that cannot be
+// read, and for the strict setting where that cannot be enforced.
+func (s *Session) Open(g *graph.Graph) (*Folder, error) {
+	if s.dirErr != nil {
+		return nil, fmt.Errorf("cannot tell the current folder: %w", s.dirErr)
+	}
+	lock, err := toolchain.FindLock(s.dir)
+	if err != nil {
+		return nil, err
+	}
+	f := &Folder{Session: s, graph: g, verdicts: map[string]string{}}
+	f.engine = &known.Engine{
+		Settings: s.Settings, Env: s.env, Dir: s.dir, Lock: lock,
+		Drivers: s.drivers, Cache: s.cache, Reader: s.reader, Executor: s.executor, Features: s.executor.Features,
+		Notify: s.notify,
+	}
+	if s.Settings.Hermetic == config.HermeticStrict {
+		if err := s.executor.Features().Confine; err != nil && !s.DryRun {
+			return nil, fmt.Errorf("SAGGAR_HERMETIC=strict cannot be enforced here: %w", err)
+		}
+		f.engine.Unalias = aliases(g)
+	}
+	f.engine.Roots = f.roots()
+	f.opaqueContext = sync.OnceValue(func() string {
+		return fmt.Sprint(opaquePrefix, s.drivers.Fingerprint(), s.Settings.Hermetic == config.HermeticOff)
+	})
+	path := filepath.Join(toolchain.Abs(s.dir, g.StateDir), state.FileName)
+	f.state = sync.OnceValue(func() *state.State { return state.Open(path, s.reader, s.DryRun) })
+	go f.state()
+	return f, nil
+}
+
+// Close saves the folder's state.
+func (f *Folder) Close() {
+	if err := f.state().Close(); err != nil && f.ranAny.Load() {
+		f.notifyOnce("state", fmt.Sprintf("the next build will repeat some work: %v", err))
+	}
+}
+
+// roots takes the sources from the graph now, while nothing is changing it,
+// but looks at the file system only if a known step runs.
+func (f *Folder) roots() func() relocate.Mapping {
+	var sources []string
+	if relocate.Applies(f.Settings.Relocate, f.dir) {
+		for id := range graph.StepID(f.graph.NumSteps()) {
+			if traits := f.graph.Traits(id); traits.Phony || traits.Generator {
+				continue
+			}
+			for _, input := range f.graph.ExplicitInputs(id) {
+				if f.graph.Producer(input) == graph.NoStep {
+					sources = append(sources, f.graph.Path(input))
+				}
+			}
+		}
+	}
+	return sync.OnceValue(func() relocate.Mapping { return relocate.Choose(f.Settings.Relocate, f.dir, sources, f.env) })
+}
+
+// aliases returns a function that replaces phony outputs by their inputs.
+func aliases(g *graph.Graph) func([]string) []string {
+	meanings := map[string][]string{}
+	for id := range graph.StepID(g.NumSteps()) {
+		if g.Traits(id).Phony && len(g.Inputs(id)) > 0 {
+			for _, output := range g.Outputs(id) {
+				meanings[g.Path(output)] = g.Paths(g.Inputs(id))
+			}
+		}
+	}
+	return func(paths []string) []string {
+		var plain []string
+		seen := map[string]bool{}
+		for i := 0; i < len(paths); i++ {
+			if path := paths[i]; !seen[path] {
+				seen[path] = true
+				if meanings[path] == nil {
+					plain = append(plain, path)
+				}
+				paths = append(paths, meanings[path]...)
+			}
+		}
+		return plain
+	}
+}

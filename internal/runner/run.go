@@ -1,0 +1,125 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/action"
+	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/graph"
+	"github.com/saggar-build/saggar/internal/known"
+	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/sandbox"
+	"github.com/saggar-build/saggar/internal/schedule"
+	"github.com/saggar-build/saggar/internal/state"
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+// notFound is a shell's exit code for a program that does not exist.
+const notFound = 127
+
+// Run runs a step, or takes it from the cache, and records it.
+func (f *Folder) Run(ctx context.Context, job *schedule.Job) schedule.Result {
+	f.ranAny.Store(true)
+	key := state.Key{Output: job.Outputs[0], Command: job.Traits.CommandHash}
+	rec := f.newRecord(job)
+	output, err := f.runKnown(ctx, job, key, rec)
+	if opaque := (*known.Opaque)(nil); errors.As(err, &opaque) {
+		rec = f.newRecord(job)
+		rec.Opaque = opaque.Reason
+		if output, err = f.runOpaque(ctx, job, rec); rec.Result == record.Ran {
+			f.noteOpaque(key, opaque)
+		}
+	}
+	if ctx.Err() != nil && rec.Result != record.Ran && rec.Result != record.Cached ||
+		slices.Contains([]string{"SIGINT", "SIGTERM", "SIGHUP"}, rec.Signal) {
+		return schedule.Result{ExitCode: max(rec.ExitCode, 1), Interrupted: true, Output: output}
+	}
+	if err != nil {
+		output = action.NewOutput(fmt.Appendf(nil, "saggar: %v\n", err))
+		rec.Result, rec.ExitCode = record.Failed, 1
+		if missing := (*known.MissingTool)(nil); errors.As(err, &missing) {
+			rec.ExitCode = notFound
+		}
+	}
+	if rec.Result != record.Failed && f.state().TracksFiles() {
+		for _, product := range rec.Products {
+			f.state().Disturb(product.Path)
+		}
+	}
+	rec.Output, _ = output.Bytes()
+	rec.Duration = time.Since(rec.Start)
+	f.add(rec)
+	return schedule.Result{ExitCode: rec.ExitCode, Output: output, Cached: rec.Result == record.Cached, Saved: rec.Saved}
+}
+
+func (f *Folder) newRecord(job *schedule.Job) *record.Step {
+	rec := &record.Step{
+		Rule: job.Recipe.Rule, Description: job.Recipe.Description, Command: job.Recipe.Command,
+		Outputs: job.Outputs, Sources: job.Inputs, Dir: f.dir, Reason: job.Reason, Start: time.Now(),
+	}
+	if job.Recipe.ResponseFile != "" {
+		rec.Prepared = []driver.File{{Path: toolchain.Abs(f.dir, job.Recipe.ResponseFile), Content: []byte(job.Recipe.ResponseContent)}}
+	}
+	return rec
+}
+
+func (f *Folder) runKnown(ctx context.Context, job *schedule.Job, key state.Key, rec *record.Step) (*action.Output, error) {
+	step, err := f.engine.Recognize(ctx, &job.Traits, &job.Recipe)
+	if err != nil {
+		return nil, err
+	}
+	result, err := step.Run(ctx, job, f.state().Outputs(key), rec)
+	if err == nil && rec.Result != record.Failed {
+		f.state().Put(key, string(result.Conditions), result.Inputs, result.Products, result.Since)
+	}
+	return result.Output, err
+}
+
+// runOpaque runs a step as ninja would. Only the strict setting makes a
+// difference, and not to a generator, which has to read and write the project.
+func (f *Folder) runOpaque(ctx context.Context, job *schedule.Job, rec *record.Step) (*action.Output, error) {
+	a := &action.Action{
+		Commands: []action.Command{sandbox.Shell(job.Recipe.Command, f.dir)},
+		Env:      f.env,
+		Console:  job.Traits.Pool == graph.ConsolePool,
+	}
+	if f.Settings.Hermetic == config.HermeticStrict && !job.Traits.Generator {
+		scratch, err := f.engine.NewScratch()
+		if err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(scratch)
+		a.Env = toolchain.Setenv(a.Env, "TMPDIR="+scratch)
+		a.Confine, a.Offline = f.engine.Confinement(job, a.Env, scratch), true
+		rec.Confined, rec.Offline, rec.Scratch = true, true, scratch
+	}
+	rec.Commands, rec.Env, rec.Tracking = record.Commands(a.Commands), f.buildVariables(), record.Declared
+	rec.Inputs = f.look(job.Inputs)
+	outcome, err := f.executor.Execute(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	known.ReportViolations(outcome)
+	rec.ExitCode, rec.Signal, rec.CPU, rec.PeakMemory = outcome.ExitCode, outcome.Signal, outcome.CPU, outcome.PeakMemory
+	rec.Result = record.Failed
+	if outcome.ExitCode == 0 {
+		rec.Result, rec.Products = record.Ran, f.look(job.Outputs)
+	}
+	return outcome.Output, nil
+}
+
+// look reads what is at paths of the graph.
+func (f *Folder) look(paths []string) []files.Entry {
+	set := files.NewSetIn(f.dir)
+	for _, path := range paths {
+		set.Add(toolchain.Abs(f.dir, path), files.Content)
+	}
+	return files.Entries(f.reader.LookAll(set.Probes()))
+}

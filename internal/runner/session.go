@@ -1,0 +1,123 @@
+// Package runner stands between the scheduler and the machine. It runs each
+// step in the way that suits it, known or opaque, records it, and remembers in
+// the build folder what would make it stale.
+package runner
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/saggar-build/saggar/internal/cache"
+	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/drivers"
+	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/sandbox"
+	"github.com/saggar-build/saggar/internal/upkeep"
+	"github.com/saggar-build/saggar/internal/version"
+)
+
+// Options describe a Session.
+type Options struct {
+	Settings config.Settings
+	// Args is the command line, for the record.
+	Args []string
+	// Notify prints a one-line notice. It may be called from any goroutine.
+	Notify func(line string)
+	// DryRun keeps the folder's state from being written.
+	DryRun bool
+}
+
+// Session is one run of Saggar in the current folder: one record, however often
+// the graph is loaded.
+type Session struct {
+	Options
+	env []string
+	// dir is the current folder's real path.
+	dir      string
+	dirErr   error
+	cache    *cache.Cache
+	reader   *files.Reader
+	drivers  *drivers.Registry
+	executor *sandbox.Executor
+	record   *record.Writer
+	// buildVariables is the part of env that an opaque step's record may hold.
+	buildVariables func() []string
+
+	mu       sync.Mutex
+	noticed  map[string]bool
+	failures []Failure
+}
+
+// Failure is a step that failed.
+type Failure struct {
+	// ID names the step's record. It is empty if that could not be written.
+	ID   string
+	Step *record.Step
+}
+
+// Start begins a session. It starts no process, and writes no file.
+func Start(options Options) *Session {
+	s := &Session{Options: options, env: os.Environ(), cache: cache.Open(options.Settings.Home), executor: sandbox.New(), noticed: map[string]bool{}}
+	if s.dir, s.dirErr = os.Getwd(); s.dirErr == nil {
+		s.dir, s.dirErr = filepath.EvalSymlinks(s.dir)
+	}
+	s.reader = files.NewReader(s.cache)
+	s.drivers = drivers.New(options.Settings, s.cache, s.reader)
+	s.record = record.Begin(options.Settings.Home, record.Build{Args: options.Args, Dir: s.dir, Start: time.Now(), Version: version.Number})
+	s.buildVariables = sync.OnceValue(func() []string { return record.BuildVariables(s.env) })
+	return s
+}
+
+// Drivers returns the session's drivers.
+func (s *Session) Drivers() *drivers.Registry { return s.drivers }
+
+// Finish closes the record, and ends the session's own processes.
+func (s *Session) Finish(exitCode int) {
+	s.drivers.Close()
+	s.executor.Close()
+	if err := s.record.Close(exitCode); err != nil {
+		s.recordFailed(err)
+	}
+	// A trim that fails is tried again after the next build.
+	_ = upkeep.AfterBuild(s.Settings, s.cache.Growth(), s.record.Growth())
+}
+
+// Failures returns the steps that have failed.
+func (s *Session) Failures() []Failure {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.failures
+}
+
+// notify prints a line once.
+func (s *Session) notify(line string) { s.notifyOnce(line, line) }
+
+func (s *Session) notifyOnce(topic, line string) {
+	s.mu.Lock()
+	seen := s.noticed[topic]
+	s.noticed[topic] = true
+	s.mu.Unlock()
+	if !seen {
+		s.Notify("saggar: " + line)
+	}
+}
+
+func (s *Session) recordFailed(err error) {
+	s.notifyOnce("record", fmt.Sprintf("this build is not being recorded: %v", err))
+}
+
+func (s *Session) add(step *record.Step) {
+	id, err := s.record.Add(step)
+	if err != nil {
+		s.recordFailed(err)
+	}
+	if step.Result == record.Failed {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.failures = append(s.failures, Failure{ID: id, Step: step})
+	}
+}

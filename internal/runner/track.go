@@ -1,0 +1,102 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/graph"
+	"github.com/saggar-build/saggar/internal/known"
+	"github.com/saggar-build/saggar/internal/state"
+)
+
+// opaquePrefix starts the context of a step that is not tracked. Alone, it is
+// the context of one that has to be looked at again by each build.
+const opaquePrefix = "opaque "
+
+func (f *Folder) key(id graph.StepID) state.Key {
+	return state.Key{Output: f.graph.Path(f.graph.Outputs(id)[0]), Command: f.graph.Traits(id).CommandHash}
+}
+
+func (f *Folder) noteOpaque(key state.Key, opaque *known.Opaque) {
+	if opaque.Transient {
+		f.state().Note(key, opaquePrefix)
+	} else {
+		f.state().Note(key, f.opaqueContext())
+	}
+}
+
+// Stale says why a step that ninja would leave alone must run, or returns "".
+func (f *Folder) Stale(id graph.StepID) string {
+	key := f.key(id)
+	recorded, ok := f.state().Context(key)
+	if recorded == f.opaqueContext() && !f.graph.Traits(id).Hermetic {
+		return ""
+	}
+	if !ok || strings.HasPrefix(recorded, opaquePrefix) {
+		return f.untracked(id, key)
+	}
+	verdict, ok := f.verdicts[recorded]
+	if !ok {
+		verdict = f.engine.Unmet(known.Conditions(recorded))
+		f.verdicts[recorded] = verdict
+	}
+	if verdict != "" {
+		return verdict
+	}
+	change, changed := f.state().Changed(key)
+	switch {
+	case !changed:
+		return ""
+	case change.Was == files.Absent:
+		return change.Path + " now exists, and the step looked for it"
+	case change.Now == files.Absent:
+		return change.Path + " no longer exists"
+	case change.Output:
+		return "its output " + change.Path + " has been changed"
+	}
+	return change.Path + " has changed"
+}
+
+// untracked decides about a step that Saggar has not run, as in a folder that
+// ninja built. A known one runs, since nothing says what it read.
+func (f *Folder) untracked(id graph.StepID, key state.Key) string {
+	recipe, err := f.graph.Recipes.Recipe(id)
+	if err != nil {
+		return ""
+	}
+	_, err = f.engine.Recognize(context.Background(), f.graph.Traits(id), &recipe)
+	if err == nil {
+		return "there is no record of what it read"
+	}
+	if opaque := (*known.Opaque)(nil); errors.As(err, &opaque) {
+		f.noteOpaque(key, opaque)
+	}
+	return ""
+}
+
+// Finished lets the outputs that an opaque step has edited in place, as strip
+// does, count as their own steps' work. It can have done so in good order only
+// to those that it waited for.
+func (f *Folder) Finished(id graph.StepID) {
+	if !f.state().TracksFiles() {
+		return
+	}
+	if recorded, _ := f.state().Context(f.key(id)); !strings.HasPrefix(recorded, opaquePrefix) {
+		return
+	}
+	seen := map[graph.StepID]bool{}
+	for waiting := []graph.StepID{id}; len(waiting) > 0; waiting = waiting[1:] {
+		for _, input := range f.graph.Inputs(waiting[0]) {
+			switch producer := f.graph.Producer(input); {
+			case producer == graph.NoStep || seen[producer]:
+			case f.graph.Traits(producer).Phony:
+				seen[producer], waiting = true, append(waiting, producer)
+			default:
+				seen[producer] = true
+				f.state().Adopt(f.key(producer))
+			}
+		}
+	}
+}

@@ -1,0 +1,173 @@
+// Package shell reads a step's command line, as far as that can be done
+// without running it: as a chain of simple commands joined by &&.
+package shell
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+// Chain is commands that run in order until one fails.
+type Chain struct {
+	Calls []Call
+	// Variables are the names that the line expands.
+	Variables []string
+}
+
+// Call is one simple command.
+type Call struct {
+	// Env holds the NAME=value words before the command.
+	Env  []string
+	Args []string
+}
+
+// Parse reads a line as this system would run it with env. The error says what
+// makes the line more than a chain.
+func Parse(line string, env []string) (Chain, error) {
+	if runtime.GOOS == "windows" {
+		return parseWindows(line)
+	}
+	return parsePOSIX(line, env)
+}
+
+func parsePOSIX(line string, env []string) (Chain, error) {
+	file, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(line), "")
+	if err != nil {
+		return Chain{}, fmt.Errorf("the command is not plain shell: %w", err)
+	}
+	if len(file.Stmts) != 1 {
+		return Chain{}, errors.New("the command is not one chain of commands")
+	}
+	r := reader{env: env}
+	err = r.statement(file.Stmts[0])
+	return r.chain, err
+}
+
+type reader struct {
+	env   []string
+	chain Chain
+}
+
+func (r *reader) statement(stmt *syntax.Stmt) error {
+	if stmt.Negated || stmt.Background || len(stmt.Redirs) > 0 {
+		return errors.New("the command has a redirection, ! or &")
+	}
+	switch cmd := stmt.Cmd.(type) {
+	case *syntax.CallExpr:
+		return r.call(cmd)
+	case *syntax.BinaryCmd:
+		if cmd.Op != syntax.AndStmt {
+			return fmt.Errorf("the command has a %s", cmd.Op)
+		}
+		if err := r.statement(cmd.X); err != nil {
+			return err
+		}
+		return r.statement(cmd.Y)
+	}
+	return errors.New("the command has a compound shell statement")
+}
+
+func (r *reader) call(expr *syntax.CallExpr) error {
+	var call Call
+	for _, assign := range expr.Assigns {
+		value := ""
+		if assign.Value != nil {
+			err := r.checkWord(assign.Value.Parts, true)
+			// Quoting the value would keep its backslashes, and a tilde may
+			// follow any colon in it.
+			if lit := assign.Value.Lit(); err != nil || len(assign.Value.Parts) > 1 || strings.ContainsAny(lit, `\~`) {
+				return errors.New("the command sets a variable to more than plain text")
+			}
+			if value, err = expand.Literal(r.expansion(), assign.Value); err != nil {
+				return err
+			}
+		}
+		call.Env = append(call.Env, assign.Name.Value+"="+value)
+	}
+	for _, word := range expr.Args {
+		if err := r.checkWord(word.Parts, false); err != nil {
+			return err
+		}
+		if lit := word.Lit(); lit != "" && !strings.Contains(lit, `\`) {
+			call.Args = append(call.Args, lit)
+			continue
+		}
+		fields, err := expand.Fields(r.expansion(), word)
+		if err != nil {
+			return err
+		}
+		call.Args = append(call.Args, fields...)
+	}
+	if len(call.Args) == 0 {
+		return errors.New("a part of the command runs no program")
+	}
+	r.chain.Calls = append(r.chain.Calls, call)
+	return nil
+}
+
+func (r *reader) expansion() *expand.Config {
+	return &expand.Config{Env: expand.FuncEnviron(func(name string) string {
+		if name == "IFS" {
+			return " \t\n"
+		}
+		return toolchain.Getenv(r.env, name)
+	})}
+}
+
+// checkWord refuses what depends on the file system, on other commands, or on
+// which shell /bin/sh is.
+func (r *reader) checkWord(parts []syntax.WordPart, quoted bool) error {
+	for i, part := range parts {
+		switch part := part.(type) {
+		case *syntax.SglQuoted:
+		case *syntax.Lit:
+			if !quoted && (hasPattern(part.Value) || i == 0 && strings.HasPrefix(part.Value, "~")) {
+				return fmt.Errorf("the shell may expand %s", part.Value)
+			}
+		case *syntax.DblQuoted:
+			if err := r.checkWord(part.Parts, true); err != nil {
+				return err
+			}
+		case *syntax.ParamExp:
+			name := part.Param.Value
+			if part.Length || part.Exp != nil || !syntax.ValidName(name) || setByShell(name) {
+				return fmt.Errorf("the command expands $%s in a way that only the shell can", name)
+			}
+			if !quoted && strings.ContainsAny(toolchain.Getenv(r.env, name), `*?[\`) {
+				return fmt.Errorf("the shell may expand the value of $%s", name)
+			}
+			r.chain.Variables = append(r.chain.Variables, name)
+		default:
+			return errors.New("the command has a substitution")
+		}
+	}
+	return nil
+}
+
+// hasPattern finds an unescaped glob, or a brace that bash, as sh, may expand.
+func hasPattern(text string) bool {
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '*', '?', '[', '{':
+			return true
+		}
+	}
+	return false
+}
+
+func setByShell(name string) bool {
+	switch name {
+	case "PWD", "OLDPWD", "PPID", "RANDOM", "LINENO", "SECONDS", "SHLVL", "IFS", "OPTIND", "UID", "EUID", "HOSTNAME", "OSTYPE", "_":
+		return true
+	}
+	return strings.HasPrefix(name, "BASH") || strings.HasPrefix(name, "PS") && len(name) == 3
+}
