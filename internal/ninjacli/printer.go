@@ -14,6 +14,8 @@ type printer struct {
 	out *bufio.Writer
 	// midLine is set when the cursor is not at the start of a line.
 	midLine bool
+	// onStatus is set when what that line holds is a status, and not output.
+	onStatus bool
 	// held is not nil while a step has the console. It collects what is to be
 	// printed afterwards, and heldStatus is the latest status line.
 	held       *action.Output
@@ -30,7 +32,7 @@ func (p *printer) flush() { _ = p.out.Flush() }
 // Write prints, or holds back while a step has the console.
 func (p *printer) Write(data []byte) (int, error) {
 	if len(data) > 0 {
-		p.midLine = data[len(data)-1] != '\n'
+		p.midLine, p.onStatus = data[len(data)-1] != '\n', false
 	}
 	if p.held != nil {
 		return p.held.Write(data)
@@ -43,11 +45,14 @@ func (p *printer) status(line string) {
 	case p.held != nil:
 		p.heldStatus = line
 	case p.smart:
+		if !p.onStatus {
+			p.text("")
+		}
 		if width := p.width(); width > 0 {
 			line = elide(line, width)
 		}
 		_, _ = p.out.WriteString("\r" + line + "\x1b[K")
-		p.midLine = true
+		p.midLine, p.onStatus = true, true
 	default:
 		// As under ninja, this follows directly on output that lacks a last newline.
 		_, _ = p.out.WriteString(line)
@@ -88,8 +93,7 @@ func (p *printer) reclaimConsole() {
 	if held == nil {
 		return
 	}
-	p.held = nil
-	p.text("")
+	p.held, p.midLine = nil, false
 	_, _ = held.WriteTo(p)
 	held.Close()
 	if p.heldStatus != "" {

@@ -36,6 +36,8 @@ type run struct {
 	// ended receives each attempt when its goroutine is done with it.
 	ended   chan *attempt
 	running int
+	// latest is the last attempt that this round has started, or nil.
+	latest *attempt
 	// pretended are a dry run's steps that have started, oldest first.
 	pretended []*attempt
 	clock     string
@@ -127,6 +129,7 @@ func (r *run) verdict() error {
 
 func (r *run) startReady(ctx context.Context) error {
 	r.admission.beginRound()
+	r.latest = nil
 	for !r.hasGivenUp() {
 		if err := r.settle(r.admission); err != nil {
 			return err
@@ -179,6 +182,8 @@ func (r *run) start(ctx context.Context, id graph.StepID) error {
 		return nil
 	}
 	r.running++
+	a.before, a.launched, a.over = r.latest, make(chan struct{}), make(chan struct{})
+	r.latest = a
 	go func() {
 		a.run(ctx, &r.options, r.clock)
 		r.ended <- a
