@@ -1,0 +1,185 @@
+// Package buildfile is the front end for Bazel's BUILD files. It turns the
+// targets that some patterns name into a graph, whose build folder is the root
+// of the workspace.
+//
+// Package label reads names, workspace evaluates files into targets, rules turns
+// targets into steps, and installed finds Python, CUDA and protobuf.
+package buildfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/saggar-build/saggar/internal/buildfile/label"
+	"github.com/saggar-build/saggar/internal/buildfile/rules"
+	"github.com/saggar-build/saggar/internal/buildfile/workspace"
+	"github.com/saggar-build/saggar/internal/graph"
+)
+
+// Request says what to load.
+type Request struct {
+	workspace.Options
+	rules.Config
+	// Dir is the folder that Patterns were typed in: slash-separated, and relative
+	// to Root.
+	Dir string
+	// Patterns name the targets. None means all in and below Dir.
+	Patterns []string
+	// Survey is for tools that look at a graph and do not build it. Wildcards then
+	// take in targets tagged manual, faults go to Result.Skipped, and each label is
+	// a file of the graph.
+	Survey bool
+}
+
+// Result is the targets that were asked for.
+type Result struct {
+	// Graph has the targets' files as its defaults.
+	Graph   *graph.Graph
+	Targets []rules.Built
+	Skipped []error
+}
+
+// requested is the default file of a graph to build. An empty list of defaults
+// would mean everything.
+const requested = workspace.OutputDir + "/requested"
+
+// Load reads as much of a workspace as the patterns need.
+func Load(ctx context.Context, req Request) (*Result, error) {
+	w := workspace.Open(ctx, req.Options)
+	defer w.Close()
+	l := &loader{Request: req, workspace: w, analysis: rules.New(ctx, w, req.Config)}
+	err := l.load()
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return &l.result, err
+}
+
+type loader struct {
+	Request
+	workspace *workspace.Workspace
+	analysis  *rules.Analysis
+	result    Result
+}
+
+// wanted is a target that a pattern named.
+type wanted struct {
+	label    label.Label
+	wildcard bool
+}
+
+func (l *loader) load() error {
+	targets, err := l.match()
+	if err != nil {
+		return err
+	}
+	for _, t := range targets {
+		built, err := l.analysis.Analyze(t.label)
+		switch {
+		case err == nil:
+			l.result.Targets = append(l.result.Targets, built)
+		case !t.wildcard:
+			return err
+		case !errors.Is(err, rules.ErrIncompatible) && !l.skip(err):
+			return fmt.Errorf("%w\n  a wildcard asked for %s; to leave it out, tag it \"manual\" or end the command with -- -%[2]s", err, t.label)
+		}
+	}
+	if err := l.setDefaults(); err != nil {
+		return err
+	}
+	return writeForwarders(l.Root, l.analysis.Forwarders)
+}
+
+func (l *loader) skip(err error) bool {
+	if l.Survey {
+		l.result.Skipped = append(l.result.Skipped, err)
+	}
+	return l.Survey
+}
+
+// match lists the targets of the patterns, each once.
+func (l *loader) match() ([]wanted, error) {
+	texts := l.Patterns
+	if len(texts) == 0 || strings.HasPrefix(texts[0], "-") {
+		texts = append([]string{"..."}, texts...)
+	}
+	patterns := make([]label.Pattern, len(texts))
+	for i, text := range texts {
+		var err error
+		if patterns[i], err = l.workspace.ParsePattern(text, l.Dir); err != nil {
+			return nil, err
+		}
+	}
+	var targets []wanted
+	index := map[label.Label]int{}
+	for i, pattern := range patterns {
+		if pattern.Negative {
+			continue
+		}
+		excluded := func(target label.Label) bool {
+			return slices.ContainsFunc(patterns[i+1:], func(p label.Pattern) bool { return p.Negative && p.Matches(target) })
+		}
+		labels, err := l.expand(pattern, excluded)
+		if err != nil {
+			return nil, err
+		}
+		for _, target := range slices.DeleteFunc(labels, excluded) {
+			if _, ok := index[target]; !ok {
+				index[target], targets = len(targets), append(targets, wanted{target, true})
+			}
+			if pattern.Name != "" {
+				targets[index[target]].wildcard = false
+			}
+		}
+	}
+	return targets, nil
+}
+
+func (l *loader) expand(pattern label.Pattern, excluded func(label.Label) bool) ([]label.Label, error) {
+	if pattern.Name != "" {
+		return []label.Label{pattern.Label}, nil
+	}
+	packages, err := l.workspace.Packages(pattern)
+	var labels []label.Label
+	// A package that is left out whole is not read, so it may be broken.
+	for _, name := range slices.DeleteFunc(packages, excluded) {
+		pkg, err := l.workspace.Package(name)
+		if err != nil {
+			if pattern.Recursive && l.skip(err) {
+				continue
+			}
+			return nil, err
+		}
+		for _, rule := range pkg.Rules {
+			if tags, _ := rule.Attrs["tags"].([]string); l.Survey || !slices.Contains(tags, "manual") {
+				labels = append(labels, rule.Label)
+			}
+		}
+	}
+	return labels, err
+}
+
+func (l *loader) setDefaults() error {
+	g := l.analysis.Graph
+	l.result.Graph, g.StateDir = g, workspace.OutputDir
+	add := func(name string, files []string) error {
+		g.Defaults = append(g.Defaults, g.Intern(name))
+		return l.analysis.Group(name, files)
+	}
+	var all []string
+	for _, t := range l.result.Targets {
+		files := slices.Concat(t.Outputs, t.Runtime)
+		if !l.Survey {
+			all = append(all, files...)
+		} else if err := add(t.Label.String(), files); err != nil {
+			return err
+		}
+	}
+	if l.Survey {
+		return nil
+	}
+	return add(requested, all)
+}

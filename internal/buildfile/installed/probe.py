@@ -1,0 +1,84 @@
+"""Describes this interpreter and its packages, as one line of JSON."""
+
+import importlib.util
+import json
+import os
+import re
+import sys
+import sysconfig
+
+WINDOWS = os.name == "nt"
+
+# The answer holds until one of these changes.
+files = [sys.executable, os.path.join(sys.prefix, "pyvenv.cfg"), *sys.path]
+
+
+def package(name):
+    spec = importlib.util.find_spec(name)
+    if spec is None or spec.origin is None:
+        return None
+    files.append(spec.origin)
+    return os.path.dirname(spec.origin)
+
+
+def python():
+    paths = sysconfig.get_paths()
+    library = {"include_dirs": sorted({paths["include"], paths["platinclude"]})}
+    if WINDOWS:
+        name = "python" + sysconfig.get_config_var("py_version_nodot")
+        if sysconfig.get_config_var("Py_GIL_DISABLED"):
+            name += "t"
+            library["defines"] = ["Py_GIL_DISABLED=1"]
+        library["libraries"] = [os.path.join(sys.base_prefix, "libs", name + ".lib")]
+    return library
+
+
+def abi_defines(builder):
+    """Importing torch takes seconds, and only old versions need it."""
+    if "_GLIBCXX_USE_CXX11_ABI" not in builder:
+        return []
+    import torch
+
+    defines = [f"_GLIBCXX_USE_CXX11_ABI={int(torch._C._GLIBCXX_USE_CXX11_ABI)}"]
+    for name in ("COMPILER_TYPE", "STDLIB", "BUILD_ABI"):
+        value = getattr(torch._C, "_PYBIND11_" + name, None)
+        if value is not None and not WINDOWS:
+            defines.append(f'PYBIND11_{name}="{value}"')
+    return defines
+
+
+def torch_libraries(root):
+    lib = os.path.join(root, "lib")
+    form = {"win32": "{}.lib", "darwin": "lib{}.dylib"}.get(sys.platform, "lib{}.so")
+
+    def linked(*names):
+        paths = [os.path.join(lib, form.format(name)) for name in names]
+        return {"libraries": paths, "run_paths": [lib]}
+
+    files.append(os.path.join(root, "utils", "cpp_extension.py"))
+    with open(files[-1], encoding="utf-8") as source:
+        builder = source.read()
+    include = os.path.join(root, "include")
+    return {
+        "torch": dict(
+            linked("torch", "torch_cpu", "c10"),
+            include_dirs=[include, os.path.join(include, "torch", "csrc", "api", "include")],
+            defines=abi_defines(builder),
+            standard=max(re.findall(r"std[=:](c\+\+\d\d)", builder), default=""),
+        ),
+        "torch_python": dict(linked("torch_python"), defines=["TORCH_API_INCLUDE_EXTENSION_H"]),
+        "torch_cuda": linked("torch_cuda", "c10_cuda"),
+    }
+
+
+libraries = {"python": python()}
+torch_root = package("torch")
+# torch carries a copy of pybind11, which serves if there is no other.
+pybind11_root = package("pybind11") or torch_root
+if pybind11_root:
+    libraries["pybind11"] = {"include_dirs": [os.path.join(pybind11_root, "include")]}
+if torch_root and "torch" in sys.argv:
+    libraries.update(torch_libraries(torch_root))
+
+suffix = sysconfig.get_config_var("EXT_SUFFIX")
+print("\nsaggar:" + json.dumps({"suffix": suffix, "libraries": libraries, "files": files}))

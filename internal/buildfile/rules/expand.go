@@ -1,0 +1,198 @@
+package rules
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/shell"
+)
+
+// expander replaces Make variables in one attribute of a rule.
+type expander struct {
+	*rule
+	attribute string
+	// sources are the attributes whose labels $(location) may name.
+	sources []string
+	// local gives the variables that only this kind of rule has.
+	local func(name string) ([]string, bool)
+}
+
+// expand returns shell text. Paths are quoted unless the text has done so.
+func (e expander) expand(text string) string {
+	var out strings.Builder
+	for {
+		before, rest, found := strings.Cut(text, "$")
+		if out.WriteString(before); !found || e.failure != nil {
+			return out.String()
+		}
+		var name string
+		switch {
+		case rest == "":
+			e.failf(e.attribute, "ends in $; write $$ for a dollar sign")
+			continue
+		case rest[0] == '$':
+			out.WriteByte('$')
+			text = rest[1:]
+			continue
+		case rest[0] == '(':
+			if name, text, found = strings.Cut(rest[1:], ")"); !found {
+				e.failf(e.attribute, "has $( without )")
+			}
+		default:
+			name, text = rest[:1], rest[1:]
+		}
+		if words, ok := e.paths(name); ok {
+			out.WriteString(joinWords(words, out.String()))
+		} else {
+			out.WriteString(e.variable(name))
+		}
+	}
+}
+
+// joinWords writes words so that they mean themselves after the shell text before.
+func joinWords(words []string, before string) string {
+	plain := strings.Join(words, " ")
+	quoted := shell.QuotePOSIX(words...)
+	if quoted != plain {
+		if _, err := tokenize(before); err != nil {
+			return plain
+		}
+	}
+	return quoted
+}
+
+func (e expander) paths(name string) ([]string, bool) {
+	if e.local != nil {
+		if words, ok := e.local(name); ok {
+			return words, true
+		}
+	}
+	if function, argument, ok := strings.Cut(name, " "); ok {
+		return e.location(function, strings.TrimSpace(argument))
+	}
+	if _, defined := e.Defines[name]; !defined && (name == "CC" || name == "AR") {
+		tool := e.tool(map[string]driver.Role{"CC": driver.CCompiler, "AR": driver.Archiver}[name])
+		e.fail(e.attribute, tool.err)
+		return []string{tool.Path}, true
+	}
+	return nil, false
+}
+
+func (e expander) variable(name string) string {
+	if value, ok := e.Defines[name]; ok {
+		return value
+	}
+	switch name {
+	case "BINDIR", "GENDIR":
+		return BinDir
+	case "COMPILATION_MODE":
+		return e.compilationMode()
+	case "TARGET_CPU":
+		return e.platform().cpuOptions()[0]
+	case "C_COMPILER":
+		return e.platform().compiler
+	case "CC_FLAGS", "STACK_FRAME_UNLIMITED":
+		return ""
+	}
+	e.failf(e.attribute, "$(%s) is not defined; write $$ for a dollar sign that the shell should see", name)
+	return ""
+}
+
+func (e expander) location(function, text string) ([]string, bool) {
+	single := strings.TrimSuffix(function, "s")
+	if single != "location" && single != "execpath" && single != "rootpath" {
+		return nil, false
+	}
+	files, found := e.declaredFiles(text)
+	if !found {
+		e.failf(e.attribute, "$(%s %s) names a target that is not in %s", function, text, strings.Join(e.sources, ", "))
+	} else if single == function && len(files) != 1 {
+		e.failf(e.attribute, "$(%s %s) has %d files; use $(%[1]ss %[2]s)", function, text, len(files))
+	}
+	words := make([]string, len(files))
+	for i, f := range files {
+		switch words[i] = f.path; {
+		case single == "rootpath" && f.label.Repo != "":
+			words[i] = path.Join("..", f.label.Repo, f.label.Path())
+		case single == "rootpath":
+			words[i] = f.label.Path()
+		case !strings.Contains(f.path, "/"):
+			// Otherwise a script at the root would be looked for on PATH.
+			words[i] = "./" + f.path
+		}
+	}
+	slices.Sort(words)
+	return words, true
+}
+
+func (e expander) declaredFiles(text string) ([]file, bool) {
+	l, err := e.workspace.ParseLabel(text, e.label)
+	e.fail(e.attribute, err)
+	if l.SamePackage(e.label) && slices.Contains(e.rule.rule.Outputs, l.Name) {
+		return []file{output(l)}, true
+	}
+	for _, name := range e.sources {
+		for _, t := range e.deps(name) {
+			if t.label == l {
+				return e.filesIn(name, t), true
+			}
+		}
+	}
+	return nil, false
+}
+
+// options reads a list such as copts, where each entry may be several words.
+func (r *rule) options(name string) []string {
+	var all []string
+	for _, entry := range r.list(name) {
+		all = append(all, r.words(name, entry)...)
+	}
+	return all
+}
+
+func (r *rule) words(attribute, entry string) []string {
+	e := expander{rule: r, attribute: attribute, sources: []string{
+		"srcs", "hdrs", "deps", "data", "additional_compiler_inputs", "additional_linker_inputs",
+	}}
+	words, err := tokenize(e.expand(entry))
+	if err != nil {
+		r.failf(attribute, "%q %w", entry, err)
+	}
+	return words
+}
+
+// tokenize splits text as a shell would, with quotes and backslashes but no
+// expansions, so that $ORIGIN stays as it is.
+func tokenize(text string) ([]string, error) {
+	var words []string
+	var word []byte
+	var quote byte
+	started := false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case quote != 0 && c == quote:
+			quote = 0
+		case quote == 0 && (c == '\'' || c == '"'):
+			quote, started = c, true
+		case quote == 0 && (c == ' ' || c == '\t'):
+			if started {
+				words, word, started = append(words, string(word)), word[:0], false
+			}
+		case c == '\\' && i+1 < len(text) && (quote == 0 || quote == '"' && (text[i+1] == '"' || text[i+1] == '\\')):
+			i++
+			word, started = append(word, text[i]), true
+		default:
+			word, started = append(word, c), true
+		}
+	}
+	if quote != 0 {
+		return nil, errors.New("has a quotation that does not end")
+	}
+	if started {
+		words = append(words, string(word))
+	}
+	return words, nil
+}

@@ -1,0 +1,122 @@
+package buildfile
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestWhatACompileInherits(t *testing.T) {
+	f := newFixture(t, `
+-- p/a.cc, p/b.c, p/top.cc, p/sub/top.cc --
+-- p/BUILD --
+cc_library(name = "hidden", defines = ["HIDDEN"], includes = ["hidden"])
+cc_library(
+    name = "a", srcs = ["a.cc", "b.c"], implementation_deps = [":hidden"],
+    defines = ["A", 'TEXT=\\"x\\"'], local_defines = ["LOCAL"], includes = ["inc", "."],
+    copts = ["-one -two", "'three words here'", "$(COMPILATION_MODE)$$"], cxxopts = ["cxx"], conlyopts = ["c"],
+)
+cc_binary(name = "top", srcs = ["top.cc", "sub/top.cc"], deps = [":a"], defines = ["TOP"], includes = ["mine"])
+`)
+	f.load("//p:top")
+	a, top := f.requests["p/_objs/a/a.cc.o"], f.requests["p/_objs/top/sub/top.cc.o"]
+	f.same(a.Defines, "HIDDEN", "A", `TEXT="x"`, "LOCAL")
+	f.same(a.Flags, "-one", "-two", "three words here", "fastbuild$", "cxx")
+	f.same(f.requests["p/_objs/a/b.c.o"].Flags, "-one", "-two", "three words here", "fastbuild$", "c")
+	f.same(top.Defines, "A", `TEXT="x"`, "TOP")
+	f.same(top.Flags)
+	f.same(top.QuoteDirs, ".", "saggar-out/bin")
+	f.same(top.SystemDirs, "p/mine", "saggar-out/bin/p/mine", "p/inc", "saggar-out/bin/p/inc", "p", "saggar-out/bin/p")
+	f.same(f.requests["p/top"].Inputs, "saggar-out/bin/p/_objs/top/top.cc.o", "saggar-out/bin/p/_objs/top/sub/top.cc.o")
+}
+
+func TestRenamedHeadersAreExactlyThoseOfHdrs(t *testing.T) {
+	const rule = `cc_library(name = "x", hdrs = %s, strip_include_prefix = "inc", include_prefix = "x")`
+	f := newFixture(t, fmt.Sprintf(rule, `["inc/a.h", "inc/b.h"]`)+"\n-- inc/a.h, inc/b.h, c.h --\n")
+	forwarders := func() []string {
+		f.load(":x")
+		var texts []string
+		names, _ := filepath.Glob(filepath.Join(f.Root, "saggar-out/bin/_virtual_includes/x/x/*"))
+		for _, name := range names {
+			text, _ := os.ReadFile(name)
+			texts = append(texts, filepath.Base(name)+" "+string(text))
+		}
+		return texts
+	}
+	f.same(forwarders(), "a.h #include \"inc/a.h\"\n", "b.h #include \"inc/b.h\"\n")
+	f.write("BUILD", fmt.Sprintf(rule, `["inc/b.h"]`))
+	f.same(forwarders(), "b.h #include \"inc/b.h\"\n")
+	f.write("BUILD", fmt.Sprintf(rule, `["c.h"]`))
+	f.fails(":x", "strip_include_prefix: //:c.h is not under inc")
+}
+
+func TestLinks(t *testing.T) {
+	f := newFixture(t, `
+cc_library(name = "base", srcs = ["x.cc"], linkopts = ["base"], linkstatic = True)
+cc_library(name = "left", srcs = ["x.cc"], deps = [":base"], linkopts = ["left"], alwayslink = True)
+cc_library(name = "right", srcs = ["x.cc", "vendor/libv.so.1"], deps = [":base", ":both"])
+cc_import(name = "both", static_library = "vendor/libboth.a", shared_library = "vendor/libboth.so")
+cc_binary(name = "app", deps = [":base", ":left", ":right", "map.lds"], linkopts = ["map.lds"])
+cc_binary(name = "plugin", deps = [":left"], linkshared = True)
+cc_test(name = "test", deps = [":left", ":right"])
+-- x.cc, map.lds, vendor/libv.so.1, vendor/libboth.a, vendor/libboth.so --
+`)
+	f.load(":app", ":test")
+	f.same(f.libraries("app"), "libleft.a whole", "libright.a", "libv.so.1 shared", "libbase.a", "libboth.a")
+	f.same(f.requests["app"].Flags, "map.lds", "left", "base")
+	f.same(f.requests["app"].RunPaths, "../../vendor")
+	f.same(f.libraries("test"), "lib_Cleft.so shared", "lib_Cright.so shared", "libv.so.1 shared", "libbase.a", "libboth.so shared")
+	f.same(f.requests["test"].RunPaths, "_solib", "../../vendor")
+	f.same(f.outputs(":plugin"), "saggar-out/bin/libplugin.so")
+	f.same(f.outputs(":left"), "saggar-out/bin/libleft.a", "saggar-out/bin/libleft.so")
+	f.same(f.outputs(":base"), "saggar-out/bin/libbase.a")
+}
+
+func TestEveryLibraryIsLinkedOnceBeforeItsDependencies(t *testing.T) {
+	f := newFixture(t, "-- x.cc --\n")
+	rapid.Check(t, func(t *rapid.T) {
+		deps := make([][]int, rapid.IntRange(1, 8).Draw(t, "libraries"))
+		var text strings.Builder
+		for i := range deps {
+			if i > 0 {
+				deps[i] = rapid.SliceOfDistinct(rapid.IntRange(0, i-1), rapid.ID).Draw(t, "deps")
+			}
+			fmt.Fprintf(&text, "cc_library(name = '%d', srcs = ['x.cc'], deps = [str(d) for d in %s])\n", i, strings.ReplaceAll(fmt.Sprint(deps[i]), " ", ","))
+		}
+		fmt.Fprintf(&text, "cc_binary(name = 'app', deps = [str(d) for d in range(%d)])\n", len(deps))
+		f.write("BUILD", text.String())
+		f.load(":app")
+		order := f.libraries("app")
+		place := func(i int) int { return slices.Index(order, fmt.Sprintf("lib%d.a", i)) }
+		for i := range deps {
+			if len(order) != len(deps) || place(i) < 0 || slices.ContainsFunc(deps[i], func(d int) bool { return place(d) < place(i) }) {
+				t.Fatalf("the order is %v for\n%s", order, &text)
+			}
+		}
+	})
+}
+
+func TestGenruleVariables(t *testing.T) {
+	f := newFixture(t, `
+exports_files(["tool.sh"])
+-- tool.sh, p/a.txt, p/b c.txt --
+-- p/BUILD --
+genrule(name = "one", srcs = ["b c.txt"], outs = ["d/o"], cmd = 'A $< "$<" $@ $(@D) $(RULEDIR) $$x $(LEVEL)')
+genrule(
+    name = "two", srcs = ["a.txt", ":one"], tools = ["//:tool.sh"], outs = ["o1", "o2"],
+    cmd = "A $(location //:tool.sh) $(SRCS) $(OUTS) $(execpath o2) $(rootpath :one)",
+)
+`)
+	f.Defines = map[string]string{"LEVEL": "3"}
+	script := func(pattern string) []string {
+		_, text, _ := strings.Cut(f.command(pattern), "; A ")
+		return []string{strings.NewReplacer(`'\''`, "'", `\"`, `"`).Replace(text[:len(text)-1])}
+	}
+	f.same(script("//p:one"), `'p/b c.txt' "p/b c.txt" saggar-out/bin/p/d/o saggar-out/bin/p/d saggar-out/bin/p $x 3`)
+	f.same(script("//p:two"), "./tool.sh p/a.txt saggar-out/bin/p/d/o saggar-out/bin/p/o1 saggar-out/bin/p/o2 saggar-out/bin/p/o2 p/d/o")
+}

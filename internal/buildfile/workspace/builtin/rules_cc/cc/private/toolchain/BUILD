@@ -1,0 +1,5 @@
+alias(
+    name = "compiler",
+    actual = "@bazel_tools//tools/cpp:compiler",
+    visibility = ["//visibility:public"],
+)

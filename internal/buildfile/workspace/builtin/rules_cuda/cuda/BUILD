@@ -1,0 +1,1 @@
+alias(name = "runtime", actual = "@cuda", visibility = ["//visibility:public"])

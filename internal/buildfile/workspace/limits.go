@@ -1,0 +1,168 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"runtime/metrics"
+	"sync"
+	"time"
+
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+)
+
+// The limits on one file, its macros included. docs/build-files.md states them.
+const (
+	maxFileSize = 16 << 20
+	maxSteps    = 20_000_000
+	maxMemory   = 512 << 20
+	maxDuration = time.Minute
+	// maxLength bounds range() and repetition, which can ask for any amount of
+	// memory in a single step.
+	maxLength    = 10_000_000
+	maxTerms     = 10_000
+	maxLoadDepth = 200
+)
+
+// guard stops an evaluation that takes too much memory or time, or that the
+// user interrupted. Counting steps is not enough: forty can double a string to
+// a terabyte.
+type guard struct {
+	stop func()
+
+	mu sync.Mutex
+	// running are the threads in progress: each is loading the next.
+	running []*watched
+}
+
+type watched struct {
+	thread *starlark.Thread
+	// began and heap are taken at the first check, which most files never see.
+	began time.Time
+	heap  uint64
+}
+
+func startGuard(ctx context.Context) *guard {
+	done := make(chan struct{})
+	g := &guard{stop: sync.OnceFunc(func() { close(done) })}
+	go func() {
+		ticker := time.NewTicker(5 * time.Millisecond)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-done:
+				return
+			case <-ticker.C:
+				g.check(ctx)
+			}
+		}
+	}()
+	return g
+}
+
+func (g *guard) check(ctx context.Context) {
+	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(sample)
+	heap := sample[0].Value.Uint64()
+
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.running) == 0 {
+		return
+	}
+	switch w := g.running[len(g.running)-1]; {
+	case ctx.Err() != nil:
+		w.thread.Cancel("interrupted")
+	case w.began.IsZero():
+		w.began, w.heap = time.Now(), heap
+	case heap > w.heap+maxMemory:
+		w.thread.Cancel(fmt.Sprintf("it needs more than the limit of %d MiB of memory", maxMemory>>20))
+	case time.Since(w.began) > maxDuration:
+		w.thread.Cancel(fmt.Sprintf("it ran for longer than the limit of %v", maxDuration))
+	}
+}
+
+// enter puts a thread under the limits, until leave.
+func (g *guard) enter(thread *starlark.Thread) error {
+	thread.SetMaxExecutionSteps(maxSteps)
+	thread.OnMaxSteps = func(thread *starlark.Thread) {
+		thread.Cancel(fmt.Sprintf("it took more than the limit of %d steps", maxSteps))
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.running) >= maxLoadDepth {
+		return fmt.Errorf("loads are nested deeper than the limit of %d", maxLoadDepth)
+	}
+	g.running = append(g.running, &watched{thread: thread})
+	return nil
+}
+
+func (g *guard) leave() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.running = g.running[:len(g.running)-1]
+}
+
+// cancel stops the evaluation in progress.
+func (g *guard) cancel(reason string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.running) > 0 {
+		g.running[len(g.running)-1].thread.Cancel(reason)
+	}
+}
+
+func limitedRange(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+	r, err := starlark.Call(thread, starlark.Universe["range"], args, kwargs)
+	if err == nil && starlark.Len(r) > maxLength {
+		return nil, fmt.Errorf("range: longer than the limit of %d", maxLength)
+	}
+	return r, err
+}
+
+// factorName is a function that no file can name, as it is not an identifier.
+const factorName = "*"
+
+// limitRepetition rewrites x * y so that y is a factor, since the interpreter
+// has no hook for its operators.
+func limitRepetition(node syntax.Node) {
+	wrap := func(y syntax.Expr, at syntax.Position) syntax.Expr {
+		return &syntax.CallExpr{Fn: &syntax.Ident{NamePos: at, Name: factorName}, Lparen: at, Args: []syntax.Expr{y}, Rparen: at}
+	}
+	switch n := node.(type) {
+	case *syntax.BinaryExpr:
+		if n.Op == syntax.STAR {
+			n.Y = wrap(n.Y, n.OpPos)
+		}
+	case *syntax.AssignStmt:
+		if n.Op == syntax.STAR_EQ {
+			n.RHS = wrap(n.RHS, n.OpPos)
+		}
+	}
+}
+
+// factor is the right operand of a multiplication.
+type factor struct{ starlark.Value }
+
+func newFactor(_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
+	return factor{args[0]}, nil
+}
+
+func (f factor) Binary(op syntax.Token, x starlark.Value, _ starlark.Side) (starlark.Value, error) {
+	if magnitude(x)*magnitude(f.Value) > maxLength && max(starlark.Len(x), starlark.Len(f.Value)) > 0 {
+		return nil, fmt.Errorf("repetition: longer than the limit of %d", maxLength)
+	}
+	product, err := starlark.Binary(op, x, f.Value)
+	if n, ok := product.(starlark.Int); ok && n.BigInt().BitLen() > 1<<16 {
+		return nil, fmt.Errorf("product: longer than the limit of %d bits", 1<<16)
+	}
+	return product, err
+}
+
+// magnitude is a number's value, or a sequence's length.
+func magnitude(v starlark.Value) float64 {
+	if n, ok := starlark.AsFloat(v); ok {
+		return n
+	}
+	return float64(starlark.Len(v))
+}

@@ -1,0 +1,80 @@
+package workspace
+
+import (
+	"fmt"
+	"strings"
+
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+)
+
+// unsupported stands for something that Saggar lacks: rule(), or a name from a
+// repository that would have to be downloaded. Whatever is done with it gives
+// it back, so the rest of the file evaluates, and only a target that it reaches
+// fails.
+type unsupported struct {
+	w    *Workspace
+	what string
+}
+
+func (w *Workspace) unsupported(what string) *unsupported { return &unsupported{w, what} }
+
+// The marks enclose the text of an unsupported value, so that one that has been
+// formatted into a string is still noticed. A file cannot contain them by chance.
+const (
+	markStart = "\uFDD0"
+	markEnd   = "\uFDD1"
+)
+
+func notSupported(what string) error { return fmt.Errorf("not supported: %s", what) }
+
+// taint finds an unsupported value in a string.
+func taint(text string) error {
+	_, rest, found := strings.Cut(text, markStart)
+	if !found {
+		return nil
+	}
+	what, _, _ := strings.Cut(rest, markEnd)
+	return notSupported(what)
+}
+
+func (u *unsupported) String() string        { return markStart + u.what + markEnd }
+func (u *unsupported) Type() string          { return "unsupported " + u.what }
+func (u *unsupported) Name() string          { return u.what }
+func (u *unsupported) Freeze()               {}
+func (u *unsupported) Hash() (uint32, error) { return starlark.String(u.what).Hash() }
+func (u *unsupported) AttrNames() []string   { return nil }
+
+// Truth stops the evaluation, since either answer could give wrong targets.
+func (u *unsupported) Truth() starlark.Bool {
+	u.w.guard.cancel("a condition depends on what is " + notSupported(u.what).Error())
+	return false
+}
+
+func (u *unsupported) Attr(string) (starlark.Value, error) { return u, nil }
+
+func (u *unsupported) Binary(syntax.Token, starlark.Value, starlark.Side) (starlark.Value, error) {
+	return u, nil
+}
+
+// CallInternal takes a call with a name to declare a target or a repository.
+func (u *unsupported) CallInternal(thread *starlark.Thread, _ starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+	s := scopeOf(thread)
+	for _, pair := range kwargs {
+		name, ok := starlark.AsString(pair[1])
+		if !ok || pair[0] != starlark.String("name") {
+			continue
+		}
+		if s.declaring != nil {
+			by, _, _ := strings.Cut(u.what, " ")
+			u.w.declareUnavailable(name, by)
+		} else if s.pkg != nil && s.pkg.byName[name] == nil {
+			target, err := s.pkg.declare(thread, "target", kwargs)
+			if err != nil {
+				return nil, err
+			}
+			target.Unsupported = notSupported(u.what)
+		}
+	}
+	return u, nil
+}
