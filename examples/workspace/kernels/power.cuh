@@ -1,0 +1,3 @@
+#pragma once
+
+__host__ __device__ int Power(int base, int exponent);

@@ -1,0 +1,3 @@
+#include "calculator/registry.h"
+
+static const calculator::Operation square("square", [](int x) { return x * x; });
