@@ -26,9 +26,6 @@ type SpellRequest struct {
 
 	// Shared links a shared library rather than a program.
 	Shared bool
-	// Module, with Shared, leaves symbols for the program that loads the library
-	// to define, as Python does for an extension.
-	Module bool
 	// Libraries are linked in this order, after Inputs.
 	Libraries   []Library
 	LibraryDirs []string

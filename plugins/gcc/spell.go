@@ -43,6 +43,9 @@ func spellCompile(req driver.SpellRequest) driver.Spelling {
 	case driver.Debug:
 		args = append(args, "-g")
 	}
+	if req.Standard != "" {
+		args = append(args, "-std="+req.Standard)
+	}
 	if req.PIC && !targetsWindows(req.Tool) {
 		args = append(args, "-fPIC")
 	}
@@ -83,6 +86,10 @@ func spellLink(req driver.SpellRequest) []string {
 			words = operands(library.Path)
 		}
 		switch {
+		case library.Shared && !apple && !targetsWindows(req.Tool):
+			// Given by its path, one without a soname would be sought at that path.
+			words = slices.Concat([]string{"-L" + filepath.Dir(library.Path)}, forLinker("--push-state", "--no-as-needed"),
+				[]string{"-l:" + filepath.Base(library.Path)}, forLinker("--pop-state"))
 		case !library.WholeArchive:
 		case !apple:
 			words = slices.Concat(forLinker("--whole-archive"), words, forLinker("--no-whole-archive"))
