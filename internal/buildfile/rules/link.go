@@ -144,5 +144,5 @@ func pyExtension(r *rule) {
 	r.fail("", err)
 	out := r.output(path.Join(path.Dir(r.label.Name), module+suffix))
 	r.files = []file{out}
-	r.link(out, objects, l, r.boolean("linkstatic", true), driver.SpellRequest{Shared: true, Module: true})
+	r.link(out, objects, l, r.boolean("linkstatic", true), driver.SpellRequest{Shared: true})
 }

@@ -77,7 +77,7 @@ func (r *rule) spell(role driver.Role, req driver.SpellRequest, s step) {
 // run adds a step that no driver spells.
 func (r *rule) run(s step, args []string) {
 	if r.failure == nil {
-		r.fail("", r.addStep(s, graph.Spec{}, graph.Recipe{Command: shell.Join(args), Hermetic: s.hermetic}))
+		r.fail("", r.addStep(s, graph.Spec{Traits: graph.Traits{Hermetic: s.hermetic}}, graph.Recipe{Command: shell.Join(args)}))
 	}
 }
 
