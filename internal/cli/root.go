@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/saggar-build/saggar/internal/ninjacli"
 	"github.com/saggar-build/saggar/internal/version"
 )
 
@@ -19,6 +20,9 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 // Main runs the command that args, which start with the program's name, ask
 // for, and returns the exit code.
 func Main(args []string) int {
+	if calledNinja(args[0]) {
+		return ninjacli.Main(args[1:])
+	}
 	root := newRoot()
 	root.SetArgs(args[1:])
 	err := root.Execute()
@@ -50,6 +54,6 @@ link in a pinned environment, caches the results, and records every command.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(newLog(), newShow(), newWhy(), newCache())
+	root.AddCommand(newNinja(), newLog(), newShow(), newWhy(), newCache())
 	return root
 }

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -39,6 +40,8 @@ func (s *Session) Open(g *graph.Graph) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
+	// By now the build has taken the folder's lock, and says so in a variable.
+	s.env = os.Environ()
 	f := &Folder{Session: s, graph: g, verdicts: map[string]string{}}
 	f.engine = &known.Engine{
 		Settings: s.Settings, Env: s.env, Dir: s.dir, Lock: lock,
