@@ -92,6 +92,8 @@ func TestErrorsNameFileLineAndCause(t *testing.T) {
 		"plugins = ['x']":                     ":1: a project cannot set plugins",
 		"home = 'x'":                          ":1: only the variable SAGGAR_HOME",
 		"jobs = 1\nhermetic = strict":         ":2: ",
+		"hermetic =\u00a0'on'":                ":1: unexpected character U+00A0",
+		"hermetic = “on”":                     ":1: unexpected character U+201C",
 		"jobs = 1\n\njobs = 2":                ":3: ",
 		"a = " + strings.Repeat("[", 60000):   ":1: ",
 		strings.Repeat("#\n", maxFileSize+10): ": a settings file may hold at most 64K",

@@ -39,11 +39,7 @@ func (s *Settings) readFile(path string, byUser bool) error {
 	// The decoder checks the document, and the parser knows where each key is.
 	var document map[string]any
 	if err := toml.Unmarshal(data, &document); err != nil {
-		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := located.Position()
-			path = fmt.Sprintf("%s:%d", path, line)
-		}
-		return fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "toml: "))
+		return syntaxError(path, data, err)
 	}
 	var parser unstable.Parser
 	for parser.Reset(data); parser.NextExpression(); {
@@ -55,6 +51,22 @@ func (s *Settings) readFile(path string, byUser bool) error {
 		}
 	}
 	return nil
+}
+
+func syntaxError(path string, data []byte, err error) error {
+	cause := strings.TrimPrefix(err.Error(), "toml: ")
+	located, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok {
+		return fmt.Errorf("%s: %s", path, cause)
+	}
+	line, column := located.Position()
+	// The decoder names only the first byte of a pasted no-break space or curly quote.
+	if lines := bytes.Split(data, []byte("\n")); line <= len(lines) && column <= len(lines[line-1]) {
+		if r, size := utf8.DecodeRune(lines[line-1][column-1:]); size > 1 {
+			cause = fmt.Sprintf("unexpected character %U %q", r, r)
+		}
+	}
+	return fmt.Errorf("%s:%d: %s", path, line, cause)
 }
 
 func (s *Settings) setKey(name string, decoded any, dir string, byUser bool) error {
