@@ -1,6 +1,10 @@
 package record
 
 import (
+	"encoding/binary"
+	"hash/maphash"
+	"slices"
+
 	"github.com/saggar-build/saggar/internal/codec"
 	"github.com/saggar-build/saggar/internal/files"
 )
@@ -19,10 +23,14 @@ const (
 type stepEncoder struct {
 	body, newStrings, newEntries codec.Encoder
 
-	strings      map[string]int
-	stringCount  int
-	stringBytes  int
-	entryNumbers map[files.Entry]int
+	strings     map[string]int
+	stringCount int
+	stringBytes int
+
+	// entryIndexes goes by a hash, since whole entries as keys took four times as
+	// long. Entries whose hashes collide are merely stored again.
+	entryIndexes map[uint64]int32
+	seed         maphash.Seed
 	// entries are those still known. The first has the number entryBase.
 	entries   []files.Entry
 	entryBase int
@@ -33,6 +41,9 @@ type stepEncoder struct {
 // in the same order.
 func (e *stepEncoder) encode(out *codec.Encoder, s *Step) {
 	e.reset()
+	if e.entryIndexes == nil {
+		e.entryIndexes, e.entries = make(map[uint64]int32, len(s.Inputs)), slices.Grow(e.entries, len(s.Inputs)*5/4)
+	}
 	e.texts(s.Outputs)
 	e.texts(s.Sources)
 	for _, text := range []string{
@@ -89,16 +100,15 @@ func (e *stepEncoder) encode(out *codec.Encoder, s *Step) {
 func (e *stepEncoder) reset() {
 	e.body.Data, e.newStrings.Data, e.newEntries.Data = e.body.Data[:0], e.newStrings.Data[:0], e.newEntries.Data[:0]
 	if e.strings == nil {
-		e.strings, e.entryNumbers = map[string]int{}, map[files.Entry]int{}
+		e.strings, e.seed = map[string]int{}, maphash.MakeSeed()
 	}
 	if len(e.strings) > maxKnownStrings || e.stringBytes > maxKnownStringBytes {
 		clear(e.strings)
 		e.stringBytes = 0
 	}
 	if len(e.entries) > maxKnownEntries {
-		clear(e.entryNumbers)
 		e.entryBase += len(e.entries)
-		e.entries = nil
+		e.entries, e.entryIndexes = nil, nil
 	}
 }
 
@@ -148,16 +158,16 @@ func (e *stepEncoder) entryList(list []files.Entry) {
 
 // entryIndex returns where entry is in e.entries, and adds it if need be.
 func (e *stepEncoder) entryIndex(entry files.Entry) int {
-	index, known := e.entryNumbers[entry]
-	if !known {
-		index = len(e.entries)
-		e.entryNumbers[entry] = index
-		e.entries = append(e.entries, entry)
-		e.newEntries.Path(e.lastPath, entry.Path)
-		e.newEntries.Uint(uint64(entry.Query))
-		e.newEntries.Uint(uint64(entry.Kind))
-		e.newEntries.Digest(entry.Digest)
-		e.lastPath = entry.Path
+	hash := maphash.String(e.seed, entry.Path) + binary.LittleEndian.Uint64(entry.Digest[:]) + uint64(entry.Query)
+	if index, known := e.entryIndexes[hash]; known && e.entries[index] == entry {
+		return int(index)
 	}
-	return index
+	e.entryIndexes[hash] = int32(len(e.entries))
+	e.entries = append(e.entries, entry)
+	e.newEntries.Path(e.lastPath, entry.Path)
+	e.newEntries.Uint(uint64(entry.Query))
+	e.newEntries.Uint(uint64(entry.Kind))
+	e.newEntries.Digest(entry.Digest)
+	e.lastPath = entry.Path
+	return len(e.entries) - 1
 }
