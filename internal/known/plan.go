@@ -180,7 +180,7 @@ func (w *work) updates(path string) bool {
 // describe fills in what the record can hold before the step runs.
 func (w *work) describe(rec *record.Step) {
 	rec.Commands, rec.Tools = record.Commands(w.commands), nil
-	rec.Env, rec.Roots, rec.Uncached = w.env.all, w.roots, w.uncacheable
+	rec.Env, rec.Pinned, rec.Roots, rec.Uncached = w.env.all, w.sealed, w.roots, w.uncacheable
 	if !w.sealed {
 		rec.Env = record.BuildVariables(rec.Env)
 	}

@@ -125,7 +125,7 @@ func (d stepDecoder) step() *Step {
 			return Tool{Driver: d.text(), Family: d.text(), Path: d.text(), Version: d.text(), Digest: d.Digest(), Files: d.entryList()}
 		}),
 		Inputs: d.entryList(), Products: d.entryList(),
-		Offline: d.Bool(), Confined: d.Bool(), ExitCode: int(d.Int()), Output: d.Bytes(), Key: d.Digest(),
+		Pinned: d.Bool(), Offline: d.Bool(), Confined: d.Bool(), ExitCode: int(d.Int()), Output: d.Bytes(), Key: d.Digest(),
 		Start:    decodeTime(d.Decoder),
 		Duration: time.Duration(d.Int()), CPU: time.Duration(d.Int()), Saved: time.Duration(d.Int()), PeakMemory: d.Int(),
 	}

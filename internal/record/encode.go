@@ -79,6 +79,7 @@ func (e *stepEncoder) encode(out *codec.Encoder, s *Step) {
 	}
 	e.entryList(s.Inputs)
 	e.entryList(s.Products)
+	e.body.Bool(s.Pinned)
 	e.body.Bool(s.Offline)
 	e.body.Bool(s.Confined)
 	e.body.Int(int64(s.ExitCode))

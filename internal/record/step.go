@@ -52,9 +52,11 @@ type Step struct {
 	Commands []Command
 	// Dir is the build folder.
 	Dir string
-	// Env is a known step's whole pinned environment. For other steps it holds
-	// the build-related variables only, since the rest may be secrets.
-	Env []string
+	// Env is the whole environment if Pinned is set. Otherwise the step had the
+	// caller's, and Env holds the build-related variables only, since the rest
+	// may be secrets.
+	Env    []string
+	Pinned bool
 	// Scratch is the private temporary folder that Commands and Env mention.
 	Scratch string
 	// Prepared are the files written for the commands, such as response files.

@@ -67,6 +67,7 @@ type StepJSON struct {
 	Kind     string            `json:"kind"`
 	Tools    []ToolJSON        `json:"tools"`
 	Tracking record.Tracking   `json:"tracking"`
+	Pinned   bool              `json:"pinned"`
 	Offline  bool              `json:"offline"`
 	Confined bool              `json:"confined"`
 	Roots    map[string]string `json:"roots"`
@@ -204,7 +205,7 @@ func stepJSON(s *record.Step, detail record.Detail) StepJSON {
 		Tools: each(s.Tools, func(t record.Tool) ToolJSON {
 			return ToolJSON{Driver: t.Driver, Family: t.Family, Path: t.Path, Version: t.Version, Digest: t.Digest, Files: fileList(t.Files)}
 		}),
-		Tracking: s.Tracking, Offline: s.Offline, Confined: s.Confined, Roots: map[string]string{},
+		Tracking: s.Tracking, Pinned: s.Pinned, Offline: s.Offline, Confined: s.Confined, Roots: map[string]string{},
 		Reason: s.Reason, Key: s.Key, Missed: s.Missed, Uncached: s.Uncached,
 		Start: s.Start, Seconds: s.Duration.Seconds(), CPUSeconds: s.CPU.Seconds(), SavedSeconds: s.Saved.Seconds(),
 		PeakMemory: s.PeakMemory, Inputs: fileList(s.Inputs), Products: fileList(s.Products),

@@ -25,7 +25,7 @@ func (v Step) Text(w io.Writer) {
 	s := v.Step
 	headline(w, s)
 	field(w, "folder", quote(s.Dir))
-	field(w, "kind", joined(kind(s), when(s.Offline, "offline"), when(s.Confined, "confined")))
+	field(w, "kind", joined(kind(s), when(s.Pinned, "pinned environment"), when(s.Offline, "offline"), when(s.Confined, "confined")))
 	for _, tool := range s.Tools {
 		field(w, "tool", joined(quote(tool.Path), line(strings.TrimSpace(tool.Family+" "+tool.Version)), "identity "+tool.Digest.Short()))
 	}
@@ -47,7 +47,7 @@ func (v Step) Text(w io.Writer) {
 			fmt.Fprintln(w, " ", entryLine(input))
 		}
 	}
-	if s.Opaque != "" && len(s.Env) > 0 {
+	if !s.Pinned && len(s.Env) > 0 {
 		fmt.Fprintln(w, "\nBuild-related variables:")
 		for _, entry := range s.Env {
 			fmt.Fprintln(w, " ", assignment(entry))
@@ -55,11 +55,11 @@ func (v Step) Text(w io.Writer) {
 	}
 	fmt.Fprintf(w, "\nAs written:\n  %s\n", line(s.Command))
 	if len(s.Commands) > 0 {
-		fmt.Fprintf(w, "\nAs %s:\n", map[bool]string{false: "run", true: "it would have run"}[s.Result == record.Cached])
+		fmt.Fprintf(w, "\nAs %srun:\n", when(s.Result == record.Cached, "it would have "))
 		if runtime.GOOS == "windows" {
-			windowsScript(w, s)
+			windowsScript(w, withScratch(*s))
 		} else {
-			shellScript(w, s)
+			shellScript(w, withScratch(*s))
 		}
 	}
 	if len(s.Output) > 0 {
@@ -111,55 +111,4 @@ func entryLine(entry files.Entry) string {
 		content = entry.Digest.Short()
 	}
 	return fmt.Sprintf("%-12s  %s", content, quote(entry.Path))
-}
-
-func assignment(entry string) string {
-	name, value, _ := strings.Cut(entry, "=")
-	return quote(name) + "=" + quote(value)
-}
-
-func commandText(c record.Command) string {
-	if c.Path == "" || len(c.Args) == 0 {
-		return quoteAll(c.Args)
-	}
-	return quoteAll(append([]string{c.Path}, c.Args[1:]...))
-}
-
-// shellScript writes the commands so that they can be pasted into a shell,
-// whose folder and variables the subshell leaves alone.
-func shellScript(w io.Writer, s *record.Step) {
-	fmt.Fprintln(w, "  (")
-	launcher := ""
-	if s.Opaque == "" {
-		launcher = `env -i "$@" `
-		fmt.Fprintf(w, "    %s\n", strings.Join(append([]string{"set --"}, each(s.Env, assignment)...), " \\\n      "))
-	}
-	var lines []string
-	if s.Scratch != "" {
-		lines = append(lines, "mkdir -p "+quote(s.Scratch))
-	}
-	dir := s.Dir
-	lines = append(lines, "cd "+quote(dir))
-	for _, file := range s.Prepared {
-		lines = append(lines, "printf %s "+quote(string(file.Content))+" > "+quote(file.Path))
-	}
-	for _, command := range s.Commands {
-		if command.Dir != "" && command.Dir != dir {
-			dir = command.Dir
-			lines = append(lines, "cd "+quote(dir))
-		}
-		lines = append(lines, launcher+commandText(command))
-	}
-	fmt.Fprintf(w, "    %s\n  )\n", strings.Join(lines, " &&\n    "))
-}
-
-func windowsScript(w io.Writer, s *record.Step) {
-	if s.Opaque == "" {
-		for _, entry := range s.Env {
-			fmt.Fprintf(w, "  set \"%s\"\n", line(entry))
-		}
-	}
-	for _, command := range s.Commands {
-		fmt.Fprintf(w, "  cd /d \"%s\" && %s\n", line(command.Dir), line(commandText(command)))
-	}
 }

@@ -57,7 +57,7 @@ func (y Why) hint() string {
 	now, before := y.Step, y.Previous
 	switch {
 	case now.Opaque != "":
-		return "An opaque step is never cached, and the content of its inputs is not recorded."
+		return "An opaque step goes by modification times, and only its declared inputs are on record."
 	case now.Result == record.Cached || now.Missed == "":
 		return ""
 	case before.Result == record.Failed:
