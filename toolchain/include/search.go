@@ -35,6 +35,10 @@ type Compile struct {
 	// Precompiled are the suffixes, such as ".gch", of files that can replace a
 	// header that a source or the command line includes.
 	Precompiled []string
+	// Includers, if not nil, asks for Microsoft's rules: a backslash separates
+	// folders, and #include "…" also tries the folders of all the open files.
+	// It maps a header's absolute folder to those of the files that led there.
+	Includers map[string][]string
 }
 
 // Findings is what a compile depended on. Paths are absolute.
@@ -218,6 +222,7 @@ func newRequest(operand directive, folder string) request {
 // candidates lists the paths that a search tries, up to the first file. Where
 // an #include_next starts is not known, so it tries them all.
 func (w *walk) candidates(r request) []string {
+	r.name = w.spelled(r.name)
 	if filepath.IsAbs(r.name) {
 		return []string{r.name}
 	}
@@ -232,9 +237,22 @@ func (w *walk) candidates(r request) []string {
 		}
 		return false
 	}
-	_ = r.quoted && try(r.from) || try(w.compile.MissingDirs...) ||
-		(r.quoted || r.next) && try(w.compile.QuoteDirs...) || try(w.compile.Dirs...)
+	if r.quoted && try(r.from) {
+		return paths
+	}
+	// A folder's headers may have different includers, so none ends the search.
+	for _, folder := range w.compile.Includers[r.from] {
+		try(folder)
+	}
+	_ = try(w.compile.MissingDirs...) || (r.quoted || r.next) && try(w.compile.QuoteDirs...) || try(w.compile.Dirs...)
 	return paths
+}
+
+func (w *walk) spelled(name string) string {
+	if w.compile.Includers == nil {
+		return name
+	}
+	return strings.ReplaceAll(name, `\`, "/")
 }
 
 func (w *walk) include(r request) {
@@ -243,7 +261,7 @@ func (w *walk) include(r request) {
 	}
 	w.searched[r] = true
 	paths := w.candidates(r)
-	if w.limit == 0 && !w.baseNames[baseName(r.name)] && !slices.ContainsFunc(paths, w.isLink) {
+	if w.limit == 0 && !w.baseNames[baseName(w.spelled(r.name))] && !slices.ContainsFunc(paths, w.isLink) {
 		return
 	}
 	for _, path := range paths {
@@ -329,13 +347,17 @@ func (w *walk) finish() Findings {
 // header by its path below any folder of the search.
 func (w *walk) explainComputed() {
 	folders := slices.Concat(w.compile.QuoteDirs, w.compile.Dirs)
+	first := slices.Concat(w.computedFrom, w.compile.MissingDirs)
+	for _, folder := range w.computedFrom {
+		first = append(first, w.compile.Includers[folder]...)
+	}
 	for _, header := range w.texts {
 		for _, folder := range folders {
 			name, below := strings.CutPrefix(header, strings.TrimSuffix(folder, "/"))
 			if !below || len(name) < 2 || !os.IsPathSeparator(name[0]) {
 				continue
 			}
-			for _, earlier := range slices.Concat(w.computedFrom, w.compile.MissingDirs) {
+			for _, earlier := range first {
 				w.dependUnlessRead(toolchain.Abs(earlier, name[1:]))
 			}
 			for _, earlier := range folders[:slices.Index(folders, folder)] {
