@@ -4,6 +4,9 @@ package driver
 type SpellRequest struct {
 	Tool Tool
 	Kind Kind
+	// Dir is the absolute folder that the commands will run in. A driver may
+	// look there at a library that already exists.
+	Dir string
 	// Inputs is the one source of a compile, or the objects of the other kinds.
 	Inputs []string
 	Output string

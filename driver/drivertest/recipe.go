@@ -33,7 +33,7 @@ type Step struct {
 func (h *host) checkRecipe(t *testing.T, r Recipe) {
 	p := h.newProject(t, "project", r.Files, nil, r.Setup)
 	for _, step := range r.Steps {
-		step.Request.Tool = h.identify(p, step.Program)
+		step.Request.Tool, step.Request.Dir = h.identify(p, step.Program), p.dir
 		spelling, err := ask(t, h.driver, driver.Driver.Spell, step.Request)
 		must(t, err)
 		for _, args := range spelling.Commands {
