@@ -1,0 +1,202 @@
+package msvc
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+// ownLibraryDirs is the Tool.Details entry for the folders that lld-link searches
+// without being told.
+const ownLibraryDirs = "library-dirs"
+
+var versionPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+\.\d+(?:\.\d+)*`) })
+
+// familyOf is the family that a program's name suggests, if any.
+func familyOf(path string) string {
+	program := toolchain.ProgramName(path)
+	for _, family := range []string{cl, link, lib, clangCL, lldLink, llvmLib} {
+		if program == family || isLLVM(family) && strings.HasPrefix(program, family+"-") {
+			return family
+		}
+	}
+	return ""
+}
+
+func (d *msvc) Identify(ctx context.Context, req driver.IdentifyRequest) (driver.Tool, error) {
+	family := familyOf(req.Path)
+	if family == "" {
+		return driver.Tool{}, driver.ErrNotMine
+	}
+	kind := kindOf(family, nil)
+	question := "--version"
+	if kind == driver.Archive {
+		question = "/?"
+	}
+	// Microsoft's tools fail on either question, after a banner that /nologo in
+	// a variable would hide.
+	env := toolchain.Setenv(req.Env, "VSLANG=1033", "CL=", "_CL_=", "LINK=", "_LINK_=")
+	env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(strings.ToUpper(entry), "VS_UNICODE_OUTPUT=") })
+	answer, _ := toolchain.Probe(ctx, filepath.Dir(req.Path), env, req.Path, question)
+	if ctx.Err() != nil {
+		return driver.Tool{}, ctx.Err()
+	}
+	tool := recognise(kind, strings.ReplaceAll(string(answer), "\r", ""))
+	if tool.Family == "" {
+		return driver.Tool{}, driver.ErrNotMine
+	}
+	tool.Driver, tool.Path, tool.Variables = name, req.Path, variables(tool.Family)
+	real, err := filepath.EvalSymlinks(req.Path)
+	if err != nil {
+		real = req.Path
+	}
+	switch {
+	case toolchain.IsScript(req.Path):
+		tool.Wrapper = "it is a script"
+	case strings.HasSuffix(toolchain.ProgramName(real), "cache"):
+		tool.Wrapper = "it is " + filepath.Base(real)
+	case isLLVM(tool.Family):
+		describeLLVM(&tool, real, req.Env)
+	case !onWindows:
+		tool.Wrapper = "it runs a Windows program on another system"
+	default:
+		d.describeMicrosoft(ctx, &tool, req.Env)
+	}
+	return tool, ctx.Err()
+}
+
+// recognise goes by what a program says, since LLVM's tools also answer to the
+// names of Microsoft's.
+func recognise(kind driver.Kind, answer string) driver.Tool {
+	var tool driver.Tool
+	for line := range strings.Lines(answer) {
+		line = strings.TrimSpace(line)
+		version := versionPattern().FindString(line)
+		switch {
+		case kind == driver.Compile && strings.Contains(line, "clang version"):
+			_, target, _ := strings.Cut(answer, "Target: ")
+			target, _, _ = strings.Cut(target, "\n")
+			if strings.Contains(target, "windows-msvc") {
+				return driver.Tool{Family: clangCL, Version: version, Target: target, Report: answer}
+			}
+		case kind == driver.Link && strings.Contains(line, "LLD ") && !strings.Contains(line, "GNU"):
+			return driver.Tool{Family: lldLink, Version: version, Report: line}
+		case kind == driver.Archive && strings.HasPrefix(line, "OVERVIEW: LLVM Lib"):
+			return driver.Tool{Family: llvmLib, Report: line}
+		// Only these words and the version are in every translation of a banner.
+		case strings.Contains(line, "Microsoft") && version != "":
+			tool = driver.Tool{Family: lib, Version: version, Report: strings.ToValidUTF8(line, "?")}
+			if kind == driver.Compile {
+				tool.Family, tool.Target = cl, bannerTarget(line)
+			} else if kind == driver.Link {
+				tool.Family = link
+			}
+			return tool
+		}
+	}
+	return tool
+}
+
+func bannerTarget(banner string) string {
+	for _, machine := range [][2]string{{"ARM64", "aarch64"}, {"ARM", "thumbv7"}, {"x64", "x86_64"}, {"x86", "i686"}} {
+		if strings.Contains(banner, machine[0]) {
+			return machine[1] + "-pc-windows-msvc"
+		}
+	}
+	return ""
+}
+
+// variables leaves out VS_UNICODE_OUTPUT, which would send the tools' messages
+// to Visual Studio.
+func variables(family string) driver.Variables {
+	keyed := optionVariables(family)
+	if kindOf(family, nil) == driver.Compile {
+		keyed = append(keyed, "INCLUDE", "EXTERNAL_INCLUDE")
+	} else {
+		keyed = append(keyed, "LIB")
+	}
+	if family == clangCL {
+		keyed = append(keyed, "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS", "CLANG_NO_DEFAULT_CONFIG")
+	}
+	if isLLVM(family) {
+		keyed = append(keyed, "VCToolsInstallDir", "VCINSTALLDIR", "SOURCE_DATE_EPOCH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
+	} else {
+		keyed = append(keyed, "LIBPATH", "VSLANG")
+	}
+	return driver.Variables{Keyed: keyed, Passed: []string{
+		"SystemRoot", "SystemDrive", "windir", "ComSpec", "ProgramData", "ProgramFiles*", "TMP", "TEMP",
+		"NUMBER_OF_PROCESSORS", "_MSPDBSRV_*",
+	}}
+}
+
+func describeLLVM(tool *driver.Tool, real string, env []string) {
+	tool.Files = toolchain.SharedLibraries(env, real)
+	bin := filepath.Dir(real)
+	if onWindows {
+		libraries, _ := filepath.Glob(filepath.Join(bin, "*LLVM*.dll"))
+		tool.Files = append(tool.Files, libraries...)
+	}
+	switch tool.Family {
+	case clangCL:
+		for _, config := range []string{"clang-cl", "clang", tool.Target, tool.Target + "-clang-cl", tool.Target + "-clang"} {
+			tool.Files = append(tool.Files, filepath.Join(bin, config+".cfg"))
+		}
+		for line := range strings.Lines(tool.Report) {
+			if config, ok := strings.CutPrefix(strings.TrimSpace(line), "Configuration file: "); ok {
+				tool.Files = append(tool.Files, config)
+			}
+		}
+		// The cl on PATH sets the version that clang-cl imitates.
+		if onWindows {
+			addProgram(tool, cl, env)
+		}
+	case lldLink:
+		if atLeast(*tool, 17, 0) {
+			root := filepath.Dir(bin)
+			dirs := slices.Concat([]string{filepath.Join(root, "lib")}, subfolders(root, "lib/clang/*/lib"), subfolders(root, "lib/clang/*/lib/*"))
+			tool.Details = map[string]string{ownLibraryDirs: strings.Join(dirs, string(os.PathListSeparator))}
+		}
+		if onWindows {
+			addProgram(tool, "mt", env)
+		}
+	}
+}
+
+func (d *msvc) describeMicrosoft(ctx context.Context, tool *driver.Tool, env []string) {
+	parts := map[string][]string{
+		cl:   {"c1.dll", "c1xx.dll", "c2.dll"},
+		link: {"c2.dll", "cvtres.exe", "mspdbcore.dll"},
+		lib:  {"link.exe"},
+	}
+	for _, part := range parts[tool.Family] {
+		tool.Files = append(tool.Files, filepath.Join(filepath.Dir(tool.Path), part))
+	}
+	if toolchain.Getenv(env, "INCLUDE")+toolchain.Getenv(env, "LIB") == "" {
+		if prompt, ok := promptOf(tool.Path); ok {
+			// Without the variables the step fails as it would under ninja.
+			tool.Env, _ = d.enter(ctx, prompt, env)
+			tool.Files = append(tool.Files, prompt.script)
+			return
+		}
+	}
+	// A cross compiler loads its libraries from the host compiler's folder, and
+	// the linker embeds a manifest with the SDK's tools.
+	addProgram(tool, "mspdbcore.dll", env)
+	if tool.Family == link {
+		addProgram(tool, "rc", env)
+		addProgram(tool, "mt", env)
+	}
+}
+
+func addProgram(tool *driver.Tool, name string, env []string) {
+	if path, ok := toolchain.LookPath(name, filepath.VolumeName(tool.Path)+string(os.PathSeparator), env); ok {
+		tool.Programs = append(tool.Programs, driver.Program{Name: name, Path: path, OnPath: true})
+	}
+}

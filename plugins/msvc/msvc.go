@@ -1,0 +1,134 @@
+// Package msvc is the driver for Microsoft's cl, link and lib, and for clang-cl,
+// lld-link and llvm-lib, which take the same command lines on any host.
+package msvc
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/toolchain"
+	"github.com/saggar-build/saggar/toolchain/include"
+)
+
+const (
+	name     = "msvc"
+	revision = 1
+
+	onWindows = runtime.GOOS == "windows"
+)
+
+// The values of driver.Tool.Family.
+const (
+	cl      = "cl"
+	link    = "link"
+	lib     = "lib"
+	clangCL = "clang-cl"
+	lldLink = "lld-link"
+	llvmLib = "llvm-lib"
+)
+
+type msvc struct {
+	// prompts holds the variables of developer prompts, by script and arguments.
+	prompts memo[[]string]
+	// prefixes holds how compilers start a /showIncludes line.
+	prefixes memo[string]
+	// frontEnds holds the arguments that clang-cl gives its front end.
+	frontEnds memo[[]string]
+	scanner   include.Scanner
+}
+
+// New returns the driver.
+func New() driver.Driver { return &msvc{} }
+
+func (*msvc) Describe(context.Context) (driver.Info, error) {
+	programs := []string{cl, link, lib}
+	for _, tool := range []string{clangCL, lldLink, llvmLib} {
+		programs = append(programs, tool, tool+"-[0-9]*")
+	}
+	return driver.Info{Name: name, Revision: revision, Programs: programs}, nil
+}
+
+func (d *msvc) Analyze(ctx context.Context, req driver.AnalyzeRequest) (driver.Plan, error) {
+	req.Command.Env = toolchain.Setenv(req.Command.Env, req.Tool.Env...)
+	plan, err := d.analyze(ctx, req)
+	if err != nil {
+		return driver.Plan{Opaque: err.Error()}, ctx.Err()
+	}
+	return plan, nil
+}
+
+// analyze fails with the reason why the command is not understood.
+func (d *msvc) analyze(ctx context.Context, req driver.AnalyzeRequest) (driver.Plan, error) {
+	line, err := expand(req.Tool.Family, req.Command)
+	if err != nil {
+		return driver.Plan{}, err
+	}
+	var plan driver.Plan
+	switch kindOf(req.Tool.Family, line.args) {
+	case driver.Compile:
+		plan, err = d.planCompile(ctx, req, line)
+	case driver.Link:
+		plan, err = planLink(req, line)
+	default:
+		plan, err = planArchive(req, line)
+	}
+	if err != nil {
+		return driver.Plan{}, err
+	}
+	plan.Inputs = append(plan.Inputs, line.responseFiles...)
+	plan.Args, plan.Files, err = fit(req.Tool.Family, plan.Args, req.Command.Dir, driver.Scratch)
+	return plan, err
+}
+
+func (d *msvc) Account(ctx context.Context, req driver.AccountRequest) (driver.Account, error) {
+	line, err := expand(req.Tool.Family, req.Command)
+	var account driver.Account
+	if err == nil {
+		switch kindOf(req.Tool.Family, line.args) {
+		case driver.Compile:
+			account, err = d.accountCompile(ctx, req, line)
+		case driver.Link:
+			account, err = accountLink(req, line)
+		default:
+			account, err = accountArchive(req, line)
+		}
+	}
+	if err != nil {
+		account.Uncacheable = err.Error()
+	}
+	return account, ctx.Err()
+}
+
+// kindOf is the work that a tool does when given args. The linkers act as the
+// librarian when asked first thing.
+func kindOf(family string, args []string) driver.Kind {
+	switch {
+	case family == cl || family == clangCL:
+		return driver.Compile
+	case family == lib || family == llvmLib || len(args) > 0 && isSwitch(args[0], "lib"):
+		return driver.Archive
+	}
+	return driver.Link
+}
+
+func isLLVM(family string) bool {
+	return family == clangCL || family == lldLink || family == llvmLib
+}
+
+// atLeast compares the first two numbers of a tool's version.
+func atLeast(tool driver.Tool, major, minor int) bool {
+	first, rest, _ := strings.Cut(tool.Version, ".")
+	second, _, _ := strings.Cut(rest, ".")
+	// What is not a number counts as 0: the oldest version, which gets no favours.
+	hasMajor, _ := strconv.Atoi(first)
+	hasMinor, _ := strconv.Atoi(second)
+	return hasMajor > major || hasMajor == major && hasMinor >= minor
+}
+
+func unknownOption(arg string) error {
+	return fmt.Errorf("the %s driver does not know the option %s", name, arg)
+}
