@@ -5,9 +5,10 @@ package drivers
 import (
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/plugins/gcc"
+	"github.com/saggar-build/saggar/plugins/msvc"
 )
 
 // Builtin returns the drivers that run in process.
 func Builtin() []driver.Driver {
-	return []driver.Driver{gcc.New()}
+	return []driver.Driver{gcc.New(), msvc.New()}
 }
