@@ -77,9 +77,8 @@ func (inv *invocation) determinismFlags() []string {
 // and where that changes no output.
 func (d *gccDriver) listingFlags(ctx context.Context, inv *invocation, linker driver.Program) []string {
 	var flags []string
-	recordsFlags := inv.has("-frecord-", "-grecord-command-line") || inv.tool.Family == familyClang && inv.has("-grecord-gcc-switches")
 	if len(inv.sources) == 1 && !inv.sources[0].preprocessed() && !inv.makesPrecompiledHeader() &&
-		inv.headerList == "" && !inv.has("-M") && !recordsFlags {
+		inv.headerList == "" && !inv.has("-M") && !inv.recordsFlags() {
 		flags = append(flags, "-MD", "-MF", driver.Scratch+"/headers.d")
 	}
 	if inv.links() && inv.linker.inputList == "" {

@@ -32,7 +32,7 @@ var compiledPatterns = sync.OnceValue(func() *patterns {
 		included:    regexp.MustCompile(`^(?:In file included| +) from ` + place + `[:,]$`),
 		context:     regexp.MustCompile(`^(?:` + place + `:   +\S|    inlined from .* at ` + place + `[:,]$)`),
 		tool:        regexp.MustCompile(`^((?:[A-Za-z]:)?[^:]+): (?:(fatal error|error|Error|warning|Warning|note|internal compiler error|internal error): )?(.*)`),
-		linkerPlace: regexp.MustCompile(`^((?:[A-Za-z]:)?[^:]+):(?:(\d+)(?::\([^)]*\))?|[^:]*:?\([^)]*\)|function [^ ]+): (?:(error|warning): )?(.*)`),
+		linkerPlace: regexp.MustCompile(`^((?:[A-Za-z]:)?[^:]+):(?:(\d+)(?::\([^)]*\))?|[^:]*:?\([^)]*\)|(?:[^:]*:)?function .*?): (?:(error|warning): )?(.*)`),
 		definedAt:   regexp.MustCompile(`^>>> (?:referenced by|defined at) (?:.* \()?((?:[A-Za-z]:)?[^:()]+):(\d+)\)?$`),
 		code:        regexp.MustCompile(` \[(-[Wf][^ \]]*)\]$`),
 		excerpt:     regexp.MustCompile(`^ *(?:\d+|\+\+\+)? \|`),
@@ -188,7 +188,8 @@ func (r *messageReader) readLinker(label, message string, named bool) {
 	} else if file, rest, ok := strings.Cut(message, ": warning: "); ok {
 		at, label, message = driver.Location{File: file}, "warning", rest
 	}
-	aside := strings.Contains(message, ": in function ") || hasAnyPrefix(message, "creating ", "skipping incompatible", "NOTE: ", "first defined here", "previous definition here")
+	aside := containsAny(message, ": in function ", "previous definition here") ||
+		hasAnyPrefix(message, "creating ", "skipping incompatible", "NOTE: ", "first defined here")
 	if named && !aside && label != "note" && !isSummary(message) {
 		r.start(cmp.Or(label, "error"), at, message)
 	}

@@ -36,6 +36,9 @@ func (inv *invocation) apply(opt option, words []string) option {
 	case "-I", "-isystem", "-iquote", "-idirafter", "-cxx-isystem", "-stdlib++-isystem", "-isysroot", "--sysroot",
 		"--gcc-toolchain", "--gcc-install-dir", "-resource-dir":
 		inv.searchDirs = append(inv.searchDirs, opt.value)
+		if opt.value == "-" {
+			inv.setBlind("-I-")
+		}
 	case "-B":
 		inv.prefixes = append(inv.prefixes, opt.value)
 	case "--embed-dir":
@@ -54,10 +57,10 @@ func (inv *invocation) apply(opt option, words []string) option {
 		inv.applyAssemblerWords(opt.forwarded())
 	case "-Wl,", "-Xlinker":
 		inv.linker.words = append(inv.linker.words, opt.forwarded()...)
-	case "-L", "-l", "-T", "-rpath", "-force_load", "-bundle_loader", "-exported_symbols_list":
-		if opt.name == "-L" {
-			inv.linker.firstDirs = append(inv.linker.firstDirs, opt.value)
-		} else if opt.name != "-T" || !hasAnyPrefix(opt.value, "text", "data", "bss") {
+	case "-L":
+		inv.linker.firstDirs = append(inv.linker.firstDirs, opt.value)
+	case "-l", "-T", "-rpath", "-force_load", "-bundle_loader", "-exported_symbols_list":
+		if opt.name != "-T" || !hasAnyPrefix(opt.value, "text", "data", "bss") {
 			inv.linker.words = append(inv.linker.words, opt.name, opt.value)
 		}
 	case "-filelist":
@@ -82,6 +85,13 @@ func (opt option) forwarded() []string {
 func (inv *invocation) applyFeature(flag string) {
 	name, value, _ := strings.Cut(flag, "=")
 	switch {
+	case name == "-fmodule-mapper" && fileState(inv.abs(value)) != "":
+		// A mapper may also be a program or a server. CMake's is a file, and
+		// it gives one to every C++20 source.
+		inv.inputs, inv.mapsModules = append(inv.inputs, value), true
+		inv.setBlind(name)
+	case name == "-fmodules-ts", name == "-fdeps-format":
+		inv.needsMapper = true
 	case hasAnyPrefix(name, "-fmodule", "-fcxx-modules", "-fprebuilt-module", "-fimplicit-module", "-fdeps-", "-gmodules"):
 		inv.setOpaque("%s uses C++ modules", name)
 	case name == "-fsyntax-only":

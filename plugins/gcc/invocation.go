@@ -39,6 +39,10 @@ type invocation struct {
 	embedDirs  []string
 	linker     linkerOptions
 
+	needsMapper, mapsModules bool
+	// linksFiles is set if a file on the command line is for the linker.
+	linksFiles bool
+
 	verdicts
 }
 
@@ -122,7 +126,8 @@ func (inv *invocation) addFile(path, language string) {
 	}
 	switch strings.TrimSuffix(strings.TrimSuffix(file.language, "-header"), "-cpp-output") {
 	case "":
-		inv.inputs = append(inv.inputs, path)
+		// It may be the value of a linker option, as in "-Wl,-Map a.map".
+		inv.linker.words, inv.linksFiles = append(inv.linker.words, path), true
 	case "c", "c++", "objective-c", "objective-c++", "cpp-output", "assembler", "assembler-with-cpp":
 		inv.sources = append(inv.sources, file)
 	default:
@@ -193,6 +198,12 @@ func (inv *invocation) has(prefixes ...string) bool { return inv.last(prefixes..
 // enabled reports whether -fFEATURE is given, and not undone by -fno-FEATURE.
 func (inv *invocation) enabled(feature string) bool {
 	return strings.HasPrefix(inv.last("-f"+feature, "-fno-"+feature), "-f"+feature)
+}
+
+// recordsFlags reports whether every option ends up in the output. gcc's debug
+// information has only those that shape the code.
+func (inv *invocation) recordsFlags() bool {
+	return inv.has("-frecord-") || inv.tool.Family == familyClang && inv.has("-grecord-")
 }
 
 // wordsFor returns the options that have one of the purposes.

@@ -21,6 +21,7 @@ func (run *finishedRun) accountLink(ctx context.Context) {
 	}
 	var reads []string
 	if run.failed() {
+		// A link that fails lists nothing.
 		reads = search.guess(run.linker.libraries)
 	} else if reads, err = run.linkerInputs(); err != nil {
 		run.refuse(err.Error())
@@ -42,6 +43,9 @@ func (run *finishedRun) accountLink(ctx context.Context) {
 		run.refuse("the linker did not find a library that another one needs")
 	}
 
+	if run.tool.Family == familyGCC && run.has("-fopenmp", "-fopenacc", "-fsanitize", "-fgnu-tm") {
+		reads = append(reads, search.guess([]string{":libgomp.spec", ":libsanitizer.spec", ":libitm.spec"})...)
+	}
 	members, err := thinMembers(run.Dir, slices.Concat(reads, run.inputs))
 	if err != nil {
 		run.refuse(err.Error())
@@ -76,7 +80,7 @@ func (run *finishedRun) linkerInputs() ([]string, error) {
 		}
 		if fileState(path) != "" {
 			paths = append(paths, path)
-		} else if !isTemporary(path) {
+		} else if !run.isTemporary(path) {
 			return nil, fmt.Errorf("the linker read %s, which is gone", name)
 		}
 	}
@@ -84,8 +88,11 @@ func (run *finishedRun) linkerInputs() ([]string, error) {
 }
 
 // isTemporary knows the objects that a compiler makes for a link and removes.
-func isTemporary(path string) bool {
-	return strings.HasSuffix(path, ".o") || containsAny(filepath.Base(path), ".ltrans", ".debug.temp")
+func (run *finishedRun) isTemporary(path string) bool {
+	folders := append(run.pathList("TMPDIR", "TMP", "TEMP"), "/tmp", "/var/tmp", "/usr/tmp", ".")
+	return containsAny(filepath.Base(path), ".ltrans", ".lto.", ".debug.temp") || slices.ContainsFunc(folders, func(folder string) bool {
+		return strings.HasSuffix(path, ".o") && filepath.Clean(run.abs(folder)) == filepath.Dir(path)
+	})
 }
 
 // librarySearch repeats the linker's searches. It knows the order only of the
@@ -145,7 +152,7 @@ func (s *librarySearch) explain(names []string) {
 
 func (s *librarySearch) mayBeStatic() bool {
 	return s.run.has("-static", "--static") || slices.ContainsFunc(s.run.linker.words, func(word string) bool {
-		return containsAny(word, "static", "-dn", "-non_shared")
+		return strings.HasPrefix(word, "-") && containsAny(word, "static", "-dn", "-non_shared")
 	})
 }
 
@@ -198,7 +205,7 @@ func (s *librarySearch) depend(names []string, folders ...string) {
 	}
 }
 
-// guess finds the -l libraries of a link that failed, and so listed nothing.
+// guess finds files that the linker did not list, by their names after -l.
 func (s *librarySearch) guess(libraries []string) []string {
 	var found []string
 	for _, library := range libraries {

@@ -8,7 +8,7 @@ import (
 
 // linkerOptions is what a command tells the linker.
 type linkerOptions struct {
-	// words are those of -Wl and -Xlinker, in order.
+	// words are the files and the options that the linker gets, in order.
 	words []string
 	// firstDirs come before the compiler's own library folders, and laterDirs
 	// after them.
@@ -46,7 +46,7 @@ func linkerValueOf(name string) linkerValue {
 	switch name {
 	case "soname", "h", "z", "e", "entry", "u", "undefined", "m", "y", "trace-symbol", "defsym", "wrap", "init", "fini",
 		"dynamic-linker", "exclude-libs", "f", "auxiliary", "F", "filter", "audit", "depaudit", "version-node",
-		"install_name", "framework", "export-dynamic-symbol", "require-defined", "package-metadata":
+		"install_name", "framework", "export-dynamic-symbol", "require-defined", "package-metadata", "sysroot":
 		return textValue
 	case "T", "script", "dT", "default-script", "version-script", "dynamic-list", "retain-symbols-file", "just-symbols",
 		"export-dynamic-symbol-list", "symbol-ordering-file", "section-ordering-file", "call-graph-ordering-file",
@@ -65,7 +65,7 @@ func linkerValueOf(name string) linkerValue {
 	case "rpath-link":
 		return runtimeDir
 	case "plugin", "load-pass-plugin", "reproduce", "thinlto-cache-dir", "cache_path_lto", "object_path_lto", "lto-obj-path",
-		"opt-remarks-filename", "error-handling-script", "remap-inputs-file", "c", "mri-script", "filelist", "sysroot":
+		"opt-remarks-filename", "error-handling-script", "remap-inputs-file", "c", "mri-script", "filelist":
 		return unknownFiles
 	case "o", "output":
 		return mainOutput
@@ -92,8 +92,11 @@ func (inv *invocation) readLinkerWords() {
 			!hasAnyPrefix(word, "-Ttext", "-Tdata", "-Tbss", "-Trodata", "-Tldata", "-lto_", "-ld_") {
 			kind, value, attached = linkerValueOf(word[1:2]), word[2:], true
 		}
-		if kind != noValue && !attached && i+1 < len(words) {
-			i++
+		if kind != noValue && !attached {
+			if i++; i == len(words) {
+				inv.setOpaque("the linker option %s has no value", word)
+				return
+			}
 			value = words[i]
 		}
 		inv.applyLinkerOption(kind, word, value)

@@ -72,7 +72,7 @@ var syntaxes = [...]syntax{
 	{"-Xclang", separate, translates}, {"-mllvm", long, translates}, {"--param", long, translates},
 
 	{"-L", either, links}, {"-l", either, links}, {"-T", either, links}, {"-z", either, links}, {"-e", separate, links},
-	{"-undefined", separate, links}, {"-undef", bare, translates}, {"-u", separate, links},
+	{"-undefined", separate, links}, {"-undef", bare, translates},
 	{"-shared", joined, links}, {"-static", joined, links}, {"-pie", bare, links}, {"-no-pie", bare, links},
 	{"-nopie", bare, links}, {"-rdynamic", bare, links}, {"-r", bare, links}, {"-s", bare, links},
 	{"-nostdlib", joined, links}, {"-nostartfiles", bare, links}, {"-nodefaultlibs", bare, links},
@@ -84,7 +84,7 @@ var syntaxes = [...]syntax{
 	{"-install_name", separate, links}, {"-compatibility_version", separate, links},
 	{"-current_version", separate, links}, {"-exported_symbols_list", separate, links},
 	{"-force_load", separate, links}, {"-filelist", separate, links}, {"-flat_namespace", bare, links},
-	{"-dead_strip", bare, links}, {"-headerpad_max_install_names", bare, links},
+	{"-dead_strip", bare, links}, {"-headerpad_max_install_names", bare, links}, {"-u", either, links},
 
 	{"-W", joined, translates}, {"-f", joined, translates}, {"-O", joined, translates}, {"-m", joined, searches},
 	{"-g", joined, translates}, {"-std=", joined, translates}, {"--std", long, translates}, {"-R", joined, translates},

@@ -18,6 +18,11 @@ func (inv *invocation) settleOutputs() {
 		inv.setOpaque("it both links and precompiles a header")
 	case inv.links() && len(inv.sources)+len(inv.inputs)+len(inv.linker.libraries) == 0, !inv.links() && len(inv.sources) == 0:
 		inv.setOpaque("it has no input")
+	case !inv.links() && inv.linksFiles:
+		// The word may well be the value of an option that is not understood.
+		inv.setOpaque("it does not link, but names a file that is not a source")
+	case inv.needsMapper && !inv.mapsModules:
+		inv.setOpaque("it uses C++ modules")
 	case !inv.links() && len(inv.sources) > 1:
 		inv.setOpaque("it compiles several sources to separate outputs")
 	}
@@ -25,13 +30,13 @@ func (inv *invocation) settleOutputs() {
 		return
 	}
 	named := inv.output != ""
-	inv.output = cmp.Or(inv.output, inv.defaultOutput())
+	if !named {
+		inv.output = inv.defaultOutput()
+	}
 	if inv.headerList != "" && inv.depfile == "" && len(inv.sources) > 0 {
-		switch {
-		case !named && (inv.links() || inv.makesPrecompiledHeader()), inv.stage == "-E":
+		inv.depfile = withSuffix(inv.output, ".d")
+		if !named && (inv.links() || inv.makesPrecompiledHeader()) || inv.stage == "-E" {
 			inv.setOpaque("the name of its depfile is left to the compiler")
-		default:
-			inv.depfile = withSuffix(inv.output, ".d")
 		}
 	}
 	inv.addAuxiliaryOutputs()
@@ -42,8 +47,8 @@ func (inv *invocation) settleOutputs() {
 	}
 	for _, input := range inv.namedInputs() {
 		// CMake and the Linux kernel compile /dev/null to get an empty object.
-		if input != "/dev/null" && isDevice(input) {
-			inv.setOpaque("it reads %s rather than a file", input)
+		if input == "" || input != "/dev/null" && isDevice(input) {
+			inv.setOpaque("it reads %q rather than a file", input)
 		}
 	}
 }

@@ -41,10 +41,10 @@ func (inv *invocation) compileRelocates(roots []driver.Root) bool {
 	switch {
 	case !atLeast(inv.tool, gccWithMaps, clangWithMaps), inv.stage == "-E", inv.stage == "-S":
 		return false
-	case inv.makesPrecompiledHeader(), inv.usesPrecompiledHeader():
+	case inv.makesPrecompiledHeader(), inv.usesPrecompiledHeader(), inv.recordsFlags():
 		return false
 	case inv.has("--coverage", "-coverage", "-fprofile-", "-fcs-profile-", "-fcoverage-", "-ftest-coverage", "-fsanitize",
-		"-frecord-", "-grecord-", "-emit-llvm", "-fembed-bitcode", "-funique-internal-linkage-names", "-gstabs", "-gcodeview",
+		"-emit-llvm", "-fembed-bitcode", "-funique-internal-linkage-names", "-gstabs", "-gcodeview",
 		"-gembed-source", "-fxray-", "-Xclang", "-mllvm", "-Wa,-g", "-Wa,--g"):
 		return false
 	case debugs && (slices.ContainsFunc(inv.sources, source.isAssembly) || inv.has("-fno-integrated-as", "-no-integrated-as")):
