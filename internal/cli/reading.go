@@ -20,9 +20,8 @@ type reading struct {
 }
 
 func (r *reading) addFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&r.dir, "directory", "C", ".", "act as if started in `DIR`")
+	addDirectoryFlag(cmd, &r.dir)
 	cmd.Flags().BoolVar(&r.json, "json", false, "print JSON, for scripts")
-	_ = cmd.MarkFlagDirname("directory")
 }
 
 // settings does not ask that the folder exist: records outlive build folders.

@@ -160,6 +160,15 @@ func (r *Registry) Candidates(ctx context.Context, env []string) ([]driver.Candi
 	return append(named, searched...), nil
 }
 
+// IdentifyCandidate is Identify for a tool that may be a link to a launcher.
+func (r *Registry) IdentifyCandidate(ctx context.Context, candidate driver.Candidate, env []string) (*Tool, error) {
+	path := candidate.Path
+	if found, ok := Find(path, filepath.Dir(path), env); ok {
+		path = found.Path
+	}
+	return r.Identify(ctx, path, env)
+}
+
 // ErrNoTool means that no driver found a tool for a role.
 var ErrNoTool = errors.New("no tool found")
 
@@ -173,11 +182,7 @@ func (r *Registry) Choose(ctx context.Context, role driver.Role, env []string) (
 		if candidate.Role != role {
 			continue
 		}
-		path := candidate.Path
-		if found, ok := Find(path, filepath.Dir(path), env); ok {
-			path = found.Path
-		}
-		if tool, err := r.Identify(ctx, path, env); !errors.Is(err, driver.ErrNotMine) {
+		if tool, err := r.IdentifyCandidate(ctx, candidate, env); !errors.Is(err, driver.ErrNotMine) {
 			return tool, err
 		}
 	}

@@ -41,6 +41,15 @@ type call struct {
 	tool  *drivers.Tool
 }
 
+// Tools returns the tools that the step runs.
+func (s *Step) Tools() []*drivers.Tool {
+	tools := make([]*drivers.Tool, len(s.calls))
+	for i := range s.calls {
+		tools[i] = s.calls[i].tool
+	}
+	return tools
+}
+
 // MissingTool is the error of a step whose compiler is not installed.
 type MissingTool struct{ Name string }
 

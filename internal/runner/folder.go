@@ -1,13 +1,16 @@
 package runner
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/drivers"
 	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/internal/known"
 	"github.com/saggar-build/saggar/internal/relocate"
@@ -43,11 +46,8 @@ func (s *Session) Open(g *graph.Graph) (*Folder, error) {
 	// By now the build has taken the folder's lock, and says so in a variable.
 	s.env = os.Environ()
 	f := &Folder{Session: s, graph: g, verdicts: map[string]string{}}
-	f.engine = &known.Engine{
-		Settings: s.Settings, Env: s.env, Dir: s.dir, Lock: lock,
-		Drivers: s.drivers, Cache: s.cache, Reader: s.reader, Executor: s.executor, Features: s.executor.Features,
-		Notify: s.notify,
-	}
+	f.engine = s.newEngine()
+	f.engine.Lock = lock
 	if s.Settings.Hermetic == config.HermeticStrict {
 		if err := s.executor.Features().Confine; err != nil && !s.DryRun {
 			return nil, fmt.Errorf("SAGGAR_HERMETIC=strict cannot be enforced here: %w", err)
@@ -62,6 +62,34 @@ func (s *Session) Open(g *graph.Graph) (*Folder, error) {
 	f.state = sync.OnceValue(func() *state.State { return state.Open(path, s.reader, s.DryRun) })
 	go f.state()
 	return f, nil
+}
+
+func (s *Session) newEngine() *known.Engine {
+	return &known.Engine{
+		Settings: s.Settings, Env: s.env, Dir: s.dir,
+		Drivers: s.drivers, Cache: s.cache, Reader: s.reader, Executor: s.executor, Features: s.executor.Features,
+		Notify: s.notify,
+	}
+}
+
+// ToolsOf returns the tools of a graph's known steps.
+func (s *Session) ToolsOf(ctx context.Context, g *graph.Graph) []*drivers.Tool {
+	engine := s.newEngine()
+	var tools []*drivers.Tool
+	for id := range graph.StepID(g.NumSteps()) {
+		recipe, err := g.Recipes.Recipe(id)
+		if err != nil {
+			continue
+		}
+		if step, err := engine.Recognize(ctx, g.Traits(id), &recipe); err == nil {
+			for _, tool := range step.Tools() {
+				if !slices.Contains(tools, tool) {
+					tools = append(tools, tool)
+				}
+			}
+		}
+	}
+	return tools
 }
 
 // Close saves the folder's state.

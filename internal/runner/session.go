@@ -72,6 +72,9 @@ func Start(options Options) *Session {
 	return s
 }
 
+// Dir is the real path of the session's folder.
+func (s *Session) Dir() string { return s.dir }
+
 // Drivers returns the session's drivers.
 func (s *Session) Drivers() *drivers.Registry { return s.drivers }
 

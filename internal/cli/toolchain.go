@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/drivers"
+	"github.com/saggar-build/saggar/internal/ninja"
+	"github.com/saggar-build/saggar/internal/runner"
+	"github.com/saggar-build/saggar/internal/view"
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+func newToolchain() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "toolchain",
+		Short: "List the compilers that are found, or lock them",
+		Example: `  saggar toolchain list
+  saggar toolchain lock`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newToolchainList(), newToolchainLock())
+	return cmd
+}
+
+func newToolchainList() *cobra.Command {
+	var flags reading
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "Show the tools that are found, and why each is chosen",
+		Example: "  CXX=clang++ saggar toolchain list",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			session, err := startSession(flags.dir, runner.Options{DryRun: true})
+			if err != nil {
+				return err
+			}
+			defer session.Finish(0)
+			lock, err := toolchain.FindLock(session.Dir())
+			if err != nil {
+				return err
+			}
+			found, _, err := survey(cmd.Context(), session.Drivers(), lock)
+			if err != nil {
+				return err
+			}
+			return flags.print(cmd, found)
+		},
+	}
+	flags.addFlags(cmd)
+	return cmd
+}
+
+// survey identifies every candidate, and returns the chosen ones as well.
+func survey(ctx context.Context, registry *drivers.Registry, lock *toolchain.Lock) (view.Toolchain, []*drivers.Tool, error) {
+	found := view.Toolchain{Tools: []view.FoundToolJSON{}}
+	if lock != nil {
+		found.Lock = lock.Path
+	}
+	candidates, err := registry.Candidates(ctx, os.Environ())
+	slices.SortStableFunc(candidates, func(a, b driver.Candidate) int { return cmp.Compare(a.Role, b.Role) })
+	var chosen []*drivers.Tool
+	filled := map[driver.Role]bool{}
+	for _, candidate := range candidates {
+		row := view.FoundToolJSON{Role: string(candidate.Role), Path: candidate.Path, Reason: candidate.Reason}
+		tool, err := registry.IdentifyCandidate(ctx, candidate, os.Environ())
+		if err != nil {
+			row.Problem = err.Error()
+			found.Tools = append(found.Tools, row)
+			continue
+		}
+		row.Driver, row.Family, row.Version, row.Digest = tool.Driver, tool.Family, tool.Version, tool.Digest.String()
+		if row.Chosen = !filled[candidate.Role]; row.Chosen {
+			filled[candidate.Role], chosen = true, append(chosen, tool)
+		}
+		if lock != nil && !lock.Allows(row.Digest) {
+			row.Problem = "not in the lock"
+		} else if tool.Wrapper != "" {
+			row.Problem = "not cached: " + tool.Wrapper
+		}
+		found.Tools = append(found.Tools, row)
+	}
+	return found, chosen, err
+}
+
+func newToolchainLock() *cobra.Command {
+	var dir string
+	cmd := &cobra.Command{
+		Use:   "lock",
+		Short: "Write saggar.lock, so that builds with other tools stop",
+		Long: `Lock the tools that this folder's build.ninja uses or, without one, the chosen
+tools of 'saggar toolchain list'. The other programs of the same toolchains are
+locked with them. The lock applies to every build at or below its folder.`,
+		Example: `  saggar toolchain lock
+  CC=clang CXX=clang++ saggar toolchain lock`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			session, err := startSession(dir, runner.Options{DryRun: true})
+			if err != nil {
+				return err
+			}
+			defer session.Finish(0)
+			tools, err := toolsToLock(cmd.Context(), session)
+			if err != nil {
+				return err
+			}
+			lock := toolchain.Lock{Path: filepath.Join(cmp.Or(session.Settings.Project, session.Dir()), toolchain.LockName)}
+			if old, _ := toolchain.FindLock(session.Dir()); old != nil {
+				lock.Path = old.Path
+			}
+			for _, tool := range session.Drivers().WithSiblings(cmd.Context(), tools, os.Environ()) {
+				locked := tool.Locked()
+				lock.Tools = append(lock.Tools, locked)
+				fmt.Fprintf(cmd.OutOrStdout(), "%s: %s %s\n", locked.Name, locked.Family, locked.Version)
+			}
+			if err := lock.Write(); err != nil {
+				return err
+			}
+			fmt.Fprintln(cmd.OutOrStdout(), "wrote", lock.Path)
+			return nil
+		},
+	}
+	addDirectoryFlag(cmd, &dir)
+	return cmd
+}
+
+func toolsToLock(ctx context.Context, session *runner.Session) ([]*drivers.Tool, error) {
+	if _, err := os.Stat(defaultManifest); !errors.Is(err, fs.ErrNotExist) {
+		g, err := ninja.Load(defaultManifest, ninja.Options{})
+		if err != nil {
+			return nil, err
+		}
+		if tools := session.ToolsOf(ctx, g); len(tools) > 0 {
+			return tools, nil
+		}
+	}
+	_, chosen, err := survey(ctx, session.Drivers(), nil)
+	if err == nil && len(chosen) == 0 {
+		err = errors.New("there is nothing to lock: no compiler was found")
+	}
+	return chosen, err
+}
