@@ -54,10 +54,6 @@ link in a pinned environment, caches the results, and records every command.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-<<<<<<< HEAD
-	root.AddCommand(newNinja(), newLog(), newShow(), newWhy(), newCache())
-=======
-	root.AddCommand(newLog(), newShow(), newWhy(), newCache(), newToolchain())
->>>>>>> e8fbbea (List and lock the toolchain)
+	root.AddCommand(newNinja(), newLog(), newShow(), newWhy(), newCache(), newToolchain())
 	return root
 }
