@@ -86,7 +86,7 @@ func (h *History) Latest() (*Record, error) {
 	var latest Build
 	seen := 0
 	for build := range h.Nearest() {
-		if seen == 0 || build.end().After(latest.end()) {
+		if seen == 0 || build.end().After(latest.end()) && time.Until(build.end()) < clockSlack {
 			latest = build
 		}
 		if seen++; seen > lookBack {

@@ -87,6 +87,7 @@ func TestLatest(t *testing.T) {
 	check := p.build("proj/check", "a.o a.c")
 	must(0, outer.Close(0))
 	last := p.build("project", "a.o a.c")
+	write(p.home, Build{Dir: filepath.Join(p.root, "proj"), Start: time.Now().Add(time.Hour)}, &Step{})
 	want := map[string]string{"proj": outer.ID(), "proj/check": check, "elsewhere": last}
 	if runtime.GOOS != "windows" {
 		must(0, os.Mkdir(filepath.Join(p.root, "proj"), 0o700))

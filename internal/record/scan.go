@@ -6,9 +6,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/saggar-build/saggar/internal/disk"
 )
+
+// clockSlack is how far ahead another host's clock may be, and still be believed.
+const clockSlack = time.Minute
 
 // ids returns the IDs of the records in home, the most recently started first.
 func ids(home string) ([]string, error) {
@@ -25,7 +29,13 @@ func ids(home string) ([]string, error) {
 			found = append(found, entry.Name())
 		}
 	}
-	return found, err
+	// What was recorded while a clock ran ahead would otherwise be the latest for ever.
+	horizon := newID(time.Now().Add(clockSlack))
+	ahead := 0
+	for ahead < len(found) && found[ahead] > horizon {
+		ahead++
+	}
+	return slices.Concat(found[ahead:], found[:ahead]), err
 }
 
 // Scan returns an Item for each record in home, the most recently started

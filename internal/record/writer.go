@@ -106,7 +106,7 @@ func (w *Writer) Close(exitCode int) error {
 	}
 	var err error
 	if !failed {
-		w.build.ExitCode, w.build.Duration = exitCode, time.Since(w.build.Start)
+		w.build.ExitCode, w.build.Duration = exitCode, max(0, time.Since(w.build.Start))
 		w.build.Counts, w.build.SourceDirs = w.summary.counts, w.summary.sourceDirs
 		w.buffer.Data = w.buffer.Data[:0]
 		encodeEnd(&w.buffer, &w.build)
