@@ -6,9 +6,11 @@ import (
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/plugins/gcc"
 	"github.com/saggar-build/saggar/plugins/msvc"
+	"github.com/saggar-build/saggar/plugins/nvcc"
 )
 
 // Builtin returns the drivers that run in process.
 func Builtin() []driver.Driver {
-	return []driver.Driver{gcc.New(), msvc.New()}
+	gnu, microsoft := gcc.New(), msvc.New()
+	return []driver.Driver{gnu, microsoft, nvcc.New(gnu, microsoft)}
 }

@@ -1,0 +1,146 @@
+package nvcc
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/toolchain"
+	"github.com/saggar-build/saggar/toolchain/depfile"
+)
+
+// Account implements driver.Driver.
+func (d *Driver) Account(ctx context.Context, req driver.AccountRequest) (driver.Account, error) {
+	var account driver.Account
+	if err := d.account(ctx, req, &account); err != nil {
+		refuse(&account, err.Error())
+	}
+	account.Reads, account.Absent = outside(req.Scratch, account.Reads), outside(req.Scratch, account.Absent)
+	return account, ctx.Err()
+}
+
+// refuse keeps the first reason why a result must not be stored.
+func refuse(account *driver.Account, reason string) {
+	account.Uncacheable = cmp.Or(account.Uncacheable, reason)
+}
+
+func (d *Driver) account(ctx context.Context, req driver.AccountRequest, account *driver.Account) error {
+	// What the plan added before its own last options is read as if the user had
+	// written it, which is how the host's driver gets back what it asked for.
+	command := req.Command
+	for i, arg := range slices.Backward(command.Args) {
+		if arg == keepFlags()[0] {
+			command.Args = command.Args[:i]
+			break
+		}
+	}
+	w, err := d.understand(ctx, req.Tool, command)
+	if err != nil {
+		return err
+	}
+	seen, err := readPasses(req.Scratch)
+	if err != nil {
+		return err
+	}
+	headers := slices.Sorted(maps.Keys(seen.headers))
+	if !req.Observed {
+		for _, header := range headers {
+			account.Reads = append(account.Reads, toolchain.Abs(w.dir, header))
+		}
+		if w.linksDeviceCode() {
+			w.accountDeviceLink(account)
+		}
+	}
+	if w.compiler.isCL() {
+		return nil
+	}
+	if err := w.accountHostJobs(ctx, req, headers, account); err != nil || req.ExitCode != 0 {
+		return err
+	}
+
+	if w.hasCUDASource() && seen.count == 0 {
+		return errors.New("nvcc kept no preprocessed source to list the headers from")
+	}
+	// The host's driver knows nothing of the branches that only devices take.
+	if seen.showsTime {
+		files := slices.Concat(headers, req.Plan.Inputs)
+		if uses := d.scanner.Clock(w.dir, files, w.values("D")); len(uses) > 0 {
+			return errors.New("it depends on the time, through " + uses[0].Macro + " in " + cmp.Or(uses[0].File, "the command"))
+		}
+	}
+	if req.Plan.Relocated && w.hasCUDASource() {
+		if root := w.leakedRoot(req.Scratch); root != "" {
+			return errors.New("its code holds a path in " + root + " that cannot be relocated")
+		}
+	}
+	if missedGPU(req) {
+		return errors.New("nvcc did not find this machine's GPU for -arch=native")
+	}
+	return nil
+}
+
+// missedGPU reports whether nvcc fell back on its default architecture, although
+// the key names a GPU. A sandbox can hide one.
+func missedGPU(req driver.AccountRequest) bool {
+	return bytes.Contains(req.Output, []byte("Cannot find valid GPU")) && !slices.Contains(req.Plan.Facts, gpuFact+noGPU)
+}
+
+func (w *work) accountHostJobs(ctx context.Context, req driver.AccountRequest, headers []string, account *driver.Account) error {
+	jobs, err := w.hostJobs(req.Scratch, req.Tool.Version)
+	if err != nil {
+		return err
+	}
+	if !req.Observed && req.ExitCode == 0 && len(jobs) > 0 && jobs[0].source != "" {
+		if err := writeHeaderUnion(req.Scratch, headers); err != nil {
+			return err
+		}
+	}
+	for _, job := range jobs {
+		command := w.command(job)
+		plan, err := job.driver.Analyze(ctx, driver.AnalyzeRequest{Tool: job.tool, Command: command, Observed: req.Observed})
+		if err != nil {
+			return err
+		}
+		plan.Relocated = req.Plan.Relocated
+		theirs, err := job.driver.Account(ctx, driver.AccountRequest{
+			Tool: job.tool, Plan: plan, Command: command, Scratch: req.Scratch,
+			ExitCode: req.ExitCode, Output: req.Output, Observed: req.Observed, Reads: req.Reads,
+		})
+		if err != nil {
+			return err
+		}
+		refuse(account, theirs.Uncacheable)
+		account.Reads = append(account.Reads, theirs.Reads...)
+		account.Absent = append(account.Absent, theirs.Absent...)
+		account.Writes = append(account.Writes, theirs.Writes...)
+	}
+	return nil
+}
+
+// writeHeaderUnion writes the jobs' depfile, from the headers of the passes that
+// only preprocess and the depfile of the last.
+func writeHeaderUnion(scratch string, headers []string) error {
+	text, err := os.ReadFile(lastPassList(scratch))
+	if err != nil {
+		return err
+	}
+	last, err := depfile.Parse(text)
+	if err != nil {
+		return err
+	}
+	escape := strings.NewReplacer(" ", `\ `, "#", `\#`, "$", "$$")
+	rule := []string{"object:"}
+	for _, header := range sortedSet(slices.Concat(headers, last.Inputs)) {
+		// This one is large, and is only the preprocessed source again.
+		if !strings.HasSuffix(header, ".cudafe1.cpp") {
+			rule = append(rule, escape.Replace(header))
+		}
+	}
+	return os.WriteFile(headerList(scratch), []byte(strings.Join(rule, " \\\n ")+"\n"), 0o600)
+}

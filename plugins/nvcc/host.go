@@ -1,0 +1,104 @@
+package nvcc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+// host is a host compiler, and the driver that understands it.
+type host struct {
+	driver  driver.Driver
+	tool    driver.Tool
+	program driver.Program
+}
+
+func (h host) isCL() bool { return h.tool.Family == "cl" }
+
+func (h host) wrapper() string {
+	if h.tool.Wrapper == "" {
+		return ""
+	}
+	return "its host compiler " + h.tool.Path + " is a wrapper: " + h.tool.Wrapper
+}
+
+// programs are the host compiler and its sub-programs.
+func (h host) programs(kit toolkit) []driver.Program {
+	return kit.asRun(append([]driver.Program{h.program}, h.tool.Programs...))
+}
+
+// hostChoice is the folder or program that the user chose, or "".
+func (l *commandLine) hostChoice(env []string) string {
+	return cmp.Or(unquote(l.last("ccbin")), toolchain.Getenv(env, "NVCC_CCBIN"))
+}
+
+// hostProgram is the name by which nvcc runs the host compiler.
+func hostProgram(choice, dir string, linking bool) string {
+	program := "gcc"
+	if nativeDialect().windows {
+		program = "cl"
+	} else if linking {
+		program = "g++"
+	}
+	if choice == "" {
+		return program
+	}
+	if info, err := os.Stat(toolchain.Abs(dir, choice)); err == nil && info.IsDir() {
+		return toolchain.Abs(toolchain.Abs(dir, choice), program)
+	}
+	return choice
+}
+
+// findHost identifies a host compiler. That starts processes only for one that
+// is not the tool's default, and only once.
+func (d *Driver) findHost(ctx context.Context, tool driver.Tool, name, dir string, env []string) (host, error) {
+	kit := toolkit(tool.Details)
+	program, ok := kit.program(name, dir, env)
+	if !ok {
+		return host{}, fmt.Errorf("its host compiler %s was not found", name)
+	}
+	for _, known := range kit.hosts() {
+		if known.Path != program.Path {
+			continue
+		}
+		for _, hostDriver := range d.hostDrivers {
+			if info, err := hostDriver.Describe(ctx); err == nil && info.Name == known.Driver {
+				return host{hostDriver, known, program}, nil
+			}
+		}
+	}
+
+	env = kit.env(env)
+	key := append(toolchain.Select(env, append([]string{varPath}, tool.Variables.Keyed...)), program.Path)
+	h, err := d.hosts.get(strings.Join(key, "\x00"), func() (host, error) { return d.identifyHost(ctx, program.Path, env) })
+	h.program = program
+	return h, err
+}
+
+func (d *Driver) identifyHost(ctx context.Context, program string, env []string) (host, error) {
+	for _, hostDriver := range d.hostDrivers {
+		info, err := hostDriver.Describe(ctx)
+		if err != nil {
+			return host{}, err
+		}
+		if !slices.ContainsFunc(info.Programs, func(pattern string) bool {
+			matched, _ := path.Match(pattern, toolchain.ProgramName(program))
+			return matched
+		}) {
+			continue
+		}
+		tool, err := hostDriver.Identify(ctx, driver.IdentifyRequest{Path: program, Env: env})
+		if !errors.Is(err, driver.ErrNotMine) {
+			return host{driver: hostDriver, tool: tool}, err
+		}
+	}
+	return host{}, fmt.Errorf("no driver knows its host compiler %s", program)
+}

@@ -1,0 +1,111 @@
+package nvcc
+
+import (
+	"bufio"
+	"bytes"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// maxLine is far above the longest line that macros are known to make.
+const maxLine = 256 << 20
+
+// passes is what the preprocessed files of a command's passes show.
+type passes struct {
+	count int
+	// headers are the files that any pass entered.
+	headers map[string]bool
+	// showsTime is set if a string looks like __DATE__, __TIME__ or __TIMESTAMP__.
+	showsTime bool
+}
+
+var timePattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\d\d:\d\d:\d\d|[A-Z][a-z]{2} [ \d]\d \d{4}`)
+})
+
+// inFolder lists the files in a folder that have a suffix.
+func inFolder(folder, suffix string) []string {
+	entries, _ := os.ReadDir(folder)
+	var paths []string
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), suffix) {
+			paths = append(paths, filepath.Join(folder, entry.Name()))
+		}
+	}
+	return paths
+}
+
+// readPasses reads the preprocessed files that nvcc kept: one for the host, and
+// one for each architecture, since each can take other branches.
+func readPasses(scratch string) (passes, error) {
+	p := passes{headers: map[string]bool{}}
+	for _, path := range inFolder(scratch, ".ii") {
+		if err := p.read(path); err != nil {
+			return p, err
+		}
+		p.count++
+	}
+	return p, nil
+}
+
+func (p *passes) read(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	lines := bufio.NewScanner(file)
+	lines.Buffer(make([]byte, 1<<16), maxLine)
+	for lines.Scan() {
+		line := lines.Bytes()
+		quote := bytes.IndexByte(line, '"')
+		switch {
+		case quote < 0:
+		case line[0] == '#':
+			if header, ok := enteredFile(line); ok {
+				p.headers[header] = true
+			}
+		case !p.showsTime:
+			p.showsTime = timePattern().Match(line[quote:bytes.LastIndexByte(line, '"')])
+		}
+	}
+	return lines.Err()
+}
+
+// enteredFile reads a line marker that starts a file. In those of gcc and clang
+// the flag 1 tells that from a #line directive; cl writes only `#line 1 "path"`.
+func enteredFile(line []byte) (string, bool) {
+	rest, fromCL := bytes.CutPrefix(line, []byte(`#line 1 "`))
+	if !fromCL {
+		var ok bool
+		if rest, ok = bytes.CutPrefix(line, []byte(`# 1 "`)); !ok {
+			return "", false
+		}
+	}
+	end := bytes.LastIndexByte(rest, '"')
+	if end <= 0 || !fromCL && !bytes.HasPrefix(rest[end:], []byte(`" 1`)) || rest[0] == '<' && rest[end-1] == '>' {
+		return "", false
+	}
+	return unescape(string(rest[:end])), true
+}
+
+// unescape undoes the escapes of a C string, and keeps bytes that are not UTF-8.
+func unescape(text string) string {
+	var plain []byte
+	for {
+		at := strings.IndexByte(text, '\\')
+		if at < 0 {
+			return string(plain) + text
+		}
+		plain = append(plain, text[:at]...)
+		value, _, tail, err := strconv.UnquoteChar(text[at:], '"')
+		if err != nil {
+			value, tail = '\\', text[at+1:]
+		}
+		plain, text = append(plain, byte(value)), tail
+	}
+}
