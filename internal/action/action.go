@@ -19,6 +19,10 @@ type Action struct {
 	Console bool
 	// Observe asks for every file that the commands touch.
 	Observe bool
+	// IgnoreReadlink leaves readlink unobserved, which saves most of the cost
+	// of observing gcc. A symlink that the commands resolve by themselves is then
+	// missing from Accesses, so the caller must know of those by other means.
+	IgnoreReadlink bool
 	// Offline takes the network away, where the system allows that.
 	Offline bool
 	// Confine, if set, hides every file outside it. Execute fails where that

@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"slices"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/saggar-build/saggar/internal/action"
@@ -36,6 +38,8 @@ const (
 	opensHow
 	// stats is let through unseen when its flags make it an fstat.
 	stats
+	// readsLink is what an action can ask us to ignore.
+	readsLink
 	// makesFolder does nothing where something is there already.
 	makesFolder
 	changesFolder
@@ -78,15 +82,15 @@ func (c call) withFlagsIn(argument int) call {
 
 // observedCalls lists every call that takes a path, or lists a folder.
 //
-// readlink is half of all that a compiler does, but cannot be left out: gcc
-// resolves a system header's links with it, and opens only their target.
-func observedCalls() []call {
+// readlink is most of what gcc does, but is not left out unasked: gcc resolves a
+// system header's links with it, and then opens only their target.
+func observedCalls(ignoreReadlink bool) []call {
 	calls := append(legacyCalls(),
 		onPathAt(unix.SYS_OPENAT, read).that(opens).withFlagsIn(2),
 		onPathAt(unix.SYS_OPENAT2, read).that(opensHow).withFlagsIn(2),
 		onPathAt(unix.SYS_NEWFSTATAT, looked).that(stats).withFlagsIn(3),
 		onPathAt(unix.SYS_STATX, looked).that(stats).withFlagsIn(2),
-		onPathAt(unix.SYS_READLINKAT, looked),
+		onPathAt(unix.SYS_READLINKAT, looked).that(readsLink),
 		onPathAt(unix.SYS_FACCESSAT, looked),
 		onPathAt(unix.SYS_FACCESSAT2, looked),
 		onPathAt(unix.SYS_NAME_TO_HANDLE_AT, looked),
@@ -132,7 +136,7 @@ func observedCalls() []call {
 	} {
 		calls = append(calls, call{number: number, effect: escapes})
 	}
-	return calls
+	return slices.DeleteFunc(calls, func(c call) bool { return ignoreReadlink && c.effect == readsLink })
 }
 
 // openUse is what opening a file with these flags amounts to.

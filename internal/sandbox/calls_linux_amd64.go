@@ -18,7 +18,7 @@ func legacyCalls() []call {
 	return []call{
 		onPath(unix.SYS_OPEN, read).that(opens).withFlagsIn(1),
 		onPath(unix.SYS_USELIB, read),
-		onPath(unix.SYS_READLINK, looked),
+		onPath(unix.SYS_READLINK, looked).that(readsLink),
 		onPath(unix.SYS_ACCESS, looked),
 		onPath(unix.SYS_STAT, looked),
 		onPath(unix.SYS_LSTAT, looked),

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sys/unix"
 
 	"github.com/saggar-build/saggar/internal/action"
 	"github.com/saggar-build/saggar/internal/testtool"
@@ -163,6 +164,27 @@ func TestConfinedOutputsKeepModeAndTime(t *testing.T) {
 	}
 	if got := must(os.Stat(dir + "/tool")).Mode(); got != 0o750 {
 		t.Errorf("the new one has mode %v", got)
+	}
+}
+
+func TestProjectWithinASystemFolderIsHiddenToo(t *testing.T) {
+	if unix.Access("/dev/shm", unix.W_OK) != nil {
+		t.Skip("/dev/shm is not writable")
+	}
+	dir := must(os.MkdirTemp("/dev/shm", "saggar-test-"))
+	defer os.RemoveAll(dir)
+	e := newConfiner(t)
+	succeed(t, e, action.Action{}, Shell("echo a >in; echo b >hidden; ln -s hidden link; echo old >unseen", dir))
+	outcome, text := succeed(t, e, confined(t, dir, "in", "out unseen"), Shell("cat link hidden in 2>/dev/null | tee out", dir))
+	if got := contents(dir); text != "a\n" || got["out"] != text || got["unseen"] != "old\n" || violations(outcome, dir) != "hidden link" {
+		t.Errorf("printed %q, left %v, violations %q", text, got, violations(outcome, dir))
+	}
+}
+
+func TestEmptyPathDoesNotGrantTheRoot(t *testing.T) {
+	a := action.Action{Commands: []action.Command{Shell(":", "/")}, Confine: &action.Confinement{Readable: []string{""}}}
+	if _, err := newConfiner(t).Execute(t.Context(), &a); err == nil || !strings.Contains(err.Error(), "absolute") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -28,7 +28,7 @@ func (v *view) violations(accesses []action.Access) []action.Violation {
 			continue
 		}
 		path := v.locate(access.Path)
-		if isKernels(path) || within(path, v.scratch) || hasAncestorIn(v.outputs, path) {
+		if isKernels(path) || within(path, v.scratch) || nearest(v.outputs, path) {
 			continue
 		}
 		// A temporary file that is gone again did no harm, nor did a folder that
@@ -78,7 +78,7 @@ func (v *view) deliver() error {
 		var err error
 		if _, absent := os.Lstat(stage + output); absent == nil {
 			err = cmp.Or(os.MkdirAll(filepath.Dir(output), 0o777), copyTree(stage+output, output))
-		} else if hasAncestorIn(v.granted, output) {
+		} else if nearest(v.granted, output) {
 			// The action could see it, so if it was there the action removed it.
 			if err = os.Remove(output); errors.Is(err, fs.ErrNotExist) {
 				err = nil

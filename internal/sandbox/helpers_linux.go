@@ -61,6 +61,8 @@ func (p *helpers) serviceFor(a *action.Action) service {
 		Offline: a.Offline && available.Offline == nil,
 		Confine: confine,
 		Console: a.Console,
+		// Confinement follows some symlinks only when it sees them used.
+		IgnoreReadlink: a.IgnoreReadlink && a.Observe && available.Observe == nil && !confine,
 	}
 }
 

@@ -120,6 +120,16 @@ func TestEveryKindOfCallIsObserved(t *testing.T) {
 	}
 }
 
+func TestReadlinkAloneIsIgnoredOnRequest(t *testing.T) {
+	e, dir := newObserver(t), newFolder(t, map[string]string{"link": "->file", "file": ""})
+	for _, ignore := range []bool{true, false} {
+		outcome, _ := succeed(t, e, action.Action{Observe: true, IgnoreReadlink: ignore}, Shell("readlink link; cat file", dir))
+		if got := touched(t, outcome, dir); got["file"] != "r" || (got["link"] == "") != ignore {
+			t.Errorf("ignoring %v: got %v", ignore, got)
+		}
+	}
+}
+
 func TestEachCommandHasItsOwnFolderAndEachActionItsOwnAccount(t *testing.T) {
 	e, dir := newObserver(t), newFolder(t, map[string]string{"a/x": "", "b/y": ""})
 	succeed(t, e, observed, Shell("cd a; cat x", dir))
@@ -257,7 +267,9 @@ func BenchmarkSmallCompile(b *testing.B) {
 	compile := action.Command{Path: gcc, Args: []string{gcc, "-O2", "-c", "a.c"}, Dir: dir}
 	confined := observed
 	confined.Confine = &action.Confinement{Readable: []string{dir + "/a.c"}, Outputs: []string{dir + "/a.o"}}
-	for name, like := range map[string]action.Action{"plain": {}, "sealed": observed, "confined": confined} {
+	noReadlink := observed
+	noReadlink.IgnoreReadlink = true
+	for name, like := range map[string]action.Action{"plain": {}, "sealed": observed, "no-readlink": noReadlink, "confined": confined} {
 		b.Run(name, func(b *testing.B) {
 			e := newExecutor(b)
 			for b.Loop() {

@@ -57,7 +57,7 @@ type observer struct {
 
 // observeThread installs the filter on the calling thread, which must stay
 // locked, and starts observing what that thread starts.
-func observeThread() (*observer, error) {
+func observeThread(calls []call) (*observer, error) {
 	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
 		return nil, errors.New("/proc is not this container's")
 	}
@@ -65,7 +65,6 @@ func observeThread() (*observer, error) {
 		return nil, errors.New("kernel.yama.ptrace_scope forbids reading a child's memory")
 	}
 	o := new(observer)
-	calls := observedCalls()
 	for i := range calls {
 		o.calls[calls[i].number] = &calls[i]
 	}

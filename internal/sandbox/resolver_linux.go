@@ -83,12 +83,14 @@ func within(path, folder string) bool {
 	return ok && folder != "" && (rest == "" || rest[0] == '/')
 }
 
-// hasAncestorIn reports whether a set holds a clean path or a folder above it.
-func hasAncestorIn(set map[string]bool, path string) bool {
-	for !set[path] && path != "/" {
-		path = filepath.Dir(path)
+// nearest returns what a map holds for a clean, absolute path, or else for the
+// closest folder above it.
+func nearest[T any](byPath map[string]T, path string) T {
+	for ; ; path = filepath.Dir(path) {
+		if value, ok := byPath[path]; ok || path == "/" {
+			return value
+		}
 	}
-	return set[path]
 }
 
 // isKernels reports whether a path is the kernel's own, rather than a file.

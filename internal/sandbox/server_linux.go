@@ -99,7 +99,7 @@ func (s *server) prepare(wanted setup) (g greeting) {
 		}
 		if s.service.Observe {
 			var err error
-			if s.observer, err = observeThread(); err != nil {
+			if s.observer, err = observeThread(observedCalls(s.service.IgnoreReadlink)); err != nil {
 				g.NoObserve = err.Error()
 			}
 		}

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -36,7 +37,8 @@ type view struct {
 	root int
 	// placed is all that we have put in the tree.
 	placed map[string]placement
-	// granted are the files and folders that were declared visible.
+	// granted are the files and folders that were declared visible. False marks
+	// an exception within one.
 	granted map[string]bool
 	outputs map[string]bool
 	// scratch is "" if there is none.
@@ -54,6 +56,11 @@ const (
 )
 
 func newView(a *action.Action) (*view, error) {
+	for _, path := range slices.Concat(a.Confine.Readable, a.Confine.Outputs) {
+		if !filepath.IsAbs(path) {
+			return nil, fmt.Errorf("%q is not an absolute path", path)
+		}
+	}
 	if err := mountMemory(""); err != nil {
 		return nil, err
 	}
@@ -98,13 +105,15 @@ func (v *view) furnish(a *action.Action) error {
 	errs := []error{v.grant(systemFolders())}
 	for _, folder := range peopleFolders() {
 		if info, err := os.Lstat(folder); err == nil && info.IsDir() && v.isMirrored(folder) {
-			v.placed[folder] = hollow
+			v.placed[folder], v.granted[folder] = hollow, false
 			errs = append(errs, mountMemory(folder))
 		}
 	}
 	readable := slices.Clone(c.Readable)
 	for _, command := range a.Commands {
-		readable = append(readable, command.Path)
+		if filepath.IsAbs(command.Path) {
+			readable = append(readable, command.Path)
+		}
 	}
 	errs = append(errs, v.grant(readable))
 	for _, folder := range slices.Sorted(maps.Keys(writable)) {
@@ -160,12 +169,7 @@ func (v *view) makeWays() error {
 }
 
 // isMirrored reports whether a path is there already, if it is real.
-func (v *view) isMirrored(path string) bool {
-	for v.placed[path] == 0 {
-		path = filepath.Dir(path)
-	}
-	return v.placed[path] == mirrored
-}
+func (v *view) isMirrored(path string) bool { return nearest(v.placed, path) == mirrored }
 
 // mirror shows a real file, symlink or folder. One that has vanished, as other
 // steps' temporary files do, stays absent.
@@ -276,7 +280,7 @@ func (v *view) followLinks(path string) bool {
 	walk.resolve(path)
 	var links []string
 	for _, way := range walk.takeWays() {
-		if walk.entry(way).target != "" && !isKernels(way) && hasAncestorIn(v.granted, way) {
+		if walk.entry(way).target != "" && !isKernels(way) && nearest(v.granted, way) {
 			links = append(links, way)
 		}
 	}

@@ -29,7 +29,7 @@ func newWire(fd int) *wire {
 
 // service is what a helper does to every action that it runs.
 type service struct {
-	Observe, Offline, Confine, Console bool
+	Observe, IgnoreReadlink, Offline, Confine, Console bool
 }
 
 // isolation is how a helper gets its namespaces.
