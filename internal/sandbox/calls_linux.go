@@ -28,13 +28,12 @@ type operand struct {
 
 const none = -1
 
-// effect is what the observer must know of a call beyond its paths.
+// effect is what the observer must know of a call beyond its paths, if anything.
 type effect uint8
 
 const (
-	ordinary effect = iota
 	// opens takes its use from its flags; opensHow from a struct open_how.
-	opens
+	opens effect = iota + 1
 	opensHow
 	// stats is let through unseen when its flags make it an fstat.
 	stats

@@ -37,8 +37,9 @@ func portableTools() tools {
 			return err
 		},
 		"grow": func(args []string) error {
-			runtime.KeepAlive(ballast(must(strconv.Atoi(args[0]))))
-			return nil
+			size, err := strconv.Atoi(args[0])
+			runtime.KeepAlive(ballast(size))
+			return err
 		},
 		"hang": func([]string) error {
 			err := os.WriteFile("started", nil, 0o644)

@@ -24,14 +24,14 @@ const counterSlack = 2 << 20
 // peak is exact for a command larger than we are. For a smaller one it is an
 // estimate, from the number of pages that the command touched.
 func (g *memoryGauge) peak(usage *syscall.Rusage) int64 {
-	reported := int64(usage.Maxrss) << 10
+	reported := usage.Maxrss << 10
 	if reported > g.own.Load()+counterSlack {
 		g.own.Store(ownPeak())
 	}
 	if reported > g.own.Load()+counterSlack {
 		return reported
 	}
-	return min(reported, int64(usage.Minflt+usage.Majflt)*int64(os.Getpagesize()))
+	return min(reported, (usage.Minflt+usage.Majflt)*int64(os.Getpagesize()))
 }
 
 // ownPeak avoids getrusage, whose answer includes our own parent in the same way.

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -98,9 +99,9 @@ func makeCalls([]string) error {
 
 	_ = unix.Chdir("other")
 	_ = unix.Access("moved", unix.F_OK)
-	_ = unix.Fchdir(sub)
+	err := unix.Fchdir(sub)
 	_ = unix.Access("moved", unix.F_OK)
-	return nil
+	return err
 }
 
 func TestEveryKindOfCallIsObserved(t *testing.T) {
@@ -178,6 +179,9 @@ func makeEscape(args []string) error {
 		_, _, _ = unix.Syscall(unix.SYS_CHDIR, 1, 0, 0)
 	case "foreign program":
 		_ = syscall.Exec("foreign", nil, nil)
+	case "nothing":
+	default:
+		return fmt.Errorf("no escape is called %q", args[0])
 	}
 	return nil
 }
@@ -256,7 +260,9 @@ const manyLooks = 8000
 
 func makeManyLooks([]string) error {
 	for i := range manyLooks {
-		_ = unix.Access(filepath.Join(fmt.Sprint(i), strings.Repeat("x/", 1500)), unix.F_OK)
+		if err := unix.Access(filepath.Join(fmt.Sprint(i), strings.Repeat("x/", 1500)), unix.F_OK); !errors.Is(err, unix.ENOENT) {
+			return errors.Join(errors.New("the path is not absent"), err)
+		}
 	}
 	return nil
 }
