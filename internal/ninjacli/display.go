@@ -11,12 +11,13 @@ import (
 	"github.com/saggar-build/saggar/internal/build"
 	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/internal/schedule"
+	"github.com/saggar-build/saggar/internal/ui"
 )
 
 // display shows a build as ninja does. It is safe for concurrent use.
 type display struct {
 	mu        sync.Mutex
-	printer   *printer
+	printer   *ui.Printer
 	stderr    io.Writer
 	verbosity verbosity
 	status    *statusLine
@@ -35,10 +36,10 @@ func newDisplay(f *flags, jobs int, abort func(error)) (*display, error) {
 	} else {
 		status.parsePlaceholders("[%f/%t] ")
 	}
-	terminal := detectTerminal(os.Stdout)
-	terminal.smart = terminal.smart && f.verbosity == normal
+	terminal := ui.DetectTerminal(os.Stdout)
+	terminal.Smart = terminal.Smart && f.verbosity == normal
 	return &display{
-		printer:   newPrinter(os.Stdout, terminal),
+		printer:   ui.NewPrinter(os.Stdout, terminal),
 		stderr:    os.Stderr,
 		verbosity: f.verbosity,
 		status:    status,
@@ -49,44 +50,44 @@ func newDisplay(f *flags, jobs int, abort func(error)) (*display, error) {
 func (d *display) Started(event *schedule.Event) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	defer d.printer.flush()
+	defer d.printer.Flush()
 	console := event.Job.Traits.Pool == graph.ConsolePool
-	if console || d.printer.smart {
+	if console || d.printer.Smart {
 		d.showStatus(event, event.Progress.Started-event.Progress.Finished)
 	}
 	if console {
-		d.printer.lendConsole()
+		d.printer.LendConsole()
 	}
 }
 
 func (d *display) Finished(event *schedule.Event) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	defer d.printer.flush()
+	defer d.printer.Flush()
 	if event.Job.Traits.Pool == graph.ConsolePool {
-		d.printer.reclaimConsole()
+		d.printer.ReclaimConsole()
 	} else {
 		// The step still counts as running in its own last line.
 		d.showStatus(event, event.Progress.Started-event.Progress.Finished+1)
 	}
 	if code := event.Result.ExitCode; code != 0 {
 		failed := fmt.Sprintf("FAILED: [code=%d] ", code)
-		if d.printer.color {
+		if d.printer.Color {
 			failed = "\x1b[31m" + failed + "\x1b[0m"
 		}
-		d.printer.text(failed + strings.Join(event.Job.Outputs, " ") + " \n" + event.Job.Recipe.Command + "\n")
+		d.printer.Text(failed + strings.Join(event.Job.Outputs, " ") + " \n" + event.Job.Recipe.Command + "\n")
 	}
 	if event.Result.Output.Len() > 0 {
-		d.printer.output(event.Result.Output)
+		d.printer.Output(event.Result.Output)
 	}
 }
 
 func (d *display) Ended(schedule.Progress) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.printer.reclaimConsole()
-	d.printer.text("")
-	d.printer.flush()
+	d.printer.ReclaimConsole()
+	d.printer.Text("")
+	d.printer.Flush()
 }
 
 func (d *display) showStatus(event *schedule.Event, running int) {
@@ -106,7 +107,7 @@ func (d *display) showStatus(event *schedule.Event, running int) {
 		d.abort(err)
 		return
 	}
-	d.printer.status(line)
+	d.printer.Status(line)
 }
 
 // say prints a message of the build's.
@@ -116,8 +117,8 @@ func (d *display) say(level build.Level, message string) {
 	switch level {
 	case build.Info:
 		if d.verbosity != quiet {
-			d.printer.text("ninja: " + message + "\n")
-			d.printer.flush()
+			d.printer.Text("ninja: " + message + "\n")
+			d.printer.Flush()
 		}
 	case build.Notice:
 		d.toStderr("ninja: " + message)
@@ -137,7 +138,7 @@ func (d *display) notify(line string) {
 
 // toStderr starts a new line first, since both streams may go to one terminal.
 func (d *display) toStderr(line string) {
-	d.printer.text("")
-	d.printer.flush()
+	d.printer.Text("")
+	d.printer.Flush()
 	_, _ = io.WriteString(d.stderr, line+"\n")
 }

@@ -5,11 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
 	"github.com/saggar-build/saggar/internal/action"
 	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/internal/schedule"
+	"github.com/saggar-build/saggar/internal/ui"
 )
 
 func TestStatusFormats(t *testing.T) {
@@ -56,44 +55,9 @@ func TestCurrentRate(t *testing.T) {
 	}
 }
 
-func TestElide(t *testing.T) {
-	for _, c := range []struct {
-		line  string
-		width int
-		want  string
-	}{
-		{"0123456789", 10, "0123456789"},
-		{"0123456789", 8, "01...789"},
-		{"0123456789", 2, ".."},
-		{"éééééééé", 6, "é...éé"},
-		{"\x1b[1m0123\x1b[0m", 4, "\x1b[1m0123\x1b[0m"},
-		{"0123\x1b[1;31m456789\x1b[0m", 7, "01...\x1b[1;31m89\x1b[0m"},
-	} {
-		if got := elide(c.line, c.width); got != c.want {
-			t.Errorf("%q in %d: got %q, want %q", c.line, c.width, got, c.want)
-		}
-	}
-}
-
-func TestStrippingDoesNotDependOnChunks(t *testing.T) {
-	const colored, plain = "a\x1b[1;31mb\x1b[K\x1bc\x1b\x1b[0m[d\x1b[3", "abc[d"
-	rapid.Check(t, func(t *rapid.T) {
-		var got strings.Builder
-		stripper := &escapeStripper{w: &got}
-		for rest := colored; rest != ""; {
-			n := rapid.IntRange(1, len(rest)).Draw(t, "chunk")
-			_, _ = stripper.Write([]byte(rest[:n]))
-			rest = rest[n:]
-		}
-		if got.String() != plain {
-			t.Fatalf("got %q", got.String())
-		}
-	})
-}
-
 func TestConsoleStepHoldsOthersBack(t *testing.T) {
 	var screen strings.Builder
-	d := &display{printer: newPrinter(&screen, terminal{smart: true, color: true, width: func() int { return 80 }}), status: &statusLine{}}
+	d := &display{printer: ui.NewPrinter(&screen, ui.Terminal{Smart: true, Color: true, Width: func() int { return 80 }}), status: &statusLine{}}
 	d.status.parsePlaceholders("")
 	event := func(command string, pool graph.PoolID, output string) *schedule.Event {
 		return &schedule.Event{

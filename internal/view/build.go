@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/ui"
 )
 
 // Log is a list of builds.
@@ -25,7 +26,7 @@ func (l Log) Text(w io.Writer) {
 	fmt.Fprintln(t, "BUILD\tSTARTED\tTOOK\tOUTCOME\tSTEPS\tFOLDER\tCOMMAND")
 	for _, b := range l.Builds {
 		fmt.Fprintf(t, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
-			b.ID, moment(b.Start), duration(b.Duration), outcome(b), counts(b.Counts), quote(b.Dir), commandLine(b))
+			b.ID, moment(b.Start), ui.Duration(b.Duration), outcome(b), counts(b.Counts), quote(b.Dir), commandLine(b))
 	}
 	_ = t.Flush()
 	if l.More {
@@ -69,7 +70,7 @@ func (b Build) Text(w io.Writer) {
 	field(w, "command", commandLine(r.Build))
 	field(w, "folder", quote(r.Dir))
 	field(w, "started", joined(moment(r.Start), when(r.Host != "", "on "+line(r.Host))))
-	field(w, "took", joined(duration(r.Duration), when(r.Counts.Saved > 0, "the cache saved "+duration(r.Counts.Saved))))
+	field(w, "took", joined(ui.Duration(r.Duration), when(r.Counts.Saved > 0, "the cache saved "+ui.Duration(r.Counts.Saved))))
 	field(w, "steps", counts(r.Counts))
 	field(w, "note", when(r.Torn, "part of this record is unreadable, so steps may be missing"))
 
@@ -86,7 +87,7 @@ func (b Build) Text(w io.Writer) {
 	for _, failed := range []bool{false, true} {
 		for s := range r.Steps(record.Brief) {
 			if (s.Result == record.Failed) == failed {
-				fmt.Fprintf(t, "%s\t%s\t%s\t%s\t%s\n", s.ID, s.Result, duration(s.Duration), kind(s), stepName(s))
+				fmt.Fprintf(t, "%s\t%s\t%s\t%s\t%s\n", s.ID, s.Result, ui.Duration(s.Duration), kind(s), stepName(s))
 				last = s
 			}
 		}

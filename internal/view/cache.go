@@ -6,6 +6,7 @@ import (
 
 	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/ui"
 	"github.com/saggar-build/saggar/internal/upkeep"
 )
 
@@ -25,7 +26,7 @@ func (s Stats) Text(w io.Writer) {
 	field(w, "cache", joined(config.FormatSize(u.CacheSize), count(u.Results, "result"), count(u.Blobs, "stored file")))
 	field(w, "records", joined(config.FormatSize(u.RecordSize), count(u.Records, "build")))
 	if total := s.Counts.Total(); total > 0 {
-		field(w, "hits", fmt.Sprintf("%d of the %s on record, which saved %s", s.Counts.Cached, count(total, "step"), duration(s.Counts.Saved)))
+		field(w, "hits", fmt.Sprintf("%d of the %s on record, which saved %s", s.Counts.Cached, count(total, "step"), ui.Duration(s.Counts.Saved)))
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/ui"
 )
 
 // Step is one step, read in full.
@@ -33,7 +34,7 @@ func (v Step) Text(w io.Writer) {
 		field(w, "root", quote(root.Path)+" as "+quote(root.Name))
 	}
 	field(w, "cost", joined(
-		when(s.CPU > 0, duration(s.CPU)+" of CPU"),
+		when(s.CPU > 0, ui.Duration(s.CPU)+" of CPU"),
 		when(s.PeakMemory > 0, config.FormatSize(s.PeakMemory)+" of memory"),
 	))
 	field(w, "inputs", v.inputSummary())
@@ -69,13 +70,13 @@ func (v Step) Text(w io.Writer) {
 
 // headline writes what became of a step, and why.
 func headline(w io.Writer, s *record.Step) {
-	switch took := duration(s.Duration); {
+	switch took := ui.Duration(s.Duration); {
 	case s.Signal != "":
 		fmt.Fprintf(w, "%s: killed by %s after %s\n", stepName(s), s.Signal, took)
 	case s.Result == record.Failed:
 		fmt.Fprintf(w, "%s: failed with exit code %d after %s\n", stepName(s), s.ExitCode, took)
 	case s.Result == record.Cached:
-		fmt.Fprintf(w, "%s: cached%s\n", stepName(s), when(s.Saved > 0, ", which saved "+duration(s.Saved)))
+		fmt.Fprintf(w, "%s: cached%s\n", stepName(s), when(s.Saved > 0, ", which saved "+ui.Duration(s.Saved)))
 	default:
 		fmt.Fprintf(w, "%s: ran%s in %s\n", stepName(s), when(s.Result == record.Remote, " remotely"), took)
 	}

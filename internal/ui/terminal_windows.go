@@ -1,4 +1,4 @@
-package ninjacli
+package ui
 
 import (
 	"os"

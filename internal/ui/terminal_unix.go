@@ -1,6 +1,6 @@
 //go:build unix
 
-package ninjacli
+package ui
 
 import (
 	"os"

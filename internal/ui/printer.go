@@ -1,4 +1,4 @@
-package ninjacli
+package ui
 
 import (
 	"bufio"
@@ -7,10 +7,10 @@ import (
 	"github.com/saggar-build/saggar/internal/action"
 )
 
-// printer keeps the status line and the steps' output apart. On a smart
+// Printer keeps the status line and the steps' output apart. On a smart
 // terminal each status line is written over the last.
-type printer struct {
-	terminal
+type Printer struct {
+	Terminal
 	out *bufio.Writer
 	// midLine is set when the cursor is not at the start of a line.
 	midLine bool
@@ -22,15 +22,16 @@ type printer struct {
 	heldStatus string
 }
 
-func newPrinter(w io.Writer, t terminal) *printer {
-	return &printer{terminal: t, out: bufio.NewWriter(w)}
+// NewPrinter returns a Printer that writes to w, which is the terminal t.
+func NewPrinter(w io.Writer, t Terminal) *Printer {
+	return &Printer{Terminal: t, out: bufio.NewWriter(w)}
 }
 
-// flush ignores errors: a build goes on when nobody reads its output.
-func (p *printer) flush() { _ = p.out.Flush() }
+// Flush ignores errors: a build goes on when nobody reads its output.
+func (p *Printer) Flush() { _ = p.out.Flush() }
 
 // Write prints, or holds back while a step has the console.
-func (p *printer) Write(data []byte) (int, error) {
+func (p *Printer) Write(data []byte) (int, error) {
 	if len(data) > 0 {
 		p.midLine, p.onStatus = data[len(data)-1] != '\n', false
 	}
@@ -40,15 +41,16 @@ func (p *printer) Write(data []byte) (int, error) {
 	return p.out.Write(data)
 }
 
-func (p *printer) status(line string) {
+// Status prints a status line.
+func (p *Printer) Status(line string) {
 	switch {
 	case p.held != nil:
 		p.heldStatus = line
-	case p.smart:
+	case p.Smart:
 		if !p.onStatus {
-			p.text("")
+			p.Text("")
 		}
-		if width := p.width(); width > 0 {
+		if width := p.Width(); width > 0 {
 			line = elide(line, width)
 		}
 		_, _ = p.out.WriteString("\r" + line + "\x1b[K")
@@ -60,8 +62,8 @@ func (p *printer) status(line string) {
 	}
 }
 
-// text prints on a new line.
-func (p *printer) text(text string) {
+// Text prints on a new line.
+func (p *Printer) Text(text string) {
 	if p.held != nil && p.heldStatus != "" {
 		_, _ = io.WriteString(p.held, p.heldStatus+"\n")
 		p.heldStatus = ""
@@ -72,23 +74,25 @@ func (p *printer) text(text string) {
 	_, _ = io.WriteString(p, text)
 }
 
-// output prints a step's output on a new line, without colours if they would
+// Output prints a step's output on a new line, without colours if they would
 // only be noise in a file.
-func (p *printer) output(output *action.Output) {
-	p.text("")
-	if p.color {
+func (p *Printer) Output(output *action.Output) {
+	p.Text("")
+	if p.Color {
 		_, _ = output.WriteTo(p)
 	} else {
 		_, _ = output.WriteTo(&escapeStripper{w: p})
 	}
 }
 
-func (p *printer) lendConsole() {
-	p.text("")
+// LendConsole holds back all printing, while a step has the terminal.
+func (p *Printer) LendConsole() {
+	p.Text("")
 	p.held = new(action.Output)
 }
 
-func (p *printer) reclaimConsole() {
+// ReclaimConsole prints what was held back.
+func (p *Printer) ReclaimConsole() {
 	held := p.held
 	if held == nil {
 		return
@@ -97,7 +101,7 @@ func (p *printer) reclaimConsole() {
 	_, _ = held.WriteTo(p)
 	held.Close()
 	if p.heldStatus != "" {
-		p.status(p.heldStatus)
+		p.Status(p.heldStatus)
 		p.heldStatus = ""
 	}
 }

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/saggar-build/saggar/internal/build"
+	"github.com/saggar-build/saggar/internal/graph"
+	"github.com/saggar-build/saggar/internal/ninja"
+	"github.com/saggar-build/saggar/internal/runner"
+	"github.com/saggar-build/saggar/internal/ui"
+)
+
+// buildFlags are the flags of `saggar build`.
+type buildFlags struct {
+	dir, manifest   string
+	jobs, failures  int
+	dryRun, verbose bool
+}
+
+func newBuild() *cobra.Command {
+	var flags buildFlags
+	cmd := &cobra.Command{
+		Use:   "build [TARGET...]",
+		Short: "Build this folder, with live progress",
+		Long: `Build the targets, or the default ones, of this folder's build.ninja.
+Compiles, archives and links are cached, and every step is recorded.`,
+		Example: `  saggar build
+  saggar build -C build -j 4 app
+  saggar build -n -v            print the commands that would run`,
+		ValidArgsFunction: flags.completeTarget,
+		RunE: func(cmd *cobra.Command, targets []string) error {
+			if flags.jobs < 0 || flags.failures < 0 {
+				return errors.New("-j and -k take a number from 0 up")
+			}
+			if flags.jobs == 0 && cmd.Flags().Changed("jobs") {
+				flags.jobs = build.Unlimited
+			}
+			return flags.run(cmd.Context(), targets)
+		},
+	}
+	addDirectoryFlag(cmd, &flags.dir)
+	cmd.Flags().StringVarP(&flags.manifest, "file", "f", defaultManifest, "read the manifest from `FILE`")
+	cmd.Flags().IntVarP(&flags.jobs, "jobs", "j", 0, "run `N` steps at once; 0 is no limit (default: by the cores)")
+	cmd.Flags().IntVarP(&flags.failures, "keep-going", "k", 1, "go on until `N` steps have failed; 0 is no limit")
+	cmd.Flags().BoolVarP(&flags.dryRun, "dry-run", "n", false, "list the steps that are out of date, and run none")
+	cmd.Flags().BoolVarP(&flags.verbose, "verbose", "v", false, "print whole commands")
+	return cmd
+}
+
+func (f *buildFlags) run(ctx context.Context, targets []string) error {
+	terminal := ui.DetectTerminal(os.Stdout)
+	// A dry run is over at once, and its list is the point of it.
+	terminal.Smart = terminal.Smart && !f.dryRun
+	display := ui.NewLive(os.Stdout, terminal, f.verbose)
+	session, err := startSession(f.dir, runner.Options{DryRun: f.dryRun, Notify: display.Say})
+	if err != nil {
+		return err
+	}
+	say := func(level build.Level, message string) {
+		prefix := map[build.Level]string{build.Warning: "warning: ", build.Problem: "error: "}[level]
+		display.Say("saggar: " + prefix + message)
+	}
+	options := build.Options{
+		Load: func() (*graph.Graph, error) {
+			return ninja.Load(f.manifest, ninja.Options{Store: !f.dryRun, Warn: func(message string) { say(build.Warning, message) }})
+		},
+		Manifest: f.manifest, LoadDyndep: ninja.LoadDyndep, Targets: targets,
+		Open: func(g *graph.Graph) (build.Folder, error) { return session.Open(g) },
+		Jobs: f.jobs, ConfiguredJobs: session.Settings.Jobs, Failures: f.failures,
+		Observer: display, Say: say,
+	}
+	options.DryRun = f.dryRun
+	_, err = build.Run(ctx, options)
+	code := build.ExitCode(err)
+	session.Finish(code)
+	if err != nil && len(session.Failures()) == 0 {
+		fmt.Fprintln(os.Stderr, "saggar: error:", err)
+		return exitCode(code)
+	}
+	display.Close(f.dryRun)
+	fmt.Print(session.Summary())
+	if code != 0 {
+		return exitCode(code)
+	}
+	return nil
+}
+
+func (f *buildFlags) completeTarget(_ *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	var targets []string
+	if os.Chdir(f.dir) == nil {
+		if g, err := ninja.Load(f.manifest, ninja.Options{}); err == nil {
+			for id := range graph.FileID(g.NumFiles()) {
+				if g.Producer(id) != graph.NoStep && strings.HasPrefix(g.Path(id), prefix) {
+					targets = append(targets, g.Path(id))
+				}
+			}
+		}
+	}
+	return targets, cobra.ShellCompDirectiveNoFileComp
+}
