@@ -140,11 +140,12 @@ func libraryFiles(name string) []string {
 // explain depends on the files that one search may have tried.
 func (s *librarySearch) explain(names []string) {
 	for _, folder := range s.first {
-		s.depend(names, folder)
-		// An archive ends any search, but -static passes over a shared library.
-		last := toolchain.Abs(folder, names[len(names)-1])
-		if s.lookups.IsFile(last) || s.lookups.IsFile(toolchain.Abs(folder, names[0])) && !s.mayBeStatic() {
-			return
+		for _, name := range names {
+			s.depend([]string{name}, folder)
+			// A static link passes over a shared library.
+			if s.lookups.IsFile(toolchain.Abs(folder, name)) && (!strings.HasSuffix(name, ".so") || !s.mayBeStatic()) {
+				return
+			}
 		}
 	}
 	s.depend(names, s.others...)
