@@ -170,7 +170,7 @@ func (p *parser) parsePool() {
 		key, value := p.assignment()
 		if key != "depth" {
 			p.fail("unexpected variable '%s'", key)
-		} else if depth = Atoi(p.evaluate(value, p.scope)); depth < 0 {
+		} else if depth = atoi(p.evaluate(value, p.scope)); depth < 0 {
 			p.fail("invalid pool depth")
 		}
 	}

@@ -41,12 +41,12 @@ func (p *parser) requireVersion(version string) {
 
 func parseVersion(version string) (major, minor int) {
 	_, rest, _ := strings.Cut(version, ".")
-	return Atoi(version), Atoi(rest)
+	return atoi(version), atoi(rest)
 }
 
-// Atoi reads a number as ninja does, with C's atoi: what follows the digits is
+// atoi reads a number as ninja does, with C's atoi: what follows the digits is
 // ignored, and no digits are 0.
-func Atoi(text string) int {
+func atoi(text string) int {
 	text, negative := strings.CutPrefix(strings.TrimLeft(text, " \t"), "-")
 	if !negative {
 		text = strings.TrimPrefix(text, "+")
