@@ -8,7 +8,7 @@ import (
 
 // Layout identifies what Put writes. Its first term must rise with any change
 // to that which keeps the size of a step.
-const Layout = 1<<8 | uint64(unsafe.Sizeof(step{}))
+const Layout = 2<<8 | uint64(unsafe.Sizeof(step{}))
 
 // Put stores a graph that was made in memory and never extended, all but its
 // Recipes.

@@ -1,7 +1,6 @@
 package ninja_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/saggar-build/saggar/internal/graph"
@@ -32,15 +31,8 @@ func FuzzManifest(f *testing.F) {
 	for _, text := range append(badManifests, everything, dyndepManifest, "x = 1\nsubninja inner\ninclude inner\n") {
 		f.Add(text)
 	}
-	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, text string) {
-		// The fuzzer is not to find its way to files outside the folder.
-		if (strings.Contains(text, "include") || strings.Contains(text, "subninja")) && strings.ContainsAny(text, `/\`) {
-			t.Skip()
-		}
-		t.Chdir(dir)
-		write(t, "build.ninja", text, "inner", "x = $x$x\nbuild $x: phony\n")
-		if g, err := ninja.Load("build.ninja", ninja.Options{}); err == nil {
+		if g, err := ninja.ParseTexts(map[string]string{"build.ninja": text, "inner": "x = $x$x\nbuild $x: phony\n"}); err == nil {
 			checkGraph(t, g)
 		}
 	})
@@ -50,10 +42,8 @@ func FuzzDyndep(f *testing.F) {
 	for _, text := range append(badDyndeps, goodDyndep) {
 		f.Add(text)
 	}
-	manifest := f.TempDir() + "/build.ninja"
-	write(f, manifest, dyndepManifest)
 	f.Fuzz(func(t *testing.T, text string) {
-		g, err := ninja.Load(manifest, ninja.Options{})
+		g, err := ninja.ParseTexts(map[string]string{"build.ninja": dyndepManifest})
 		if err != nil {
 			t.Fatal(err)
 		}

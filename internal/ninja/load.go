@@ -28,7 +28,7 @@ func Load(path string, options Options) (*graph.Graph, error) {
 	if g, ok := store.load(); ok {
 		return g, nil
 	}
-	p, err := parse(path, options)
+	p, err := parse(path, options, readFile)
 	if err != nil {
 		return nil, err
 	}

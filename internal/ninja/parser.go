@@ -39,9 +39,9 @@ type scopedName struct {
 	name  string
 }
 
-func parse(path string, options Options) (*parser, error) {
+func parse(path string, options Options, readFile func(string) (string, error)) (*parser, error) {
 	p := &parser{
-		options: options, graph: graph.New(), tables: newTables(),
+		options: options, graph: graph.New(), tables: newTables(), sources: sources{readFile: readFile},
 		pools: map[string]graph.PoolID{},
 		rules: map[scopedName]ruleID{{topScope, "phony"}: phonyRule},
 	}

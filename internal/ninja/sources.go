@@ -17,7 +17,8 @@ import (
 
 // sources are the files that a manifest was read from.
 type sources struct {
-	paths []string
+	readFile func(path string) (string, error)
+	paths    []string
 	// stamps are from before each file was read.
 	stamps []files.Stamp
 	seen   map[string]bool
@@ -31,12 +32,12 @@ type sources struct {
 func (s *sources) read(path string) (text string, repeated bool, err error) {
 	if s.seen[path] {
 		s.repeats++
-		text, err = readFile(path)
+		text, err = s.readFile(path)
 		return text, true, err
 	}
 	now := time.Now()
 	stamp := stampOf(path)
-	if text, err = readFile(path); err != nil {
+	if text, err = s.readFile(path); err != nil {
 		return "", false, err
 	}
 	if s.seen == nil {

@@ -127,7 +127,7 @@ func (s store) load() (*graph.Graph, bool) {
 
 // replaceTables parses the manifest after all, when damage is found late.
 func (s store) replaceTables(stamps []files.Stamp) (*tables, error) {
-	p, err := parse(s.manifest, Options{PhonyCycleIsError: s.options.PhonyCycleIsError})
+	p, err := parse(s.manifest, Options{PhonyCycleIsError: s.options.PhonyCycleIsError}, readFile)
 	if err != nil {
 		return nil, err
 	}
