@@ -237,8 +237,7 @@ func BenchmarkTorchProbeSet(b *testing.B) {
 	c := Open(b.TempDir())
 	put(b, c, "a", compileProbes(5000, 6), &Result{})
 	for b.Loop() {
-		for range c.ProbeSets(ActionKey(key("a"))) {
-		}
+		_ = slices.Collect(c.ProbeSets(ActionKey(key("a"))))
 	}
 }
 
@@ -253,8 +252,7 @@ func BenchmarkSmallMiss(b *testing.B) {
 		object := writeFile(b, filepath.Join(dir, name+".o"), bytes.Repeat([]byte(name+"o"), 500))
 		depfile := writeFile(b, filepath.Join(dir, name+".d"), bytes.Repeat([]byte(name+"d"), 500))
 		b.StartTimer()
-		for range c.ProbeSets(ActionKey(key(name))) {
-		}
+		_ = slices.Collect(c.ProbeSets(ActionKey(key(name))))
 		put(b, c, name, probes, &Result{Outputs: []Output{{Blob: must(c.PutFile(object))}, {Blob: must(c.PutFile(depfile))}}})
 	}
 }
@@ -270,8 +268,7 @@ func BenchmarkSmallHit(b *testing.B) {
 	for b.Loop() {
 		n++
 		c := Open(home)
-		for range c.ProbeSets(ActionKey(key("a"))) {
-		}
+		_ = slices.Collect(c.ProbeSets(ActionKey(key("a"))))
 		result, _ := c.Result(ResultKey(key("a")))
 		for _, output := range result.Outputs {
 			if err := c.Restore(output.Blob, filepath.Join(dir, fmt.Sprint(n, output.Path)), false); err != nil {

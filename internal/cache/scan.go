@@ -5,7 +5,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/saggar-build/saggar/internal/digest"
 	"github.com/saggar-build/saggar/internal/disk"
@@ -22,29 +25,29 @@ type Inventory struct {
 	Results, Blobs int
 }
 
+// scanners is how many folders are listed at once. Over NFS, a scan is nearly
+// all waiting.
+const scanners = 16
+
 // Scan lists the cache's files. That does not count as using them.
 func (c *Cache) Scan() (Inventory, error) {
-	var inventory Inventory
 	folders, err := c.folders()
-	for _, folder := range folders {
-		entries, failed := os.ReadDir(folder)
-		if err == nil && !errors.Is(failed, fs.ErrNotExist) {
-			err = failed
-		}
-		for _, entry := range entries {
-			info, err := entry.Info()
-			if err != nil {
-				continue
-			}
-			path := filepath.Join(folder, entry.Name())
-			inventory.Items = append(inventory.Items, disk.Item{Path: path, Size: disk.Space(info.Size()), Used: info.ModTime()})
-			switch _, k := parseName(entry.Name()); k {
-			case resultKind:
-				inventory.Results++
-			case blobKind:
-				inventory.Blobs++
-			default:
-			}
+	listed := make([][]disk.Item, len(folders))
+	var group errgroup.Group
+	group.SetLimit(scanners)
+	for i, folder := range folders {
+		group.Go(func() (err error) {
+			listed[i], err = disk.List(folder)
+			return err
+		})
+	}
+	err = errors.Join(err, group.Wait())
+	inventory := Inventory{Items: slices.Concat(listed...)}
+	for _, item := range inventory.Items {
+		if _, k := parseName(filepath.Base(item.Path)); k == resultKind {
+			inventory.Results++
+		} else if k == blobKind {
+			inventory.Blobs++
 		}
 	}
 	return inventory, err
@@ -82,10 +85,10 @@ func (c *Cache) Sweep() {
 	if c.dir == "" {
 		return
 	}
-	entries, _ := os.ReadDir(c.TempDir())
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()).Abs() > abandonedAfter {
-			_ = os.Remove(filepath.Join(c.TempDir(), entry.Name()))
+	temporary, _ := disk.List(c.TempDir())
+	for _, item := range temporary {
+		if time.Since(item.Used).Abs() > abandonedAfter {
+			_ = os.Remove(item.Path)
 		}
 	}
 	folders, _ := c.folders()

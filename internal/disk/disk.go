@@ -33,6 +33,22 @@ type Item struct {
 	Used time.Time
 }
 
+// List returns an Item for each file in dir. Whatever vanishes meanwhile, dir
+// included, is no error.
+func List(dir string) ([]Item, error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	items := make([]Item, 0, len(entries))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			items = append(items, Item{Path: filepath.Join(dir, entry.Name()), Size: Space(info.Size()), Used: info.ModTime()})
+		}
+	}
+	return items, err
+}
+
 // Space returns about how much of a disk a file of this size takes.
 func Space(size int64) int64 { return (size + blockSize - 1) / blockSize * blockSize }
 

@@ -39,20 +39,18 @@ func ids(home string) ([]string, error) {
 }
 
 // Scan returns an Item for each record in home, the most recently started
-// first. The base of its Path is the build's ID.
+// first.
 func Scan(home string) ([]disk.Item, error) {
 	found, err := ids(home)
 	var items []disk.Item
 	for _, id := range found {
 		item := disk.Item{Path: filepath.Join(recordsDir(home), id), Size: folderSpace}
 		// A record that cannot be listed counts as the oldest.
-		parts, _ := os.ReadDir(item.Path)
+		parts, _ := disk.List(item.Path)
 		for _, part := range parts {
-			if info, err := part.Info(); err == nil {
-				item.Size += disk.Space(info.Size())
-				if info.ModTime().After(item.Used) {
-					item.Used = info.ModTime()
-				}
+			item.Size += part.Size
+			if part.Used.After(item.Used) {
+				item.Used = part.Used
 			}
 		}
 		items = append(items, item)

@@ -24,7 +24,7 @@ const (
 
 	// recountAfter bounds the drift from killed builds, and from appends that
 	// NFS lost.
-	recountAfter = 24 * time.Hour
+	recountAfter = 7 * 24 * time.Hour
 	// fullRemembered is how long a full disk keeps the limit down.
 	fullRemembered = 7 * 24 * time.Hour
 	// minCeiling keeps the cache of some use after something else filled the disk.

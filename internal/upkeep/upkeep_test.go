@@ -90,7 +90,7 @@ func TestNoScanUnlessDue(t *testing.T) {
 	must(0, book.write(settings.Home))
 	must(0, AfterBuild(settings, disk.Growth{Added: 1}))
 	if usage := must(Measure(settings)); usage.Blobs != 2 || readLedger(settings.Home).size != usage.Size() {
-		t.Errorf("after a day: %+v, ledger %+v", usage, readLedger(settings.Home))
+		t.Errorf("after a week: %+v, ledger %+v", usage, readLedger(settings.Home))
 	}
 }
 
