@@ -1,0 +1,160 @@
+package msvc_test
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/testtool"
+	"github.com/saggar-build/saggar/plugins/msvc"
+	"github.com/saggar-build/saggar/toolchain/winargs"
+)
+
+func request(dir, line string) driver.AnalyzeRequest {
+	args := winargs.Split(line)
+	return driver.AnalyzeRequest{Tool: microsoft(args[0]), Command: driver.Command{Args: args, Dir: dir}}
+}
+
+// The expectations follow Microsoft's reference for each option.
+func TestPlansForMicrosoftsTools(t *testing.T) {
+	for _, c := range []struct{ line, outputs, added, refused string }{
+		{line: "cl /nologo /O2 /W3 /GL /DNDEBUG /MD /wd4251 /EHsc /std:c++17 -c a.cpp /Fo: out/a", outputs: "out/a.obj", added: "/showIncludes"},
+		{line: "cl /showIncludes /Z7 /FAcs /Fdx.pdb -external:I sys -external:W0 /c a.c", outputs: "a.obj a.cod"},
+		{line: "cl /showIncludes /Zi /Fdshared.pdb /FS /c a.c", outputs: "a.obj", refused: "/Zi"},
+		{line: "cl /showIncludes /Yupch.h /Fpp.pch /sourceDependencies a.json /c a.c", outputs: "a.obj a.json"},
+		{line: "cl /showIncludes /Ycpch.h /Fpp.pch /c a.c", outputs: "a.obj p.pch", refused: "precompiled"},
+		{line: "link /DLL a.obj b.lib", outputs: "a.dll", added: "/Brepro"},
+		{line: "link /DEBUG /OPT:REF /PDB:out/ /OUT:a.exe a.obj", outputs: "a.exe out/a.pdb", added: "/Brepro"},
+		{line: "link /debug /incremental:no /map /manifest:embed,id=2 /Brepro a.obj", outputs: "a.exe a.pdb a.map"},
+		{line: "link /DEBUG a.obj", outputs: "a.exe a.pdb", refused: "incremental"},
+		{line: "link /DEBUG /OPT:NOREF /INCREMENTAL a.obj", outputs: "a.exe a.pdb", refused: "incremental"},
+		{line: "link /DEBUG:FASTLINK /INCREMENTAL:NO a.obj", outputs: "a.exe a.pdb", refused: "FASTLINK"},
+		{line: "link /LTCG:INCREMENTAL a.obj", outputs: "a.exe", refused: "LTCG"},
+		{line: "lib /DEF:a.def /MACHINE:X64 /OUT:a.lib", outputs: "a.lib a.exp", added: "/Brepro"},
+	} {
+		req := request(t.TempDir(), c.line)
+		req.Roots = []driver.Root{{Path: req.Command.Dir, Name: "/source"}}
+		plan, err := msvc.New().Analyze(t.Context(), req)
+		var outputs []string
+		for _, output := range plan.Outputs {
+			outputs = append(outputs, output.Path)
+		}
+		added := slices.DeleteFunc(slices.Clone(plan.Args), func(arg string) bool { return slices.Contains(req.Command.Args, arg) })
+		if err != nil || plan.Relocated || strings.Join(outputs, " ") != c.outputs || strings.Join(added, " ") != c.added ||
+			!strings.Contains(plan.Uncacheable, c.refused) || (plan.Uncacheable == "") != (c.refused == "") {
+			t.Errorf("%s: got %+v, %v; want %+v", c.line, plan, err, c)
+		}
+	}
+}
+
+func TestWhatIsNotUnderstoodIsOpaque(t *testing.T) {
+	dir := project(t, files{"loop.rsp": "@loop.rsp"})
+	for _, line := range []string{
+		"cl /c /clr a.cpp", "cl /c /analyze a.cpp", "cl /c a.ixx", "cl /c /reference m.ifc a.cpp", "cl /c /Yupch.h a.cpp",
+		"cl /c a.asm", "cl /c a.c /link x.lib", "cl /c a.c /I", "cl @loop.rsp", "cl @missing.rsp", "cl /c -march=native a.c",
+		"link /LTCG:PGOPTIMIZE a.obj", "link /GENPROFILE a.obj", "link *.obj", "link /dump a.obj", "link /DEF:a.def a.obj",
+		"link /OUT:a.exe", "lib /LIST a.lib", "lib /EXTRACT:a.obj /OUT:a.obj a.lib", "lib a.obj",
+	} {
+		if plan, err := msvc.New().Analyze(t.Context(), request(dir, line)); err != nil || plan.Opaque == "" {
+			t.Errorf("%s: got %+v, %v", line, plan, err)
+		}
+	}
+}
+
+func account(t *testing.T, dir, line string) driver.Account {
+	t.Helper()
+	req := request(dir, line)
+	plan, err := msvc.New().Analyze(t.Context(), req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	found, err := msvc.New().Account(t.Context(), driver.AccountRequest{Tool: req.Tool, Plan: plan, Command: req.Command})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return found
+}
+
+func TestImportLibraryIsClaimedOnlyWithExports(t *testing.T) {
+	dir := project(t, files{"f.c": "int f(void) { return 0; }\n", "with.exp": "", "without.lib": "another step's"},
+		"cl /c /Zl f.c", "link /dll /noentry /export:f /out:with.dll f.obj", "link /entry:f /subsystem:console /out:without.exe f.obj")
+	if got := account(t, dir, "link /dll /out:with.dll f.obj").Writes; !slices.Equal(got, []string{"with.lib", "with.exp"}) {
+		t.Errorf("a DLL with exports wrote %q", got)
+	}
+	if got := account(t, dir, "link /out:without.exe /implib:without.lib f.obj").Writes; len(got) > 0 {
+		t.Errorf("a program without exports wrote %q", got)
+	}
+}
+
+func TestLinksThatCannotBeAccountedFor(t *testing.T) {
+	dir := project(t, files{
+		"f.c": "int f(void) { return 0; }\n",
+		// The header of a /GL object: anonymous, version 1, for x64.
+		"sealed.obj": "\x00\x00\xff\xff\x01\x00\x64\x86" + strings.Repeat("\x01", 48),
+		// One section, .debug$T, whose first record is LF_TYPESERVER2.
+		"zi.obj": "\x64\x86\x01\x00" + strings.Repeat("\x00", 16) + ".debug$T" + strings.Repeat("\x00", 8) +
+			"\x08\x00\x00\x00\x3c\x00\x00\x00" + strings.Repeat("\x00", 16) + "\x04\x00\x00\x00\x02\x00\x15\x15",
+	}, "cl /c /MD f.c")
+	for line, want := range map[string]string{
+		"link f.obj": "msvcrt.lib",
+		"link /nodefaultlib:MSVCRT /nodefaultlib:oldnames.lib f.obj": "",
+		"link /nodefaultlib f.obj sealed.obj":                        "",
+		"link sealed.obj":                                            "/GL",
+		"link zi.obj":                                                "",
+		"link /debug /opt:ref zi.obj":                                "/Zi",
+	} {
+		if got := account(t, dir, line).Uncacheable; !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%s: the reason not to cache is %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestDamagedLibrariesAreSurvived(t *testing.T) {
+	dir := project(t, files{"f.c": "#pragma comment(lib, \"other\")\nint f(void) { return 0; }\n"},
+		"cl /c /Zl /Foan-object-with-a-long-name.obj f.c", "lib /out:f.lib an-object-with-a-long-name.obj")
+	whole, err := os.ReadFile(filepath.Join(dir, "f.lib"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	rapid.Check(t, func(r *rapid.T) {
+		damaged := bytes.Clone(whole[:rapid.IntRange(1, len(whole)).Draw(r, "length")])
+		for range 4 {
+			damaged[rapid.IntRange(0, len(damaged)-1).Draw(r, "at")] = rapid.SampledFrom([]byte("\x00\xff-9/")).Draw(r, "byte")
+		}
+		if err := os.WriteFile(filepath.Join(dir, "f.lib"), damaged, 0o644); err != nil {
+			r.Fatal(err)
+		}
+		if found := account(t, dir, "link f.lib"); !slices.Contains(found.Reads, "f.lib") {
+			r.Fatalf("the account is %+v", found)
+		}
+	})
+}
+
+func TestIdentify(t *testing.T) {
+	identify := func(path string) (driver.Tool, error) {
+		return msvc.New().Identify(t.Context(), driver.IdentifyRequest{Path: path, Env: os.Environ()})
+	}
+	if tool, err := identify(testtool.Need(t, "/usr/bin/link")); !errors.Is(err, driver.ErrNotMine) {
+		t.Errorf("coreutils' link gave %+v, %v", tool, err)
+	}
+	for _, c := range [][4]string{
+		{"cl", "Microsoft (R) C/C++ Optimizing Compiler Version 19.29.30154 for x86", "19.29.30154", "i686-pc-windows-msvc"},
+		{"cl", "用于 x64 的 Microsoft (R) C/C++ 优化编译器 19.38.33130 版", "19.38.33130", "x86_64-pc-windows-msvc"},
+		{"link", "Microsoft (R) Incremental Linker Version 14.38.33130.0", "14.38.33130.0", ""},
+	} {
+		path := filepath.Join(t.TempDir(), c[0])
+		if err := os.WriteFile(path, []byte("#!/bin/sh\necho '"+c[1]+"' >&2; exit 2\n"), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if tool, err := identify(path); err != nil || tool.Family != c[0] || tool.Version != c[2] || tool.Target != c[3] || tool.Wrapper == "" {
+			t.Errorf("a script that prints %q gave %+v, %v", c[1], tool, err)
+		}
+	}
+}
