@@ -86,6 +86,8 @@ type Spelling struct {
 	Depfile string
 	// ShowsIncludes is set when a compile prints its headers instead.
 	ShowsIncludes bool
+	// IncludePrefix starts those lines, if the compiler does not speak English.
+	IncludePrefix string
 	// SideOutputs are written beside the output.
 	SideOutputs []string
 }

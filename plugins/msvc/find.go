@@ -35,8 +35,8 @@ func (*msvc) Find(ctx context.Context, req driver.FindRequest) ([]driver.Candida
 			add(role, path, reason)
 		}
 		// The link on PATH is often coreutils', so these come from beside it.
-		add(driver.Linker, sibling(path, link, lldLink), "beside "+filepath.Base(path))
-		add(driver.Archiver, sibling(path, lib, llvmLib), "beside "+filepath.Base(path))
+		add(driver.Linker, sibling(path, link, lldLink), reason+", its linker")
+		add(driver.Archiver, sibling(path, lib, llvmLib), reason+", its librarian")
 	}
 	addCompiler(toolchain.Getenv(req.Env, "CXX"), "$CXX", driver.CXXCompiler)
 	addCompiler(toolchain.Getenv(req.Env, "CC"), "$CC", driver.CCompiler)

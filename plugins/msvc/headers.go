@@ -65,7 +65,7 @@ func (d *msvc) accountCompile(ctx context.Context, req driver.AccountRequest, li
 // accountHeaders returns as much as it knows, along with any error.
 func (d *msvc) accountHeaders(ctx context.Context, req driver.AccountRequest, job compileJob) (driver.Account, error) {
 	var account driver.Account
-	prefix, err := d.includePrefix(ctx, req)
+	prefix, err := d.includePrefix(ctx, req.Tool, req.Command.Env)
 	if err != nil {
 		return account, err
 	}
@@ -107,58 +107,11 @@ func listAgain(ctx context.Context, req driver.AccountRequest, job compileJob) (
 		return nil, err
 	}
 	// The arguments already hold what the variables add.
-	listed, err := toolchain.Probe(ctx, req.Command.Dir, toolchain.Setenv(req.Command.Env, "CL=", "_CL_="), args...)
+	listed, err := toolchain.Probe(ctx, req.Command.Dir, probeEnv(req.Command.Env), args...)
 	if err != nil {
 		return listed, fmt.Errorf("cannot list the headers: %w", errors.Unwrap(err))
 	}
 	return listed, nil
-}
-
-// readListing returns the headers that /showIncludes printed. From their
-// indentation it also returns, for each folder, the folders of the files that
-// were open around it.
-func (j compileJob) readListing(listed []byte, prefix string) (headers []string, includers map[string][]string) {
-	includers = map[string][]string{}
-	open := []string{toolchain.Folder(toolchain.Abs(j.command.Dir, j.source))}
-	if j.has(roleForcedInclude) {
-		open = append([]string{j.command.Dir}, open...)
-	}
-	outermost := len(open)
-	var seen pathSet
-	for line := range bytes.Lines(listed) {
-		indented, ok := bytes.CutPrefix(bytes.TrimRight(line, "\r\n"), []byte(prefix))
-		if !ok {
-			continue
-		}
-		text := bytes.TrimLeft(indented, " ")
-		header := j.pathOf(text)
-		seen.add(header)
-		folder := toolchain.Folder(header)
-		open = open[:min(len(open), outermost+len(indented)-len(text))]
-		for _, outer := range open {
-			if outer != folder && !slices.Contains(includers[folder], outer) {
-				includers[folder] = append(includers[folder], outer)
-			}
-		}
-		open = append(open, folder)
-	}
-	return seen.paths, includers
-}
-
-// pathOf decodes a listed path. cl prints in the console's code page, or without
-// a console in the ANSI one. A path that survives neither cannot be read later,
-// which keeps the result out of the cache.
-func (j compileJob) pathOf(text []byte) string {
-	path := toolchain.Abs(j.command.Dir, string(text))
-	if j.tool.Family == clangCL || !bytes.ContainsFunc(text, func(r rune) bool { return r > 0x7f }) {
-		return path
-	}
-	for _, decoded := range []string{fromConsole(text), fromANSI(text)} {
-		if decoded = toolchain.Abs(j.command.Dir, decoded); isFile(decoded) {
-			return decoded
-		}
-	}
-	return path
 }
 
 // defines are those of /D, where # may stand for =.
@@ -170,33 +123,6 @@ func (j compileJob) defines() []string {
 		}
 	}
 	return defines
-}
-
-// includePrefix is how the compiler starts a line of /showIncludes. cl
-// translates it, into a code page that depends on the console, so it is learned
-// anew by each process from a source with one known header.
-func (d *msvc) includePrefix(ctx context.Context, req driver.AccountRequest) (string, error) {
-	if req.Tool.Family == clangCL {
-		return depfile.EnglishPrefix, nil
-	}
-	return d.prefixes.get([]string{req.Tool.Path, toolchain.Getenv(req.Command.Env, "VSLANG")}, func() (string, error) {
-		const source, header = "saggar_probe.c", "saggar_probe.h"
-		for file, content := range map[string]string{source: `#include "` + header + `"`, header: "int probe;"} {
-			if err := os.WriteFile(filepath.Join(req.Scratch, file), []byte(content+"\n"), 0o600); err != nil {
-				return "", err
-			}
-		}
-		env := toolchain.Setenv(req.Command.Env, "CL=", "_CL_=")
-		output, err := toolchain.Probe(ctx, req.Scratch, env, req.Tool.Path, "/nologo", showIncludes, "/c", source)
-		for line := range strings.Lines(string(output)) {
-			// Every translation ends in a colon and spaces. A drive's colon has none.
-			end := strings.LastIndex(line, ": ") + len(": ")
-			if end >= len(": ") && strings.HasSuffix(strings.TrimSpace(line), header) {
-				return line[:len(line)-len(strings.TrimLeft(line[end:], " "))], nil
-			}
-		}
-		return "", cmp.Or(err, errors.New("cannot tell how this cl lists its headers"))
-	})
 }
 
 // hiddenInputs says what the object depends on that no list of files can hold.

@@ -42,8 +42,7 @@ func (d *msvc) Identify(ctx context.Context, req driver.IdentifyRequest) (driver
 	}
 	// Microsoft's tools fail on either question, after a banner that /nologo in
 	// a variable would hide.
-	env := toolchain.Setenv(req.Env, "VSLANG=1033", "CL=", "_CL_=", "LINK=", "_LINK_=")
-	env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(strings.ToUpper(entry), "VS_UNICODE_OUTPUT=") })
+	env := toolchain.Setenv(probeEnv(req.Env), "VSLANG=1033")
 	answer, _ := toolchain.Probe(ctx, filepath.Dir(req.Path), env, req.Path, question)
 	if ctx.Err() != nil {
 		return driver.Tool{}, ctx.Err()
@@ -70,6 +69,13 @@ func (d *msvc) Identify(ctx context.Context, req driver.IdentifyRequest) (driver
 		d.describeMicrosoft(ctx, &tool, req.Env)
 	}
 	return tool, ctx.Err()
+}
+
+// probeEnv drops the variables that would add to a probe's arguments, or take
+// its output away.
+func probeEnv(env []string) []string {
+	dropped := toolchain.Select(env, []string{"CL", "_CL_", "LINK", "_LINK_", "VS_UNICODE_OUTPUT"})
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return slices.Contains(dropped, entry) })
 }
 
 // recognise goes by what a program says, since LLVM's tools also answer to the

@@ -64,7 +64,7 @@ func (d *msvc) includeDirs(ctx context.Context, j compileJob) ([]string, error) 
 // frontEnd returns the arguments that clang-cl makes of some options.
 func (d *msvc) frontEnd(ctx context.Context, j compileJob, options compileLine) ([]string, error) {
 	args := slices.Concat([]string{j.tool.Path, "-###", "/c", "/TC"}, options.words(), []string{"-"})
-	env := toolchain.Setenv(j.command.Env, "CL=", "_CL_=")
+	env := probeEnv(j.command.Env)
 	variables := toolchain.Select(env, append(j.values(roleExternalVariable), j.tool.Variables.Keyed...))
 	return d.frontEnds.get(slices.Concat([]string{j.command.Dir}, args, variables), func() ([]string, error) {
 		output, err := toolchain.Probe(ctx, j.command.Dir, env, args...)

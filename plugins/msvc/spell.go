@@ -3,6 +3,7 @@ package msvc
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -10,13 +11,18 @@ import (
 	"github.com/saggar-build/saggar/toolchain"
 )
 
-func (*msvc) Spell(_ context.Context, req driver.SpellRequest) (driver.Spelling, error) {
+func (d *msvc) Spell(ctx context.Context, req driver.SpellRequest) (driver.Spelling, error) {
 	if req.Kind != kindOf(req.Tool.Family, nil) {
 		return driver.Spelling{}, fmt.Errorf("%s cannot %s: %w", req.Tool.Family, req.Kind, driver.ErrUnsupported)
 	}
 	switch req.Kind {
 	case driver.Compile:
-		return spellCompile(req)
+		spelling, err := spellCompile(req)
+		if err == nil && req.Tool.Family == cl {
+			// A cl that does not run has no language, and its steps will say why.
+			spelling.IncludePrefix, _ = d.includePrefix(ctx, req.Tool, toolchain.Setenv(os.Environ(), req.Tool.Env...))
+		}
+		return spelling, err
 	case driver.Link:
 		return spellLink(req), nil
 	}
@@ -111,7 +117,7 @@ func spellLibrary(req driver.SpellRequest, library driver.Library) []string {
 	// Forcing an import library's members in crashes older linkers with LNK1000.
 	// Of a library that is not built yet, only the name can tell.
 	stem := withExtension(path, "")
-	imports := hasExtension(stem, ".if") || hasExtension(stem, ".dll") || isImportLibrary(toolchain.Abs(req.Dir, path))
+	imports := library.Shared || hasExtension(stem, ".if") || hasExtension(stem, ".dll") || isImportLibrary(toolchain.Abs(req.Dir, path))
 	if library.WholeArchive && !imports {
 		return []string{"/WHOLEARCHIVE:" + path}
 	}

@@ -53,7 +53,7 @@ func (r *rule) spell(role driver.Role, req driver.SpellRequest, s step) {
 	if r.fail("", tool.err); tool.err != nil {
 		return
 	}
-	req.Tool = tool.Tool
+	req.Tool, req.Dir = tool.Tool, r.workspace.Root
 	spelling, err := tool.driver.Spell(r.ctx, req)
 	if err != nil {
 		r.failf("", "%s cannot %s %s: %w", tool.Path, s.name, cmp.Or(s.subject, req.Output), err)
@@ -71,7 +71,8 @@ func (r *rule) spell(role driver.Role, req driver.SpellRequest, s step) {
 	} else if spelling.ShowsIncludes {
 		spec.Deps = graph.MSVCDeps
 	}
-	r.fail("", r.addStep(s, spec, graph.Recipe{Command: shell.Join(commands...), Depfile: spelling.Depfile}))
+	recipe := graph.Recipe{Command: shell.Join(commands...), Depfile: spelling.Depfile, IncludePrefix: spelling.IncludePrefix}
+	r.fail("", r.addStep(s, spec, recipe))
 }
 
 // run adds a step that no driver spells.
