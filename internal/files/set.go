@@ -1,8 +1,10 @@
 package files
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -14,8 +16,11 @@ const maxLinks = 40
 // probe of its own, so that retargeting one counts as a change. A Set remembers
 // the folders that it has resolved, so it serves one moment of one step.
 type Set struct {
-	queries map[string]Query
-	folders map[string]place
+	// queries are by folded path. spellings has the first path that was folded
+	// to each, where that is not the same.
+	queries   map[string]Query
+	spellings map[string]string
+	folders   map[string]place
 }
 
 // place is where a path leads.
@@ -26,7 +31,7 @@ type place struct {
 
 // NewSet returns an empty Set.
 func NewSet() *Set {
-	return &Set{queries: map[string]Query{}, folders: map[string]place{}}
+	return &Set{queries: map[string]Query{}, spellings: map[string]string{}, folders: map[string]place{}}
 }
 
 // NewSetIn is NewSet for a caller who knows that dir is a real folder, which
@@ -52,20 +57,24 @@ func (s *Set) Locate(path string) string {
 }
 
 // Remove drops the probe for a real path.
-func (s *Set) Remove(path string) { delete(s.queries, path) }
+func (s *Set) Remove(path string) { delete(s.queries, Fold(path)) }
 
 // Probes returns the probes, sorted by path.
 func (s *Set) Probes() []Probe {
 	probes := make([]Probe, 0, len(s.queries))
 	for path, query := range s.queries {
-		probes = append(probes, Probe{path, query})
+		probes = append(probes, Probe{cmp.Or(s.spellings[path], path), query})
 	}
 	slices.SortFunc(probes, func(a, b Probe) int { return strings.Compare(a.Path, b.Path) })
 	return probes
 }
 
 func (s *Set) note(path string, query Query) {
-	s.queries[path] = max(s.queries[path], query)
+	key := Fold(path)
+	if key != path && s.spellings[key] == "" {
+		s.spellings[key] = path
+	}
+	s.queries[key] = max(s.queries[key], query)
 }
 
 func (s *Set) folder(path string, links int) place {
@@ -117,8 +126,20 @@ func (s *Set) resolve(path string, links int) place {
 	return s.resolve(target, links+1)
 }
 
+// Fold returns what all spellings of a clean path have in common: on Windows,
+// case makes no difference.
+func Fold(path string) string {
+	if runtime.GOOS == "windows" {
+		return strings.ToLower(path)
+	}
+	return path
+}
+
+// Same reports whether two clean paths are spellings of one.
+func Same(a, b string) bool { return Fold(a) == Fold(b) }
+
 // Within reports whether path is folder, or lies below it. Both are clean.
 func Within(path, folder string) bool {
-	rest, ok := strings.CutPrefix(path, folder)
+	rest, ok := strings.CutPrefix(Fold(path), Fold(folder))
 	return ok && folder != "" && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(folder[len(folder)-1]))
 }

@@ -129,16 +129,16 @@ func (w *work) declare() error {
 	// What the chain itself removes or makes is no input, whatever reads it later.
 	var own []string
 	for _, path := range w.removals {
-		own = append(own, places.Locate(path))
+		own = append(own, files.Fold(places.Locate(path)))
 	}
 	for _, plan := range w.plans {
 		for _, path := range plan.Inputs {
-			if path = toolchain.Abs(w.dir, path); !slices.Contains(own, places.Locate(path)) {
+			if path = toolchain.Abs(w.dir, path); !slices.Contains(own, files.Fold(places.Locate(path))) {
 				inputs.Add(path, files.Content)
 			}
 		}
 		for _, output := range plan.Outputs {
-			own = append(own, addOutput(output, w.dir))
+			own = append(own, files.Fold(addOutput(output, w.dir)))
 		}
 	}
 	for _, path := range w.removals {
@@ -166,7 +166,7 @@ func (w *work) probes(set *files.Set) []files.Probe {
 }
 
 func (w *work) output(path string) *driver.Output {
-	if i := slices.IndexFunc(w.outputs, func(o driver.Output) bool { return o.Path == path }); i >= 0 {
+	if i := slices.IndexFunc(w.outputs, func(o driver.Output) bool { return files.Same(o.Path, path) }); i >= 0 {
 		return &w.outputs[i]
 	}
 	return nil
@@ -174,7 +174,7 @@ func (w *work) output(path string) *driver.Output {
 
 // updates reports whether the step reads an output's old content, as ar does.
 func (w *work) updates(path string) bool {
-	return slices.ContainsFunc(w.declared, func(s files.Sighting) bool { return s.Path == path })
+	return slices.ContainsFunc(w.declared, func(s files.Sighting) bool { return files.Same(s.Path, path) })
 }
 
 // describe fills in what the record can hold before the step runs.

@@ -51,7 +51,7 @@ func (w *work) restore(stored *cache.Result) ([]files.Sighting, error) {
 		products = append(products, product)
 	}
 	for _, output := range w.outputs {
-		if !slices.ContainsFunc(products, func(p files.Sighting) bool { return p.Path == output.Path }) {
+		if !slices.ContainsFunc(products, func(p files.Sighting) bool { return files.Same(p.Path, output.Path) }) {
 			_ = os.Remove(output.Path)
 		}
 	}

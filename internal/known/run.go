@@ -75,7 +75,7 @@ func (s *Step) attempt(ctx context.Context, job *schedule.Job, earlier []string,
 		}
 	}
 	result.Conditions = cmp.Or(result.Conditions, w.conditions())
-	result.Products = slices.DeleteFunc(result.Products, func(p files.Sighting) bool { return p.Path == w.depfile })
+	result.Products = slices.DeleteFunc(result.Products, func(p files.Sighting) bool { return files.Same(p.Path, w.depfile) })
 	return result, nil
 }
 

@@ -198,7 +198,7 @@ func (s *State) Disturb(path string) {
 		return
 	}
 	for folder := filepath.Dir(path); ; folder = filepath.Dir(folder) {
-		name, sought := ix.names[strings.TrimLeft(path[len(folder):], string(filepath.Separator))]
+		name, sought := ix.names[files.Fold(strings.TrimLeft(path[len(folder):], string(filepath.Separator)))]
 		for id := range ix.versionsOf(folder) {
 			switch v := &s.versions[id]; {
 			case v.query == guard && sought:

@@ -14,7 +14,7 @@ import (
 
 // index finds records by content. Only a build that runs something needs it.
 type index struct {
-	// latest is the newest version of a path, and earlier[id] the one before.
+	// latest is the newest version of a folded path, and earlier[id] the one before.
 	latest  map[string]int32
 	earlier []int32
 	names   map[string]int32
@@ -40,17 +40,17 @@ func positions(texts []string) map[string]int32 {
 }
 
 func (ix *index) addVersion(path string) {
-	previous, ok := ix.latest[path]
+	previous, ok := ix.latest[files.Fold(path)]
 	if !ok {
 		previous = -1
 	}
-	ix.latest[path] = int32(len(ix.earlier))
+	ix.latest[files.Fold(path)] = int32(len(ix.earlier))
 	ix.earlier = append(ix.earlier, previous)
 }
 
 func (ix *index) versionsOf(path string) iter.Seq[int32] {
 	return func(yield func(int32) bool) {
-		id, ok := ix.latest[path]
+		id, ok := ix.latest[files.Fold(path)]
 		for ok && id >= 0 && yield(id) {
 			id = ix.earlier[id]
 		}
@@ -162,7 +162,7 @@ func groupVacancies(inputs []files.Sighting) map[string]*vacancy {
 func (s *State) addVacancies(b *body, folder int32, names []string) {
 	ids := make([]int32, len(names))
 	for i, name := range names {
-		ids[i] = s.intern(nameRecord, name, &s.names, s.indexed().names)
+		ids[i] = s.intern(nameRecord, files.Fold(name), &s.names, s.indexed().names)
 	}
 	for _, run := range s.internRuns(ids) {
 		b.vacancies = append(b.vacancies, folder, run)
