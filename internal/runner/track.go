@@ -79,12 +79,12 @@ func (f *Folder) untracked(id graph.StepID, key state.Key) string {
 // Finished lets the outputs that an opaque step has edited in place, as strip
 // does, count as their own steps' work. It can have done so in good order only
 // to those that it waited for.
-func (f *Folder) Finished(id graph.StepID) {
+func (f *Folder) Finished(id graph.StepID) (editedInputs bool) {
 	if !f.state().TracksFiles() {
-		return
+		return false
 	}
 	if recorded, _ := f.state().Context(f.key(id)); !strings.HasPrefix(recorded, opaquePrefix) {
-		return
+		return false
 	}
 	seen := map[graph.StepID]bool{}
 	for waiting := []graph.StepID{id}; len(waiting) > 0; waiting = waiting[1:] {
@@ -95,8 +95,9 @@ func (f *Folder) Finished(id graph.StepID) {
 				seen[producer], waiting = true, append(waiting, producer)
 			default:
 				seen[producer] = true
-				f.state().Adopt(f.key(producer))
+				editedInputs = f.state().Adopt(f.key(producer)) || editedInputs
 			}
 		}
 	}
+	return editedInputs
 }

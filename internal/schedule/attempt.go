@@ -25,6 +25,8 @@ const headStart = time.Millisecond
 // attempt is one run of a step. Its own goroutine does all the work on files
 // around the command, so that the scheduler's stays free to start other steps.
 type attempt struct {
+	// editedInputs is the Tracker's word, once the step has finished.
+	editedInputs bool
 	Event
 	// before is the step admitted just before this one in the same round, or nil.
 	// launched closes when this one is about to go to the runner, and over when
@@ -137,7 +139,7 @@ func (a *attempt) fail(cause error) {
 // command's start, which is what catches an input edited during the command. A
 // generator may write its own inputs.
 func (a *attempt) logsOutputTime() bool {
-	return a.Job.Traits.Restat || a.Job.Traits.Generator || a.began == journal.Missing
+	return a.Job.Traits.Restat || a.Job.Traits.Generator || a.editedInputs || a.began == journal.Missing
 }
 
 func (a *attempt) statOutputs() (err error) {

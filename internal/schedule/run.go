@@ -241,8 +241,11 @@ func (r *run) conclude(a *attempt) error {
 // record takes in a successful run: the tracker, restat, and both logs.
 func (r *run) record(a *attempt) error {
 	id := a.Job.Step
-	if r.options.Tracker != nil {
-		r.options.Tracker.Finished(id)
+	if r.options.Tracker != nil && r.options.Tracker.Finished(id) {
+		a.editedInputs = true
+		if err := a.statOutputs(); err != nil {
+			return err
+		}
 	}
 	unchanged := false
 	for i, modTime := range a.modTimes {

@@ -31,7 +31,9 @@ type Tracker interface {
 	Stale(id graph.StepID) string
 	// Finished is called, by the same goroutine, after each step that ran with
 	// success, and before any step that waited for it is asked about or run.
-	Finished(id graph.StepID)
+	// It reports whether the step edited one of its own inputs in place, as strip
+	// does, which is then no reason to run the step again.
+	Finished(id graph.StepID) (editedInputs bool)
 }
 
 // Job is a step that is ready to run.

@@ -190,4 +190,7 @@ func (t tracker) Stale(id graph.StepID) string {
 	return t.stale(t.steps[id].output)
 }
 
-func (t tracker) Finished(id graph.StepID) { t.finished = append(t.finished, t.steps[id].output) }
+func (t tracker) Finished(id graph.StepID) bool {
+	t.finished = append(t.finished, t.steps[id].output)
+	return false
+}

@@ -100,20 +100,22 @@ func (s *State) Put(key Key, context string, inputs, outputs []files.Sighting, s
 }
 
 // Adopt takes the present content of a step's outputs as their recorded state.
-// It is for outputs that a later step may have edited in place.
-func (s *State) Adopt(key Key) {
+// It is for outputs that a later step may have edited in place, and reports
+// whether one was rewritten.
+func (s *State) Adopt(key Key) (rewritten bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	recorded := s.steps[key.hash()]
 	var b body
 	if !s.decodeBody(recorded.body, &b) {
-		return
+		return false
 	}
 	edited := false
 	for i, id := range b.outputs {
 		v := s.versions[id]
 		// An edit soon after the output was made may have left the same stamp.
 		if stamp := files.Lstat(v.path); stamp.Kind == files.File && (!v.matches(stamp) || !stamp.SettledBy(time.Now())) {
+			rewritten = rewritten || v.stamp != 0 && !v.matches(stamp)
 			b.outputs[i] = s.internOutput(s.reader.Look(files.Probe{Path: v.path, Query: v.query}))
 			edited = edited || b.outputs[i] != id
 		}
@@ -123,6 +125,7 @@ func (s *State) Adopt(key Key) {
 		s.putStep(key.hash(), recorded)
 		s.journal.flush()
 	}
+	return rewritten || edited
 }
 
 // vacancy is the names that were looked for in vain below one folder.
