@@ -7,7 +7,9 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,38 +26,35 @@ const binVariable = "SAGGAR_TEST_BIN"
 func bin() string { return os.Getenv(binVariable) }
 
 func TestMain(m *testing.M) {
-	if bin() != "" {
-		os.Exit(m.Run())
+	if bin() == "" {
+		if err := buildBinaries(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
 	}
-	dir, err := buildBinaries()
-	code := 1
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-	} else {
-		code = m.Run()
-	}
-	_ = os.RemoveAll(dir)
-	os.Exit(code)
+	m.Run()
 }
 
-func buildBinaries() (string, error) {
-	dir, err := os.MkdirTemp("", "saggar-bin-")
-	if err != nil {
-		return "", err
-	}
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", dir, "./cmd/...")
+// buildBinaries uses a lasting folder, so that Go links only what has changed.
+func buildBinaries() error {
+	dir := filepath.Join(testtool.Root(), ".tools", "bin")
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", dir+"/", "./cmd/...")
 	build.Dir = testtool.Root()
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
-		return dir, fmt.Errorf("go build: %w\n%s", err, output)
+		return fmt.Errorf("go build: %w\n%s", err, output)
 	}
-	if err := os.Chmod(dir, 0o755); err != nil {
-		return dir, err
+	if err := os.Symlink("saggar", filepath.Join(dir, "ninja")); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
 	}
-	if err := os.Symlink("saggar", filepath.Join(dir, "ninja")); err != nil {
-		return dir, err
+	return os.Setenv(binVariable, dir)
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
-	return dir, os.Setenv(binVariable, dir)
 }
 
 // mode is one way to run an area's scripts.

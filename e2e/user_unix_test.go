@@ -26,6 +26,7 @@ func TestAsOrdinaryUser(t *testing.T) {
 	for _, area := range []string{"stale", "hermetic"} {
 		check(t, os.CopyFS(filepath.Join(dir, "testdata", area), os.DirFS(filepath.Join("testdata", area))))
 	}
+	check(t, os.CopyFS(filepath.Join(dir, "bin"), os.DirFS(bin())))
 	program, err := os.ReadFile(os.Args[0])
 	check(t, err)
 	check(t, os.WriteFile(filepath.Join(dir, "test"), program, 0o755))
@@ -33,7 +34,7 @@ func TestAsOrdinaryUser(t *testing.T) {
 
 	child := exec.Command(filepath.Join(dir, "test"), "-test.run=^TestScripts$", "-test.parallel=2")
 	child.Dir = dir
-	child.Env = []string{"PATH=/usr/local/bin:/usr/bin:/bin", "TMPDIR=" + dir, binVariable + "=" + bin(), "SAGGAR_TEST_STRICT=" + os.Getenv("SAGGAR_TEST_STRICT")}
+	child.Env = []string{"PATH=/usr/local/bin:/usr/bin:/bin", "TMPDIR=" + dir, binVariable + "=" + filepath.Join(dir, "bin"), "SAGGAR_TEST_STRICT=" + os.Getenv("SAGGAR_TEST_STRICT")}
 	child.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	if output, err := child.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
