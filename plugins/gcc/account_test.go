@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -72,7 +71,7 @@ func TestStandardHeadersAreListedAndRaiseNoAlarm(t *testing.T) {
 		p := newProject(t, c, files{"a.cpp": "#include <bits/stdc++.h>\n"})
 		account := p.build("CXX -std=c++17 -MMD -MF a.d -E a.cpp -o a.ii")
 		wantReason(t, "libstdc++", account.Uncacheable, "")
-		p.wantReads(account, "/usr/include/stdio.h")
+		p.wantReadsNamed(account, "stdio.h")
 		if len(account.Absent) > 4*len(account.Reads) {
 			t.Errorf("%d absent paths for %d headers", len(account.Absent), len(account.Reads))
 		}
@@ -182,11 +181,7 @@ func TestALinkReadsScriptsAndStartFiles(t *testing.T) {
 	account := p.build("CC -fopenmp main.c -Lnew -Llib -ls -Lafter")
 	wantReason(t, "the link", account.Uncacheable, "")
 	p.wantReads(account, "lib/libs.so", "lib/libreal.a")
-	for _, name := range []string{"crti.o", "libc.so.6", "libgomp.spec"} {
-		if !slices.ContainsFunc(account.Reads, func(path string) bool { return filepath.Base(path) == name }) {
-			t.Errorf("%s is not among the reads: %q", name, account.Reads)
-		}
-	}
+	p.wantReadsNamed(account, "crti.o", "libc.so.6", "libgomp.spec")
 	if !p.lists(account.Absent, "new/libreal.a") || p.lists(account.Absent, "after/libs.so") {
 		t.Errorf("the absent paths are %q", account.Absent)
 	}

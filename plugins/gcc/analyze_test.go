@@ -12,7 +12,7 @@ import (
 )
 
 func TestRealCommandsAreKnownAndCacheable(t *testing.T) {
-	p := newProject(t, gnu, files{"a.modmap": "", "compat/README": ""})
+	p := newProject(t, gnu, files{"a.modmap": "", "b.modmap": "$root .\n"})
 	for _, test := range []struct{ command, inputs, outputs string }{
 		{
 			"CXX -MMD -MF {dir}/a.o.d -DTORCH_EXTENSION_NAME=a -DPYBIND11_COMPILER_TYPE=\"_gcc\" -isystem /torch/include -fPIC -std=c++17 -c a.cpp -o a.o",
@@ -37,6 +37,7 @@ func TestRealCommandsAreKnownAndCacheable(t *testing.T) {
 		{"CC -Ia.p -I. -fdiagnostics-color=always -Winvalid-pch -MD -MQ a.o -MF a.o.d -o a.o -c ../a.c", "../a.c", "a.o a.o.d"},
 		{"CC -o a a.o -Wl,--as-needed -Wl,--no-undefined -Wl,-rpath,$ORIGIN/ -Wl,--start-group libb.so -Wl,--end-group -T s.ld", "a.o libb.so s.ld", "a"},
 		{"CC a.o -Wl,-Map a.map -Wl,-soname b.so -Wl,-lm", "a.o", "a.out a.map"},
+		{"CXX -MD -MF b.d -fmodules-ts -fmodule-mapper=b.modmap -MD -fdeps-format=p1689r5 -x c++ -o b.o -c b.cpp", "b.cpp b.modmap", "b.o b.d"},
 		{"CC -c -MD src/a.c", "src/a.c", "a.o a.d"},
 		{"CC -S -MMD a.c -c -o d.x/b", "a.c", "d.x/b d.x/b.d"},
 		{"CC a.c", "a.c", "a.out"},
@@ -95,7 +96,7 @@ func TestOpaqueCommands(t *testing.T) {
 }
 
 func TestObservationMakesMoreCacheable(t *testing.T) {
-	p := newProject(t, gnu, files{"own/specs": "", "a.modmap": ""})
+	p := newProject(t, gnu, files{"own/specs": "", "a.modmap": "$root .\nm m.gcm\n"})
 	for _, test := range []struct {
 		flags  string
 		helped bool
@@ -200,7 +201,7 @@ func TestVouchingForRelocation(t *testing.T) {
 
 func TestAnyCommandGetsAPlan(t *testing.T) {
 	p := newProject(t, gnu, nil)
-	p.observed, p.roots = true, []driver.Root{{Path: p.dir, Name: "/src"}}
+	p.roots = []driver.Root{{Path: p.dir, Name: "/src"}}
 	words := []string{
 		"", "-", "-c", "-E", "-o", "-x", "c", "a.c", "a.h", "a.o", "-MD", "-MF", "-Wl,", "-Wl,-", "-Wl,-T", "-Wl,-l,", "-Xlinker", "-Xclang",
 		"-include", "-Wp,", "-Wp,-I", "-Wa,-I", "-B", "@", "-save-temps", "-fuse-ld=", "--sysroot", "qc", "-l:", "-flto",

@@ -103,8 +103,8 @@ func parseArchiving(tool driver.Tool, cmd driver.Command) *archiving {
 		a.archives, a.members = files[:1], files[1:]
 	}
 	switch {
-	case len(files) == 0:
-		a.setOpaque("it names no archive")
+	case len(files) == 0, slices.Contains(files, ""):
+		a.setOpaque("it names no archive, or a file without a name")
 	case strings.Trim(a.letters, understood) != "", tool.Family == familyAr && !strings.ContainsAny(a.letters, "qrs"):
 		a.setOpaque("%s %s does more than add to an archive", tool.Family, a.letters)
 	}

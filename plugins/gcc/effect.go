@@ -86,10 +86,11 @@ func (inv *invocation) applyFeature(flag string) {
 	name, value, _ := strings.Cut(flag, "=")
 	switch {
 	case name == "-fmodule-mapper" && fileState(inv.abs(value)) != "":
-		// A mapper may also be a program or a server. CMake's is a file, and
-		// it gives one to every C++20 source.
+		// A mapper may also be a program or a server.
 		inv.inputs, inv.mapsModules = append(inv.inputs, value), true
-		inv.setBlind(name)
+		if !namesNoModule(inv.abs(value)) {
+			inv.setBlind(name)
+		}
 	case name == "-fmodules-ts", name == "-fdeps-format":
 		inv.needsMapper = true
 	case hasAnyPrefix(name, "-fmodule", "-fcxx-modules", "-fprebuilt-module", "-fimplicit-module", "-fdeps-", "-gmodules"):
@@ -117,6 +118,14 @@ func (inv *invocation) applyFeature(flag string) {
 	default:
 		inv.checkUnknownValue(flag)
 	}
+}
+
+// namesNoModule knows the mapper file that CMake gives to each C++20 source that
+// neither imports nor exports a module.
+func namesNoModule(mapper string) bool {
+	text, err := os.ReadFile(mapper)
+	line := strings.TrimSpace(string(text))
+	return err == nil && strings.HasPrefix(line, "$root ") && !strings.Contains(line, "\n")
 }
 
 // checkUnknownValue gives up on an unfamiliar NAME=value that may name a file.

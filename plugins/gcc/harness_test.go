@@ -150,6 +150,16 @@ func (p *project) wantReads(account driver.Account, names ...string) {
 	}
 }
 
+// wantReadsNamed is wantReads for files of the system, wherever they are.
+func (p *project) wantReadsNamed(account driver.Account, baseNames ...string) {
+	p.Helper()
+	for _, name := range baseNames {
+		if !slices.ContainsFunc(account.Reads, func(path string) bool { return filepath.Base(path) == name }) {
+			p.Errorf("%s is not among the reads: %q", name, account.Reads)
+		}
+	}
+}
+
 // wantReason checks that a reason holds a phrase, or is empty if the phrase is.
 func wantReason(t *testing.T, what, reason, phrase string) {
 	t.Helper()
