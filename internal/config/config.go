@@ -5,6 +5,7 @@ package config
 import (
 	"fmt"
 	"os"
+	"os/user"
 	"path/filepath"
 	"strings"
 	"time"
@@ -106,8 +107,12 @@ func findHome() (string, error) {
 		return home, nil
 	}
 	// A user without a home folder still builds, with no cache and no record.
-	if user, err := homedir.Dir(); err == nil && filepath.IsAbs(user) {
-		return filepath.Join(user, ".saggar"), nil
+	if dir, err := homedir.Dir(); err == nil && filepath.IsAbs(dir) {
+		return filepath.Join(dir, ".saggar"), nil
+	}
+	// Without HOME, homedir runs programs, and under "env -i" it finds none.
+	if account, err := user.Current(); err == nil && filepath.IsAbs(account.HomeDir) {
+		return filepath.Join(account.HomeDir, ".saggar"), nil
 	}
 	return "", nil
 }
