@@ -42,8 +42,8 @@ type Options struct {
 	schedule.Switches
 
 	Observer schedule.Observer
-	// Say prints a message of the build's own. It is not called while steps are
-	// being reported, except from within the goroutine that reports them.
+	// Say prints a message of the build's own. It is called by the goroutine that
+	// calls the Observer.
 	Say func(level Level, message string)
 	// Timed, if set, is told how long each phase took.
 	Timed func(phase string, took time.Duration)
@@ -114,7 +114,7 @@ func Run(ctx context.Context, options Options) (Result, error) {
 			b.Say(Notice, "waiting for another build in this folder to finish")
 		})
 		if err != nil {
-			return Result{}, &schedule.StoppedError{ExitCode: schedule.ExitInterrupted, Cause: schedule.ErrInterrupted}
+			return Result{}, schedule.Interrupted()
 		}
 		defer unlock()
 	}
@@ -187,7 +187,7 @@ func (b *build) pass(ctx context.Context) (again bool, err error) {
 }
 
 func (b *build) regenerate(ctx context.Context, s *schedule.Scheduler, manifest graph.FileID) (ran bool, err error) {
-	if err := s.Add(manifest); err != nil || s.UpToDate() {
+	if err := s.Add(ctx, manifest); err != nil || s.UpToDate() {
 		return false, err
 	}
 	return true, s.Run(ctx, b.limits(nil))
@@ -203,7 +203,7 @@ func (b *build) buildTargets(ctx context.Context, g *graph.Graph, s *schedule.Sc
 	if tokens != nil {
 		defer tokens.Close()
 	}
-	if err := s.Add(targets...); err != nil {
+	if err := s.Add(ctx, targets...); err != nil {
 		return err
 	}
 	b.timed("scan", &mark)

@@ -20,7 +20,11 @@ const clockName = ".ninja_lock"
 // headStart is how long a step has to start its process before the next of those
 // admitted with it may. Goroutines run in no set order, and commands would
 // otherwise not start in the order of their priority, as they do under ninja.
-const headStart = time.Millisecond
+// The first step of a run gets longer, since it pays for the runner's start-up.
+const (
+	headStart      = time.Millisecond
+	firstHeadStart = 10 * time.Millisecond
+)
 
 // attempt is one run of a step. Its own goroutine does all the work on files
 // around the command, so that the scheduler's stays free to start other steps.
@@ -33,6 +37,7 @@ type attempt struct {
 	// it is back.
 	before         *attempt
 	launched, over chan struct{}
+	first          bool
 	// began is the file system's time before the command, or journal.Missing.
 	began int64
 	// modTimes are the outputs' afterwards, where something depends on them.
@@ -78,11 +83,15 @@ func (a *attempt) awaitTurn(ctx context.Context) {
 	if a.before == nil {
 		return
 	}
+	wait := headStart
+	if a.before.first {
+		wait = firstHeadStart
+	}
 	<-a.before.launched
 	select {
 	case <-a.before.over:
 	case <-ctx.Done():
-	case <-time.After(headStart):
+	case <-time.After(wait):
 	}
 	a.before = nil
 }

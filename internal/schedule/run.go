@@ -29,6 +29,9 @@ type StoppedError struct {
 func (e *StoppedError) Error() string { return e.Cause.Error() }
 func (e *StoppedError) Unwrap() error { return e.Cause }
 
+// Interrupted returns the error of a build that was told to stop.
+func Interrupted() error { return &StoppedError{ExitCode: ExitInterrupted, Cause: ErrInterrupted} }
+
 // run is the state of Scheduler.Run.
 type run struct {
 	*Scheduler
@@ -73,7 +76,7 @@ func (s *Scheduler) Run(ctx context.Context, limits Limits) error {
 		return nil
 	}
 	if errors.Is(err, ErrInterrupted) {
-		r.exitCode = ExitInterrupted
+		return Interrupted()
 	}
 	return &StoppedError{ExitCode: r.exitCode, Cause: err}
 }
@@ -183,7 +186,7 @@ func (r *run) start(ctx context.Context, id graph.StepID) error {
 	}
 	r.running++
 	a.before, a.launched, a.over = r.latest, make(chan struct{}), make(chan struct{})
-	r.latest = a
+	a.first, r.latest = r.progress.Started == 1, a
 	go func() {
 		a.run(ctx, &r.options, r.clock)
 		r.ended <- a

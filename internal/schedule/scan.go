@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,8 +37,11 @@ type missingInput struct {
 	file, neededBy graph.FileID
 }
 
-// Add finds what must run for targets to be up to date.
-func (s *Scheduler) Add(targets ...graph.FileID) error {
+// Add finds what must run for targets to be up to date. If ctx ends first, its
+// error is a *StoppedError.
+func (s *Scheduler) Add(ctx context.Context, targets ...graph.FileID) error {
+	s.interrupted = ctx.Done()
+	defer func() { s.interrupted = nil }()
 	s.growFiles()
 	s.prefetch(targets)
 	for _, target := range targets {
@@ -60,6 +64,11 @@ func (s *Scheduler) scan(root graph.FileID) error {
 			return err
 		}
 		for len(s.frames) > 0 {
+			select {
+			case <-s.interrupted:
+				return Interrupted()
+			default:
+			}
 			if err := s.advance(); err != nil {
 				return err
 			}

@@ -206,6 +206,19 @@ func TestInterruptRemovesOnlyTouchedOutputs(t *testing.T) {
 	}
 }
 
+func TestInterruptEndsTheScan(t *testing.T) {
+	w := newWorld(t, "a:", "b:")
+	w.expect("a b")
+	ctx, cancel := context.WithCancel(t.Context())
+	w.stale = func(string) string {
+		cancel()
+		return ""
+	}
+	if err := w.build(ctx); !errors.Is(err, ErrInterrupted) {
+		t.Errorf("got %v", err)
+	}
+}
+
 type tokens struct{ free atomic.Int32 }
 
 func (t *tokens) Release()         { t.free.Add(1) }
@@ -263,13 +276,13 @@ func TestScanAllocatesOnlyToStat(t *testing.T) {
 	g := w.load()
 	options := Options{Graph: g, Journal: journal.Open(g, journal.Options{})}
 	// The system call wants its own copy of each path.
-	if allocations := testing.AllocsPerRun(1, func() { w.check(New(options).Add(g.Roots()...)) }); allocations > steps+200 {
+	if allocations := testing.AllocsPerRun(1, func() { w.check(New(options).Add(t.Context(), g.Roots()...)) }); allocations > steps+200 {
 		t.Errorf("%v allocations for %d steps", allocations, steps)
 	}
 }
 
 func TestSplitIncludes(t *testing.T) {
-	includes, rest, err := splitIncludes(action.NewOutput([]byte(
+	includes, rest, err := SplitIncludes(action.NewOutput([]byte(
 		"main.CPP\r\nN: ./b.h\r\nN:   a.h\rN: b.h\nN: /Program Files/x.h\n\nin main.cpp\nlast")), "N: ")
 	text, _ := rest.Bytes()
 	if err != nil || !slices.Equal(includes, []string{"a.h", "b.h"}) || string(text) != "\nin main.cpp\nlast\n" {

@@ -49,6 +49,8 @@ type Scheduler struct {
 	frames      []frame
 	validations []graph.FileID
 	missing     missingInput
+	// interrupted ends Add, which can take long when the tracker has much to read.
+	interrupted <-chan struct{}
 
 	// planned are the steps that were not done when scanned, each after those
 	// that it then waited for. The first ranked of them have their priority.

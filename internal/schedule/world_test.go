@@ -104,7 +104,7 @@ func (w *world) build(ctx context.Context, targets ...string) error {
 	options.Journal = journal.Open(g, journal.Options{})
 	defer options.Journal.Close()
 	s := New(options)
-	if err := s.Add(ids...); err != nil || s.UpToDate() {
+	if err := s.Add(ctx, ids...); err != nil || s.UpToDate() {
 		return err
 	}
 	return s.Run(ctx, w.limits)

@@ -11,7 +11,8 @@ import (
 // terminal each status line is written over the last.
 type Printer struct {
 	Terminal
-	out *bufio.Writer
+	sink io.Writer
+	out  *bufio.Writer
 	// midLine is set when the cursor is not at the start of a line.
 	midLine bool
 	// onStatus is set when what that line holds is a status, and not output.
@@ -24,11 +25,15 @@ type Printer struct {
 
 // NewPrinter returns a Printer that writes to w, which is the terminal t.
 func NewPrinter(w io.Writer, t Terminal) *Printer {
-	return &Printer{Terminal: t, out: bufio.NewWriter(w)}
+	return &Printer{Terminal: t, sink: w, out: bufio.NewWriter(w)}
 }
 
-// Flush ignores errors: a build goes on when nobody reads its output.
-func (p *Printer) Flush() { _ = p.out.Flush() }
+// Flush forgets an error, so that a full disk or terminal loses only this text.
+func (p *Printer) Flush() {
+	if p.out.Flush() != nil {
+		p.out.Reset(p.sink)
+	}
+}
 
 // Write prints, or holds back while a step has the console.
 func (p *Printer) Write(data []byte) (int, error) {
