@@ -12,11 +12,11 @@ import (
 	"github.com/saggar-build/saggar/internal/flat"
 )
 
-// FileID and StepID count from 0.
-type (
-	FileID int32
-	StepID int32
-)
+// FileID numbers files from 0.
+type FileID int32
+
+// StepID numbers steps from 0.
+type StepID int32
 
 // The ids that name nothing.
 const (
