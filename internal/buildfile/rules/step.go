@@ -7,7 +7,6 @@ import (
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/graph"
-	"github.com/saggar-build/saggar/internal/rapidhash"
 	"github.com/saggar-build/saggar/internal/shell"
 )
 
@@ -105,7 +104,7 @@ func (a *Analysis) addStep(s step, spec graph.Spec, recipe graph.Recipe) error {
 	spec.Dyndep = graph.NoFile
 	recipe.Rule = s.name
 	if !spec.Phony {
-		spec.CommandHash, recipe.Description = rapidhash.String(recipe.Command), s.name+" "+s.subject
+		spec.CommandHash, recipe.Description = recipe.Hash(), s.name+" "+s.subject
 	}
 	for _, id := range append(spec.Outputs, spec.ImplicitOutputs...) {
 		if other := a.Graph.Producer(id); other != graph.NoStep {
