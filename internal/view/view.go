@@ -36,7 +36,8 @@ func field(w io.Writer, label, value string) {
 	}
 }
 
-// quote spells a word so that a shell reads it back unchanged.
+// quote spells a word so that a shell reads it back unchanged. Unlike
+// shell.QuotePOSIX, it escapes what a terminal would act on or garble.
 func quote(word string) string {
 	if runtime.GOOS == "windows" {
 		return winargs.Quote(word)
