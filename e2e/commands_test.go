@@ -20,6 +20,7 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"results": results,
 	"exits":   exits,
 	"write":   write,
+	"go":      goCommand,
 }
 
 // need TOOL… skips the script without the tools. It puts each one's path in a

@@ -1,0 +1,15 @@
+package e2e
+
+import (
+	"os/exec"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// go ARGS… runs the go command with the test's own environment, and so with its
+// module and build caches, which a script's private home lacks.
+func goCommand(ts *testscript.TestScript, _ bool, args []string) {
+	if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
+		ts.Fatalf("go %v: %v\n%s", args, err, output)
+	}
+}
