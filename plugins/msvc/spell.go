@@ -44,6 +44,9 @@ func spellCompile(req driver.SpellRequest) (driver.Spelling, error) {
 	case req.Language == driver.CXX || req.Language == "" && !hasExtension(req.Inputs[0], ".c"):
 		source = "/Tp" + asFiles(req.Inputs...)[0]
 		args = append(args, "/EHsc", "/bigobj")
+		if req.Standard != "" {
+			args = append(args, "/std:"+req.Standard)
+		}
 	case req.Language != driver.C && req.Language != "":
 		return driver.Spelling{}, fmt.Errorf("%s cannot compile %s: %w", req.Tool.Family, req.Language, driver.ErrUnsupported)
 	}

@@ -119,6 +119,10 @@ func (s *speller) compile(depfile string) {
 	case driver.Debug:
 		s.add("-g", "-G")
 	}
+	if req.Standard != "" {
+		s.add("-std=" + req.Standard)
+	}
+	s.hand("-Xcompiler", req.HostFlags...)
 	for _, definition := range req.Defines {
 		s.add(s.define(definition))
 	}
