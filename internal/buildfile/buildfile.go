@@ -63,6 +63,8 @@ type loader struct {
 	workspace *workspace.Workspace
 	analysis  *rules.Analysis
 	result    Result
+	// stepsAfter is the size of the graph after each of result.Targets.
+	stepsAfter []graph.StepID
 }
 
 // wanted is a target that a pattern named.
@@ -81,13 +83,20 @@ func (l *loader) load() error {
 		switch {
 		case err == nil:
 			l.result.Targets = append(l.result.Targets, built)
+			l.stepsAfter = append(l.stepsAfter, graph.StepID(l.analysis.Graph.NumSteps()))
 		case !t.wildcard:
 			return err
 		case !errors.Is(err, rules.ErrIncompatible) && !l.skip(err):
 			return fmt.Errorf("%w\n  a wildcard asked for %s; to leave it out, tag it \"manual\" or end the command with -- -%[2]s", err, t.label)
 		}
 	}
-	if err := l.setDefaults(); err != nil {
+	l.result.Graph = l.analysis.Graph
+	l.result.Graph.StateDir = workspace.OutputDir
+	finish := l.setDefaults
+	if l.Survey {
+		finish = l.nameTargets
+	}
+	if err := finish(); err != nil {
 		return err
 	}
 	return writeForwarders(l.Root, l.analysis.Forwarders)
@@ -162,24 +171,37 @@ func (l *loader) expand(pattern label.Pattern, excluded func(label.Label) bool) 
 	return labels, err
 }
 
+// setDefaults makes the graph build the targets, and nothing else.
 func (l *loader) setDefaults() error {
-	g := l.analysis.Graph
-	l.result.Graph, g.StateDir = g, workspace.OutputDir
-	add := func(name string, files []string) error {
-		g.Defaults = append(g.Defaults, g.Intern(name))
-		return l.analysis.Group(name, files)
-	}
 	var all []string
 	for _, t := range l.result.Targets {
+		all = append(append(all, t.Outputs...), t.Runtime...)
+	}
+	return l.addDefault("phony", requested, all)
+}
+
+// nameTargets makes each label a root of the graph. A step that nothing needs,
+// such as the archive of a library's dependency, goes under the first target
+// that led to it, so that the labels are the only roots.
+func (l *loader) nameTargets() error {
+	g := l.analysis.Graph
+	loose := g.Roots()
+	for i, t := range l.result.Targets {
 		files := slices.Concat(t.Outputs, t.Runtime)
-		if !l.Survey {
-			all = append(all, files...)
-		} else if err := add(t.Label.String(), files); err != nil {
+		for ; len(loose) > 0 && g.Producer(loose[0]) < l.stepsAfter[i]; loose = loose[1:] {
+			if path := g.Path(loose[0]); !slices.Contains(files, path) {
+				files = append(files, path)
+			}
+		}
+		if err := l.addDefault(t.Kind, t.Label.String(), files); err != nil {
 			return err
 		}
 	}
-	if l.Survey {
-		return nil
-	}
-	return add(requested, all)
+	return nil
+}
+
+func (l *loader) addDefault(kind, name string, files []string) error {
+	g := l.analysis.Graph
+	g.Defaults = append(g.Defaults, g.Intern(name))
+	return l.analysis.Group(kind, name, files)
 }

@@ -18,6 +18,7 @@ import (
 
 // buildFlags are the flags of `saggar build`.
 type buildFlags struct {
+	workspaceFlags
 	dir, manifest   string
 	jobs, failures  int
 	dryRun, verbose bool
@@ -28,10 +29,12 @@ func newBuild() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "build [TARGET...]",
 		Short: "Build this folder, with live progress",
-		Long: `Build the targets, or the default ones, of this folder's build.ninja.
+		Long: `Build the targets, or the default ones, of this folder's build.ninja or,
+without one, of the BUILD files in and below it.
 Compiles, archives and links are cached, and every step is recorded.`,
 		Example: `  saggar build
   saggar build -C build -j 4 app
+  saggar build -c opt //python:_core
   saggar build -n -v            print the commands that would run`,
 		ValidArgsFunction: flags.completeTarget,
 		RunE: func(cmd *cobra.Command, targets []string) error {
@@ -41,7 +44,14 @@ Compiles, archives and links are cached, and every step is recorded.`,
 			if flags.jobs == 0 && cmd.Flags().Changed("jobs") {
 				flags.jobs = build.Unlimited
 			}
-			return flags.run(cmd.Context(), targets)
+			workspace, err := flags.find(flags.dir, cmd.Flags().Changed("file"))
+			if err != nil {
+				return err
+			}
+			if workspace != nil {
+				flags.dir = workspace.Root
+			}
+			return flags.run(cmd.Context(), workspace, targets)
 		},
 	}
 	addDirectoryFlag(cmd, &flags.dir)
@@ -50,10 +60,11 @@ Compiles, archives and links are cached, and every step is recorded.`,
 	cmd.Flags().IntVarP(&flags.failures, "keep-going", "k", 1, "go on until `N` steps have failed; 0 is no limit")
 	cmd.Flags().BoolVarP(&flags.dryRun, "dry-run", "n", false, "list the steps that are out of date, and run none")
 	cmd.Flags().BoolVarP(&flags.verbose, "verbose", "v", false, "print whole commands")
+	flags.addFlags(cmd)
 	return cmd
 }
 
-func (f *buildFlags) run(ctx context.Context, targets []string) error {
+func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []string) error {
 	terminal := ui.DetectTerminal(os.Stdout)
 	// A dry run is over at once, and its list is the point of it.
 	terminal.Smart = terminal.Smart && !f.dryRun
@@ -76,6 +87,9 @@ func (f *buildFlags) run(ctx context.Context, targets []string) error {
 		Observer: display, Say: say,
 	}
 	options.DryRun = f.dryRun
+	if workspace != nil {
+		workspace.replaceManifest(ctx, &options, session)
+	}
 	_, err = build.Run(ctx, options)
 	code := build.ExitCode(err)
 	session.Finish(code)

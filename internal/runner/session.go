@@ -78,6 +78,9 @@ func (s *Session) Dir() string { return s.dir }
 // Drivers returns the session's drivers.
 func (s *Session) Drivers() *drivers.Registry { return s.drivers }
 
+// Memo keeps small answers between builds.
+func (s *Session) Memo() files.Memo { return s.cache }
+
 // Finish closes the record, and ends the session's own processes.
 func (s *Session) Finish(exitCode int) {
 	s.drivers.Close()

@@ -88,13 +88,13 @@ func (r *rule) group(name string, files []string) []string {
 		return files
 	}
 	name = r.intermediate(name).path
-	r.fail("", r.Group(name, files))
+	r.fail("", r.Group("phony", name, files))
 	return []string{name}
 }
 
 // Group adds a step that does nothing but need some files.
-func (a *Analysis) Group(name string, files []string) error {
-	s := step{name: "phony", outputs: []string{name}, inputs: files}
+func (a *Analysis) Group(kind, name string, files []string) error {
+	s := step{name: kind, outputs: []string{name}, inputs: files}
 	return a.addStep(s, graph.Spec{Traits: graph.Traits{Phony: true}}, graph.Recipe{})
 }
 

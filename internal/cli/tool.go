@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/saggar-build/saggar/internal/buildfile"
+	"github.com/saggar-build/saggar/internal/graph"
+	"github.com/saggar-build/saggar/internal/graphtool"
+	"github.com/saggar-build/saggar/internal/ninja"
+	"github.com/saggar-build/saggar/internal/runner"
+	"github.com/saggar-build/saggar/internal/view"
+)
+
+// toolFlags are the flags of `saggar tool NAME`.
+type toolFlags struct {
+	workspaceFlags
+	dir, manifest string
+	dryRun, json  bool
+}
+
+func newTool() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "tool",
+		Short: "Look at or clean this folder's graph, from build.ninja or BUILD files",
+		Example: `  saggar tool compdb > compile_commands.json
+  saggar tool graph //app | dot -Tsvg > app.svg
+  saggar tool outputs -c opt //python:_core`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	var flags toolFlags
+	add := func(name, short string, run func(*cobra.Command, []string) error) *cobra.Command {
+		tool := &cobra.Command{Use: name + " [TARGET...]", Short: short, RunE: run}
+		addDirectoryFlag(tool, &flags.dir)
+		flags.addFlags(tool)
+		cmd.AddCommand(tool)
+		return tool
+	}
+	for name, short := range map[string]string{
+		"targets":  "List the targets",
+		"compdb":   "Print compile_commands.json",
+		"commands": "Print the commands that build the targets",
+		"graph":    "Print the graph for Graphviz",
+		"clean":    "Remove what the build made",
+	} {
+		tool := add(name, short, flags.runGraphTool)
+		tool.Flags().StringVarP(&flags.manifest, "file", "f", defaultManifest, "read the manifest from `FILE`")
+		if name == "clean" {
+			tool.Flags().BoolVarP(&flags.dryRun, "dry-run", "n", false, "list the files, and remove none")
+		}
+	}
+	outputs := add("outputs", "Print the files that targets of BUILD files make, without building them", flags.printOutputs)
+	outputs.Flags().BoolVar(&flags.json, "json", false, "print JSON, for scripts")
+	return cmd
+}
+
+func (f *toolFlags) runGraphTool(cmd *cobra.Command, targets []string) error {
+	w, err := f.find(f.dir, cmd.Flags().Changed("file"))
+	if err != nil {
+		return err
+	}
+	name := cmd.Name()
+	config := graphtool.Config{Stdout: os.Stdout, Stderr: os.Stderr, DryRun: f.dryRun, LoadDyndep: ninja.LoadDyndep}
+	switch {
+	case w != nil:
+		// The graph holds only what the targets need, so the tool is not told them.
+		result, err := w.survey(cmd.Context(), targets)
+		if err != nil {
+			return err
+		}
+		config.Load = func() (*graph.Graph, error) { return result.Graph, nil }
+		if targets = nil; name == "compdb" {
+			targets = []string{"compile"}
+		}
+	case name == "targets" && len(targets) > 0:
+		return errors.New("for a manifest, targets takes no arguments; see 'saggar ninja -t targets'")
+	default:
+		if err := os.Chdir(f.dir); err != nil {
+			return err
+		}
+		config.Load = func() (*graph.Graph, error) { return ninja.Load(f.manifest, ninja.Options{}) }
+		if name == "compdb" && len(targets) > 0 {
+			name = "compdb-targets"
+		}
+	}
+	code, err := graphtool.Run(name, targets, config)
+	if err != nil {
+		return err
+	}
+	return exitCode(code)
+}
+
+// survey loads targets to look at, by default all of the workspace's.
+func (w *buildFiles) survey(ctx context.Context, patterns []string) (*buildfile.Result, error) {
+	session, err := startSession(w.Root, runner.Options{DryRun: true})
+	if err != nil {
+		return nil, err
+	}
+	defer session.Drivers().Close()
+	if w.Survey = true; len(patterns) == 0 {
+		patterns = []string{"//..."}
+	}
+	result, err := w.load(ctx, session, patterns)
+	if err != nil {
+		return nil, err
+	}
+	// Many targets often fail for one cause, which is each message's first line.
+	var causes []string
+	for _, err := range result.Skipped {
+		if cause, _, _ := strings.Cut(err.Error(), "\n"); !slices.Contains(causes, cause) {
+			causes = append(causes, cause)
+			fmt.Fprintln(os.Stderr, "saggar: warning: left out:", cause)
+		}
+	}
+	return result, nil
+}
+
+// targetOutputs is a target in `saggar tool outputs --json`.
+type targetOutputs struct {
+	Label   string   `json:"label"`
+	Kind    string   `json:"kind"`
+	Outputs []string `json:"outputs"`
+}
+
+func (f *toolFlags) printOutputs(cmd *cobra.Command, patterns []string) error {
+	w, err := f.find(f.dir, false)
+	if err != nil {
+		return err
+	}
+	if w == nil {
+		return errors.New("outputs is for BUILD files, which are read where there is no build.ninja")
+	}
+	result, err := w.survey(cmd.Context(), patterns)
+	if err != nil {
+		return err
+	}
+	targets := make([]targetOutputs, len(result.Targets))
+	for i, t := range result.Targets {
+		targets[i] = targetOutputs{t.Label.String(), t.Kind, []string{}}
+		for _, path := range t.Outputs {
+			if !filepath.IsAbs(path) {
+				path = filepath.Join(w.Root, path)
+			}
+			if targets[i].Outputs = append(targets[i].Outputs, path); !f.json {
+				fmt.Println(path)
+			}
+		}
+	}
+	if !f.json {
+		return nil
+	}
+	return view.JSON(os.Stdout, map[string]any{"root": w.Root, "targets": targets})
+}

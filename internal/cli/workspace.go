@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/build"
+	"github.com/saggar-build/saggar/internal/buildfile"
+	"github.com/saggar-build/saggar/internal/buildfile/installed"
+	"github.com/saggar-build/saggar/internal/buildfile/workspace"
+	"github.com/saggar-build/saggar/internal/graph"
+	"github.com/saggar-build/saggar/internal/runner"
+	"github.com/saggar-build/saggar/internal/schedule"
+)
+
+// workspaceFlags are the flags that apply to BUILD files.
+type workspaceFlags struct {
+	mode, python       string
+	defines, overrides []string
+}
+
+func (f *workspaceFlags) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVarP(&f.mode, "compilation-mode", "c", "", "BUILD files: compile in `MODE` fastbuild (default), opt or dbg")
+	flags.StringArrayVar(&f.defines, "define", nil, "BUILD files: set `NAME=VALUE` for select and Make variables")
+	flags.StringVar(&f.python, "python", "", "BUILD files: build extensions for the interpreter `PROGRAM`")
+	flags.StringArrayVar(&f.overrides, "override-repository", nil, "BUILD files: take a repository from disk, as `NAME=DIR`")
+	_ = cmd.RegisterFlagCompletionFunc("compilation-mode", cobra.FixedCompletions(modes(), cobra.ShellCompDirectiveNoFileComp))
+}
+
+func modes() []string { return []string{"fastbuild", string(driver.Optimized), string(driver.Debug)} }
+
+// buildFiles is a workspace that a command works on.
+type buildFiles struct {
+	buildfile.Request
+	// started is the folder that the command acts as if started in.
+	started string
+	python  string
+}
+
+// find returns the workspace that dir is in. It is nil if a manifest was named or
+// is there, or if there is no workspace.
+func (f *workspaceFlags) find(dir string, manifestNamed bool) (*buildFiles, error) {
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Lstat(filepath.Join(dir, defaultManifest)); err != nil && !manifestNamed {
+		if root, ok := workspace.FindRoot(dir); ok {
+			return f.configure(root, dir)
+		}
+	}
+	if f.mode != "" || f.python != "" || len(f.defines)+len(f.overrides) > 0 {
+		err = errors.New("-c, --define, --python and --override-repository apply only to BUILD files, which are read where there is no build.ninja")
+	}
+	return nil, err
+}
+
+func (f *workspaceFlags) configure(root, dir string) (w *buildFiles, err error) {
+	w = &buildFiles{started: dir, python: f.python}
+	w.Root = root
+	if w.Dir, err = filepath.Rel(root, dir); err != nil {
+		return nil, err
+	}
+	w.Dir = filepath.ToSlash(w.Dir)
+	switch i := slices.Index(modes(), f.mode); {
+	case i > 0:
+		w.Mode = driver.Mode(f.mode)
+	case i < 0 && f.mode != "":
+		return nil, fmt.Errorf("-c takes fastbuild, opt or dbg, not %q", f.mode)
+	}
+	if w.Defines, err = assignments("--define", f.defines); err != nil {
+		return nil, err
+	}
+	if w.Overrides, err = assignments("--override-repository", f.overrides); err != nil {
+		return nil, err
+	}
+	for name, path := range w.Overrides {
+		if !filepath.IsAbs(path) {
+			w.Overrides[name] = filepath.Join(w.Dir, path)
+		}
+	}
+	return w, nil
+}
+
+func assignments(flag string, entries []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, entry := range entries {
+		name, value, ok := strings.Cut(entry, "=")
+		if !ok || name == "" {
+			return nil, fmt.Errorf("%s takes NAME=VALUE, not %q", flag, entry)
+		}
+		values[name] = value
+	}
+	return values, nil
+}
+
+// replaceManifest makes a build take its graph from the workspace, with its
+// targets as the patterns.
+func (w *buildFiles) replaceManifest(ctx context.Context, options *build.Options, session *runner.Session) {
+	patterns := options.Targets
+	options.Manifest, options.Targets = "", nil
+	options.Load = func() (*graph.Graph, error) {
+		result, err := w.load(ctx, session, patterns)
+		if err != nil {
+			return nil, err
+		}
+		return result.Graph, nil
+	}
+}
+
+// load reads what some patterns need. The session must be in the root.
+func (w *buildFiles) load(ctx context.Context, session *runner.Session, patterns []string) (*buildfile.Result, error) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	finder := &installed.Finder{Env: os.Environ(), Dir: w.Root, Python: w.python, Memo: session.Memo()}
+	if filepath.Base(w.python) != w.python && w.python != "" && !filepath.IsAbs(w.python) {
+		finder.Python = filepath.Join(w.started, w.python)
+	}
+	tools := &toolset{registry: session.Drivers(), env: finder.Env, python: finder.Interpreter}
+	finder.CUDACompiler = func(ctx context.Context) (string, error) {
+		tool, _, err := tools.Choose(ctx, driver.CUDACompiler)
+		return tool.Path, err
+	}
+	w.Patterns, w.Messages, w.Tools, w.Installed = patterns, os.Stderr, tools, finder
+	result, err := buildfile.Load(ctx, w.Request)
+	if ctx.Err() != nil {
+		return nil, &schedule.StoppedError{ExitCode: schedule.ExitInterrupted, Cause: schedule.ErrInterrupted}
+	}
+	return result, err
+}
