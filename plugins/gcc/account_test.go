@@ -82,8 +82,8 @@ func TestOtherPathsToAHeaderAreRead(t *testing.T) {
 	forEachFamily(t, func(t *testing.T, c compilers) {
 		const once = "#pragma once\nint once;\n"
 		p := newProject(t, c, files{
-			"a.c":    "#include <a-longer-name.h>\n#include <n.h>\n#include \"x/o.h\"\n#include \"y/o.h\"\n",
-			"v1/r.h": "", "v1/n.h": "", "x/o.h": once, "y/o.h": once,
+			"a.c":    "#define M <m.h>\n#include M\n#include <a-longer-name.h>\n#include <n.h>\n#include \"x/o.h\"\n#include \"y/o.h\"\n",
+			"v1/m.h": "", "v1/r.h": "", "v1/n.h": "", "x/o.h": once, "y/o.h": once,
 		})
 		p.link("current", "v1")
 		p.link("v1/a-longer-name.h", "r.h")
@@ -92,7 +92,7 @@ func TestOtherPathsToAHeaderAreRead(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		p.wantReads(p.build("CC -isystem {dir}/current -c a.c"), "current/a-longer-name.h", "current/n.h", "y/o.h")
+		p.wantReads(p.build("CC -isystem {dir}/current -c a.c"), "current/a-longer-name.h", "current/m.h", "current/n.h", "y/o.h")
 	})
 }
 

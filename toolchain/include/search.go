@@ -351,20 +351,33 @@ func (w *walk) explainComputed() {
 	for _, folder := range w.computedFrom {
 		first = append(first, w.compile.Includers[folder]...)
 	}
-	for _, header := range w.texts {
-		for _, folder := range folders {
-			name, below := strings.CutPrefix(header, strings.TrimSuffix(folder, "/"))
-			if !below || len(name) < 2 || !os.IsPathSeparator(name[0]) {
+	for i, folder := range folders {
+		// gcc may list a system header by its real path.
+		resolved, err := filepath.EvalSymlinks(folder)
+		earlier := slices.Concat(first, folders[:i])
+		for _, header := range w.texts {
+			name, ok := below(folder, header)
+			if !ok && err == nil {
+				name, ok = below(resolved, header)
+			}
+			if !ok {
 				continue
 			}
-			for _, earlier := range first {
-				w.dependUnlessRead(toolchain.Abs(earlier, name[1:]))
-			}
-			for _, earlier := range folders[:slices.Index(folders, folder)] {
-				w.dependUnlessRead(toolchain.Abs(earlier, name[1:]))
+			w.add(toolchain.Abs(folder, name))
+			for _, other := range earlier {
+				w.dependUnlessRead(toolchain.Abs(other, name))
 			}
 		}
 	}
+}
+
+// below returns the rest of a path that starts with a folder.
+func below(folder, path string) (string, bool) {
+	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(folder, "/"))
+	if !ok || len(rest) < 2 || !os.IsPathSeparator(rest[0]) {
+		return "", false
+	}
+	return rest[1:], true
 }
 
 func (w *walk) dependUnlessRead(path string) {
