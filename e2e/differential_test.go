@@ -142,7 +142,8 @@ func (p *randomProject) addStep(i, count int) {
 		bindings, after = "  depfile = "+name+".d\n", fmt.Sprintf("; echo %s: $$(cat %s) > %[1]s.d", name, list)
 		if kind == 1 {
 			bindings += "  deps = gcc\n"
-		} else if kind == 2 {
+		}
+		if kind == 2 {
 			bindings, after = "  deps = msvc\n", "; sed 's/^/Note: including file: /' "+list
 		}
 	case 3:

@@ -9,11 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	usesFIFO    = true
-	otherSystem = "Semaphore mode is not supported on Posix!"
-)
-
 // Client borrows tokens. It is not safe for concurrent use.
 type Client struct {
 	fd int

@@ -7,11 +7,6 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-const (
-	usesFIFO    = false
-	otherSystem = "FIFO mode is not supported on Windows!"
-)
-
 var (
 	kernel32         = windows.NewLazySystemDLL("kernel32.dll")
 	openSemaphore    = kernel32.NewProc("OpenSemaphoreW")

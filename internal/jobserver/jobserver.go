@@ -5,6 +5,7 @@ package jobserver
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 )
 
@@ -28,19 +29,27 @@ func Find(makeflags string) (string, error) {
 			// A negative descriptor withdraws the jobserver.
 			address, pipe = "", read >= 0 && write >= 0
 		} else if name == "--jobserver-fds" {
-			return "", errors.New("Invalid file descriptor pair [" + value + "]") //nolint:staticcheck // ninja's words
+			return "", errors.New("Invalid file descriptor pair [" + value + "]")
 		} else {
 			address, pipe = value, false
 		}
 	}
 	if pipe {
 		// Reading such a pipe without blocking would change it for make as well.
-		return "", errors.New("Pipe-based protocol is not supported!") //nolint:staticcheck,revive // ninja's words
+		return "", unsupported("Pipe-based protocol", "")
 	}
-	if address != "" && strings.HasPrefix(address, fifoPrefix) != usesFIFO {
-		return "", errors.New(otherSystem)
+	isFIFO, onWindows := strings.HasPrefix(address, fifoPrefix), runtime.GOOS == "windows"
+	switch {
+	case isFIFO && onWindows:
+		return "", unsupported("FIFO mode", " on Windows")
+	case !isFIFO && !onWindows && address != "":
+		return "", unsupported("Semaphore mode", " on Posix")
 	}
 	return address, nil
+}
+
+func unsupported(what, where string) error {
+	return errors.New(what + " is not supported" + where + "!")
 }
 
 // fifoPrefix starts the address of a named pipe. Any other names a semaphore.

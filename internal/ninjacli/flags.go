@@ -171,7 +171,7 @@ func (f *flags) setWarning(flag string) error {
 // unknownName is the error for a name of some kind that is none of the known.
 func unknownName(kind, name string, known ...string) error {
 	if meant := spell.Nearest(name, known); meant != "" {
-		return fmt.Errorf("unknown %s '%s', did you mean '%s'?", kind, name, meant) //nolint:staticcheck,revive // ninja's words
+		return fmt.Errorf("unknown %s '%s', did you mean '%s'?", kind, name, meant)
 	}
 	return fmt.Errorf("unknown %s '%s'", kind, name)
 }

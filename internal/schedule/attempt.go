@@ -17,27 +17,13 @@ import (
 // system's clock, which over a network is not ours. The name is ninja's.
 const clockName = ".ninja_lock"
 
-// headStart is how long a step has to start its process before the next of those
-// admitted with it may. Goroutines run in no set order, and commands would
-// otherwise not start in the order of their priority, as they do under ninja.
-// The first step of a run gets longer, since it pays for the runner's start-up.
-const (
-	headStart      = time.Millisecond
-	firstHeadStart = 10 * time.Millisecond
-)
-
 // attempt is one run of a step. Its own goroutine does all the work on files
 // around the command, so that the scheduler's stays free to start other steps.
 type attempt struct {
 	// editedInputs is the Tracker's word, once the step has finished.
 	editedInputs bool
 	Event
-	// before is the step admitted just before this one in the same round, or nil.
-	// launched closes when this one is about to go to the runner, and over when
-	// it is back.
-	before         *attempt
-	launched, over chan struct{}
-	first          bool
+	turn *turn
 	// began is the file system's time before the command, or journal.Missing.
 	began int64
 	// modTimes are the outputs' afterwards, where something depends on them.
@@ -49,10 +35,9 @@ type attempt struct {
 
 func (a *attempt) run(ctx context.Context, options *Options, clock string) {
 	defer func() { a.Duration = time.Since(a.Start) }()
-	defer close(a.over)
+	defer a.turn.end()
 	a.err = a.prepare()
-	a.awaitTurn(ctx)
-	close(a.launched)
+	a.turn.take(ctx)
 	if a.err != nil {
 		return
 	}
@@ -77,23 +62,6 @@ func (a *attempt) run(ctx context.Context, options *Options, clock string) {
 		_ = os.Remove(path)
 	}
 	a.err = a.statOutputs()
-}
-
-func (a *attempt) awaitTurn(ctx context.Context) {
-	if a.before == nil {
-		return
-	}
-	wait := headStart
-	if a.before.first {
-		wait = firstHeadStart
-	}
-	<-a.before.launched
-	select {
-	case <-a.before.over:
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
-	a.before = nil
 }
 
 func (a *attempt) prepare() error {

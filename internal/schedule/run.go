@@ -39,8 +39,7 @@ type run struct {
 	// ended receives each attempt when its goroutine is done with it.
 	ended   chan *attempt
 	running int
-	// latest is the last attempt that this round has started, or nil.
-	latest *attempt
+	turns   turns
 	// pretended are a dry run's steps that have started, oldest first.
 	pretended []*attempt
 	clock     string
@@ -132,7 +131,7 @@ func (r *run) verdict() error {
 
 func (r *run) startReady(ctx context.Context) error {
 	r.admission.beginRound()
-	r.latest = nil
+	r.turns.beginRound()
 	for !r.hasGivenUp() {
 		if err := r.settle(r.admission); err != nil {
 			return err
@@ -185,8 +184,7 @@ func (r *run) start(ctx context.Context, id graph.StepID) error {
 		return nil
 	}
 	r.running++
-	a.before, a.launched, a.over = r.latest, make(chan struct{}), make(chan struct{})
-	a.first, r.latest = r.progress.Started == 1, a
+	a.turn = r.turns.next()
 	go func() {
 		a.run(ctx, &r.options, r.clock)
 		r.ended <- a

@@ -111,9 +111,9 @@ func (w *world) build(ctx context.Context, targets ...string) error {
 }
 
 // expect builds, and checks which steps started, in order.
-func (w *world) expect(want string, targets ...string) {
+func (w *world) expect(want string) {
 	w.t.Helper()
-	w.check(w.build(context.Background(), targets...))
+	w.check(w.build(context.Background()))
 	if got := strings.Join(w.ran, " "); got != want {
 		w.t.Fatalf("ran %q, want %q", got, want)
 	}
