@@ -1,0 +1,47 @@
+package known
+
+import (
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/saggar-build/saggar/internal/cache"
+	"github.com/saggar-build/saggar/internal/digest"
+	"github.com/saggar-build/saggar/internal/files"
+)
+
+func TestKeysTellListsApart(t *testing.T) {
+	lists := rapid.SliceOfN(rapid.SliceOfN(rapid.SampledFrom([]string{"", "a", "\x01", "\x01a", "\x00"}), 0, 3), 0, 3)
+	sum := func(lists [][]string) digest.Digest {
+		k := newKeyWriter()
+		for _, list := range lists {
+			k.list(list...)
+		}
+		return k.digest()
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		a, b := lists.Draw(t, "a"), lists.Draw(t, "b")
+		if same := slices.EqualFunc(a, b, slices.Equal); same != (sum(a) == sum(b)) {
+			t.Fatalf("%q and %q: the keys do not say whether they are equal", a, b)
+		}
+	})
+}
+
+func TestResultKeyCoversEntriesAndNotStamps(t *testing.T) {
+	sighting := rapid.Custom(func(t *rapid.T) files.Sighting {
+		bit := func(label string) uint8 { return rapid.Uint8Max(1).Draw(t, label) }
+		probe := files.Probe{Path: []string{"/a", "/b"}[bit("path")], Query: files.Query(bit("query"))}
+		entry := files.Entry{Probe: probe, Kind: files.Kind(bit("kind")), Digest: digest.Digest{bit("digest")}}
+		return files.Sighting{Entry: entry, Stamp: files.Stamp{Modified: rapid.Int64().Draw(t, "time")}}
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		a := rapid.SliceOfN(sighting, 1, 3).Draw(t, "inputs")
+		b := slices.Clone(a)
+		b[rapid.IntRange(0, len(a)-1).Draw(t, "at")] = sighting.Draw(t, "replacement")
+		same := slices.Equal(files.Entries(a), files.Entries(b))
+		if same != (resultKey(cache.ActionKey{}, a, nil) == resultKey(cache.ActionKey{}, b, nil)) {
+			t.Fatalf("the keys do not say whether these are equal:\n%v\n%v", a, b)
+		}
+	})
+}
