@@ -1,4 +1,6 @@
 export CGO_ENABLED := 0
+# Property tests draw the same cases every time. Set another seed to explore.
+export RAPID_SEED ?= 1
 
 PYTHON ?= python3
 VENV := .tools/venv

@@ -1,9 +1,7 @@
 package known
 
 import (
-	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -74,10 +72,6 @@ func (w *work) restoreOutput(output cache.Output) (files.Sighting, error) {
 		return w.engine.Reader.Look(probe), err
 	}
 	err := w.engine.Cache.Restore(output.Blob, output.Path, output.Executable)
-	if err != nil && !errors.Is(err, cache.ErrMissing) && os.MkdirAll(filepath.Dir(output.Path), 0o777) == nil {
-		// A side output may lie in a folder that the step made.
-		err = w.engine.Cache.Restore(output.Blob, output.Path, output.Executable)
-	}
 	entry := files.Entry{Probe: probe, Kind: files.File, Digest: output.Blob.Digest}
 	return files.Sighting{Entry: entry, Stamp: files.Lstat(output.Path)}, err
 }

@@ -43,8 +43,8 @@ type Writer struct {
 	err error
 }
 
-// Begin starts the record of a build. It touches no file until the first Add,
-// so a build in which nothing runs leaves no record. It fills in b's Start, ID
+// Begin starts the record of a build. It touches no file until Add or Keep.
+// It fills in b's Start, ID
 // and Host if they are unset. Given the ID of another Writer, perhaps in another
 // process, it adds to the same record.
 func Begin(home string, b Build) *Writer {
@@ -92,6 +92,19 @@ func (w *Writer) Add(step *Step) (string, error) {
 	w.summary.add(step)
 	w.steps++
 	return stepID(w.build.ID, w.part, w.steps), nil
+}
+
+// Keep makes sure that the record exists even if no step is added, so that a
+// build with nothing to do is the latest one.
+func (w *Writer) Keep() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.file == nil && w.err == nil {
+		w.buffer.Data = w.buffer.Data[:0]
+		if w.err = w.create(); w.err == nil {
+			w.err = w.flush()
+		}
+	}
 }
 
 // Close ends the record with the build's exit code. It does not repeat an error

@@ -61,6 +61,9 @@ func (s *Session) Open(g *graph.Graph) (*Folder, error) {
 	path := filepath.Join(toolchain.Abs(s.dir, g.StateDir), state.FileName)
 	f.state = sync.OnceValue(func() *state.State { return state.Open(path, s.reader, s.DryRun) })
 	go f.state()
+	if !s.DryRun {
+		s.record.Keep()
+	}
 	return f, nil
 }
 
