@@ -17,7 +17,7 @@ func newLog() *cobra.Command {
 		Short: "List past builds",
 		Long: `List past builds, the latest first: this folder's if it has any, else all of
 yours. A build is this folder's if its build folder or a source is here or
-below. A build that had nothing to do leaves no record.`,
+below.`,
 		Example: `  saggar log
   saggar log --all -n 50
   saggar log --json | jq -r '.builds[0].id'`,

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// Build describes one run of Saggar in which some step was not up to date.
+// Build describes one run of Saggar.
 type Build struct {
 	// ID names the record. IDs sort by the time at which builds started.
 	ID string
