@@ -99,8 +99,11 @@ func (inv *invocation) applyFeature(flag string) {
 		inv.setOpaque("%s writes no output", name)
 	case hasAnyPrefix(name, "-ftime-report", "-ftime-trace", "-fmem-report", "-fproc-stat-report"):
 		inv.volatile = name + " measures the compiler"
-	case hasAnyPrefix(name, "-fprofile-use", "-fprofile-instr-use", "-fprofile-sample-use", "-fauto-profile",
-		"-fbranch-probabilities", "-fmemory-profile-use", "-fplugin", "-fpass-plugin", "-fdump-", "-fcallgraph-info",
+	case name == "-fplugin", name == "-fpass-plugin", hasAnyPrefix(name, "-fprofile-use", "-fprofile-instr-use",
+		"-fprofile-sample-use", "-fauto-profile", "-fbranch-probabilities", "-fmemory-profile-use"):
+		inv.steering = append(inv.steering, flag)
+		inv.setBlind(name)
+	case hasAnyPrefix(name, "-fplugin", "-fdump-", "-fcallgraph-info",
 		"-fsave-optimization-record", "-foptimization-record", "-fcompare-debug", "-fthinlto-index", "-fthin-link-bitcode",
 		"-flto-incremental", "-foffload", "-fopenmp-targets", "-fsycl", "-fdiagnostics-add-output", "-fdiagnostics-set-output",
 		"-fprofile-note", "-gen-"),

@@ -33,6 +33,8 @@ type invocation struct {
 	// forced are the headers of -include, and precompiled those of -include-pch.
 	forced      []string
 	precompiled []string
+	// steering are the flags that load a plugin or a profile.
+	steering []string
 	// searchDirs are all the folders that options name, prefixes those of -B.
 	searchDirs []string
 	prefixes   []string

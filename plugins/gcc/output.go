@@ -138,7 +138,7 @@ func (inv *invocation) namedInputs() []string {
 	for _, file := range inv.sources {
 		inputs = append(inputs, file.path)
 	}
-	return unique(slices.Concat(inputs, inv.inputs, inv.precompiled, inv.responses.files))
+	return unique(slices.Concat(inputs, inv.inputs, inv.steeringInputs(), inv.precompiled, inv.responses.files))
 }
 
 func withSuffix(path, suffix string) string {
