@@ -11,6 +11,8 @@ package driver
 import (
 	"context"
 	"errors"
+	"path"
+	"slices"
 )
 
 // Driver understands one family of tools. Its methods are called concurrently.
@@ -50,6 +52,15 @@ type Info struct {
 	// Programs are path.Match patterns for the base names of the driver's
 	// tools, in lower case and without ".exe": "gcc", "*-gcc", "gcc-[0-9]*".
 	Programs []string
+}
+
+// Claims reports whether a program's name, in the form that
+// toolchain.ProgramName gives, matches one of the Programs.
+func (i Info) Claims(name string) bool {
+	return slices.ContainsFunc(i.Programs, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched
+	})
 }
 
 // Command is one process to start.

@@ -20,6 +20,7 @@
 package drivertest
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path"
@@ -114,6 +115,7 @@ func load(t *testing.T, program string) *driver.Plugin {
 
 func (h *host) describe(t *testing.T) {
 	t.Helper()
+	describe := func(d driver.Driver, _ context.Context, _ struct{}) (driver.Info, error) { return d.Describe(t.Context()) }
 	var err error
 	h.info, err = ask(t, h.driver, describe, struct{}{})
 	must(t, err)

@@ -3,7 +3,6 @@ package drivertest
 import (
 	"bytes"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,13 +20,6 @@ type host struct {
 	tools  map[string]driver.Tool // by program and environment
 }
 
-func (h *host) claims(program string) bool {
-	return slices.ContainsFunc(h.info.Programs, func(pattern string) bool {
-		matched, _ := path.Match(pattern, toolchain.ProgramName(program))
-		return matched
-	})
-}
-
 func (h *host) identify(p *project, name string) driver.Tool {
 	t := p.t
 	t.Helper()
@@ -36,7 +28,7 @@ func (h *host) identify(p *project, name string) driver.Tool {
 	if tool, ok := h.tools[key]; ok {
 		return tool
 	}
-	if !h.claims(name) {
+	if !h.info.Claims(toolchain.ProgramName(name)) {
 		t.Fatalf("no pattern in %q matches %s", h.info.Programs, name)
 	}
 	tool, err := ask(t, h.driver, driver.Driver.Identify, req)

@@ -138,8 +138,8 @@ func (p *project) names(paths ...[]string) map[string]bool {
 	for _, path := range slices.Concat(paths...) {
 		path = toolchain.Abs(p.dir, path)
 		spellings := []string{filepath.Clean(path)}
-		if real, err := filepath.EvalSymlinks(path); err == nil {
-			spellings = append(spellings, real)
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			spellings = append(spellings, resolved)
 		}
 		for _, spelling := range spellings {
 			if name, err := filepath.Rel(p.dir, spelling); err == nil && filepath.IsLocal(name) {

@@ -48,10 +48,6 @@ func meaning(err error) string {
 	return "other"
 }
 
-func describe(d driver.Driver, ctx context.Context, _ struct{}) (driver.Info, error) {
-	return d.Describe(ctx)
-}
-
 // optional makes a question of a capability's method.
 func optional[Capability, Request, Answer any](method func(Capability, context.Context, Request) (Answer, error)) question[Request, Answer] {
 	return func(d driver.Driver, ctx context.Context, req Request) (Answer, error) {

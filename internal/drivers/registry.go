@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -148,10 +147,7 @@ func (r *Registry) claimants(program string) ([]*source, error) {
 	for _, s := range r.sources() {
 		info, err := s.info()
 		failures = errors.Join(failures, err)
-		if slices.ContainsFunc(info.Programs, func(pattern string) bool {
-			matched, _ := path.Match(pattern, name)
-			return matched
-		}) {
+		if info.Claims(name) {
 			claimed = append(claimed, s)
 		}
 	}

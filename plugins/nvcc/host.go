@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
-	"slices"
 	"strings"
 
 	"github.com/saggar-build/saggar/driver"
@@ -89,10 +87,7 @@ func (d *Driver) identifyHost(ctx context.Context, program string, env []string)
 		if err != nil {
 			return host{}, err
 		}
-		if !slices.ContainsFunc(info.Programs, func(pattern string) bool {
-			matched, _ := path.Match(pattern, toolchain.ProgramName(program))
-			return matched
-		}) {
+		if !info.Claims(toolchain.ProgramName(program)) {
 			continue
 		}
 		tool, err := hostDriver.Identify(ctx, driver.IdentifyRequest{Path: program, Env: env})
