@@ -62,7 +62,7 @@ func (w *work) pin() environment {
 	if w.sealed {
 		base = append(toolchain.Select(caller, passed), "PATH="+w.pinnedPath())
 		if runtime.GOOS == "windows" {
-			base = append(base, "TMP="+driver.Scratch, "TEMP="+driver.Scratch)
+			base = toolchain.Setenv(base, "TMP="+driver.Scratch, "TEMP="+driver.Scratch)
 		} else {
 			base = append(base, "TMPDIR="+driver.Scratch)
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"time"
 
@@ -35,7 +36,10 @@ func (s *Step) Run(ctx context.Context, job *schedule.Job, earlier []string, rec
 	observe := e.Settings.Observe && e.Settings.Hermetic != config.HermeticOff
 	if observe {
 		if err := e.Features().Observe; err != nil {
-			e.Notify(fmt.Sprintf("steps cannot be observed here (%v), so drivers account for their inputs", err))
+			// Elsewhere it is the rule, and no news.
+			if runtime.GOOS == "linux" {
+				e.Notify(fmt.Sprintf("steps cannot be observed here (%v), so drivers account for their inputs", err))
+			}
 			observe = false
 		}
 	}

@@ -137,7 +137,7 @@ func variables(family string) driver.Variables {
 		keyed = append(keyed, "LIBPATH", "VSLANG")
 	}
 	return driver.Variables{Keyed: keyed, Passed: []string{
-		"SystemRoot", "SystemDrive", "windir", "ComSpec", "ProgramData", "ProgramFiles*", "TMP", "TEMP",
+		"SystemRoot", "SystemDrive", "windir", "ComSpec", "ProgramData", "ProgramFiles*",
 		"NUMBER_OF_PROCESSORS", "_MSPDBSRV_*",
 	}}
 }
