@@ -21,6 +21,7 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"exits":   exits,
 	"write":   write,
 	"go":      goCommand,
+	"wine":    wine,
 }
 
 // need TOOL… skips the script without the tools. It puts each one's path in a
@@ -66,7 +67,11 @@ func example(ts *testscript.TestScript, _ bool, args []string) {
 // these. A step is named by the base name of its first output. all=RESULT
 // checks that there are steps, and that each has that result.
 func results(ts *testscript.TestScript, _ bool, want []string) {
-	ts.Check(ts.Exec("saggar", "show", "--json"))
+	if ts.Getenv("WINBIN") != "" {
+		ts.Check(ts.Exec(ts.Getenv("WINE"), "saggar.exe", "show", "--json"))
+	} else {
+		ts.Check(ts.Exec("saggar", "show", "--json"))
+	}
 	var build struct {
 		Steps []struct {
 			Outputs []string
@@ -76,7 +81,7 @@ func results(ts *testscript.TestScript, _ bool, want []string) {
 	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &build))
 	var got []string
 	for _, step := range build.Steps {
-		name := filepath.Base(step.Outputs[0])
+		name := filepath.Base(strings.ReplaceAll(step.Outputs[0], `\`, "/"))
 		if len(want) == 1 && strings.HasPrefix(want[0], "all=") {
 			name = "all"
 		}

@@ -32,6 +32,7 @@ func TestMain(m *testing.M) {
 			os.Exit(1)
 		}
 	}
+	defer stopWine()
 	m.Run()
 }
 
@@ -71,6 +72,10 @@ var modes = map[string][]mode{
 		{name: "in-process"},
 		{name: "plugin", plugins: []string{"gcc"}},
 		{name: "plugin-unobserved", plugins: []string{"gcc"}, env: []string{"SAGGAR_OBSERVE=off"}},
+	},
+	"msvc": {
+		{name: "in-process"},
+		{name: "plugin-unobserved", plugins: []string{"msvc"}, env: []string{"SAGGAR_OBSERVE=off"}},
 	},
 	"stale": {
 		{name: "observed"},

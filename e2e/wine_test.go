@@ -1,0 +1,142 @@
+package e2e
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/saggar-build/saggar/internal/testtool"
+)
+
+// Debian's wine64 package has no program on PATH.
+const (
+	wineLoader = "/usr/lib/wine/wine64"
+	wineServer = "/usr/lib/wine/wineserver64"
+	wineParts  = "/usr/lib/x86_64-linux-gnu/wine/x86_64-windows"
+)
+
+const system32 = "drive_c/windows/system32"
+
+// wineScript turns off address randomisation where that is allowed. Debian's
+// wine has no preloader, so a process cannot start when its heap happens to lie
+// where Windows has a fixed address.
+const wineScript = `#!/bin/sh
+setarch -R true 2>/dev/null && exec setarch -R ` + wineLoader + ` "$@"
+exec ` + wineLoader + ` "$@"
+`
+
+// winePrefix is the one Windows installation that all scripts share.
+var winePrefix = sync.OnceValue(func() string { return filepath.Join(os.TempDir(), "saggar-wine-"+rand.Text()) })
+
+func wineEnv() []string {
+	return []string{
+		"WINEPREFIX=" + winePrefix(), "WINEDEBUG=-all", "WINESERVER=" + wineServer, "DISPLAY=", "LC_ALL=C.UTF-8",
+		`WINEPATH=C:\windows\system32`, `WINETEMP=C:\temp`, `WINETMP=C:\temp`, "PATHEXT=.COM;.EXE;.BAT;.CMD",
+		"WINEDLLOVERRIDES=winemenubuilder.exe=", // It would write menus into the home folder.
+	}
+}
+
+var startWine = sync.OnceValue(func() error {
+	if err := layOutPrefix(); err != nil {
+		return err
+	}
+	compiler, _ := testtool.Find("clang-cl-16")
+	linker, _ := testtool.Find("lld-link-16")
+	for _, args := range [][]string{
+		// Go's runtime takes its random numbers from a DLL that wine 8 lacks.
+		{compiler, "/c", "/Zl", "empty.c"},
+		{linker, "/dll", "/noentry", "/noimplib", "/export:ProcessPrng=advapi32.SystemFunction036", "empty.obj",
+			"/out:" + system32 + "/bcryptprimitives.dll"},
+		// Wine's services start here, where they hold no script's output open.
+		// The server ends by itself if the tests are killed.
+		{wineServer, "-p300"},
+		{"./wine", "cmd", "/c", "exit"},
+	} {
+		if err := runInPrefix(args...); err != nil {
+			return fmt.Errorf("%q: %w", args, err)
+		}
+	}
+	return nil
+})
+
+// layOutPrefix links to wine's programs and libraries, where wineboot would take
+// a quarter of a minute to copy 700 MB of them.
+func layOutPrefix() error {
+	at := func(name string) string { return filepath.Join(winePrefix(), name) }
+	parts, err := os.ReadDir(wineParts)
+	errs := []error{
+		err,
+		os.MkdirAll(at(system32), 0o700),
+		os.Mkdir(at("drive_c/temp"), 0o700),
+		os.Mkdir(at("dosdevices"), 0o700),
+		os.Symlink("../drive_c", at("dosdevices/c:")),
+		os.Symlink("/", at("dosdevices/z:")),
+		os.WriteFile(at(".update-timestamp"), []byte("disable\n"), 0o600),
+		os.WriteFile(at("empty.c"), nil, 0o600),
+		os.WriteFile(at("wine"), []byte(wineScript), 0o700),
+	}
+	for _, part := range parts {
+		if part.Name() != "bcryptprimitives.dll" {
+			errs = append(errs, os.Symlink(filepath.Join(wineParts, part.Name()), at(system32+"/"+part.Name())))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func runInPrefix(args ...string) error {
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir = winePrefix()
+	cmd.Env = append(append(os.Environ(), wineEnv()...), "HOME="+winePrefix())
+	return cmd.Run()
+}
+
+// stopWine ends the programs of this test's prefix, and of no other.
+func stopWine() {
+	if _, err := os.Stat(winePrefix()); err == nil {
+		_ = runInPrefix(wineServer, "--kill")
+		_ = runInPrefix(wineServer, "--wait")
+		_ = os.RemoveAll(winePrefix())
+	}
+}
+
+var buildForWindows = sync.OnceValues(func() ([]byte, error) {
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", filepath.Join(bin(), "windows")+"/",
+		"./cmd/saggar", "./cmd/saggar-driver-msvc", "./e2e/testdata/standin")
+	build.Dir = testtool.Root()
+	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=windows", "GOARCH=amd64")
+	return build.CombinedOutput()
+})
+
+// wine makes `exec $WINE PROGRAM.exe` work. `wine saggar` also puts Saggar's
+// Windows binaries and standin.exe into $WINBIN, which is on the Windows PATH.
+// $WINWORK is $WORK as Windows programs see it.
+func wine(ts *testscript.TestScript, _ bool, args []string) {
+	need(ts, false, []string{wineLoader, wineServer, "clang-cl-16", "lld-link-16"})
+	ts.Check(startWine())
+	for _, entry := range wineEnv() {
+		name, value, _ := strings.Cut(entry, "=")
+		ts.Setenv(name, value)
+	}
+	ts.Setenv("WINE", filepath.Join(winePrefix(), "wine"))
+	ts.Setenv("WINWORK", windowsPath(ts.Getenv("WORK")))
+	// The server's socket is below the temporary folder, which scripts have their own of.
+	ts.Setenv("TMPDIR", os.TempDir())
+	if len(args) == 0 {
+		return
+	}
+	if output, err := buildForWindows(); err != nil {
+		ts.Fatalf("go build: %v\n%s", err, output)
+	}
+	ts.Setenv("WINBIN", filepath.Join(bin(), "windows"))
+	ts.Setenv("WINEPATH", windowsPath(ts.Getenv("WINBIN"))+";"+ts.Getenv("WINEPATH"))
+	ts.Setenv("SAGGAR_HOME", windowsPath(ts.Getenv("SAGGAR_HOME")))
+}
+
+func windowsPath(path string) string { return "Z:" + strings.ReplaceAll(path, "/", `\`) }

@@ -1,0 +1,5 @@
+#include "registry.h"
+
+static unsigned square(unsigned n) { return n * n; }
+
+REGISTER(square);
