@@ -23,7 +23,7 @@ func planArchive(req driver.AnalyzeRequest, command commandLine) (driver.Plan, e
 		Kind:       driver.Archive,
 		Args:       req.Command.Args,
 		Inputs:     append(line.values("def"), line.files...),
-		Outputs:    []driver.Output{output(library)},
+		Outputs:    []driver.Output{{Path: library}},
 		SearchDirs: archiveDirs(line, req.Command.Env),
 	}
 	if isLLVM(req.Tool.Family) {
@@ -35,7 +35,7 @@ func planArchive(req driver.AnalyzeRequest, command commandLine) (driver.Plan, e
 		return plan, nil
 	}
 	if line.has("def") {
-		plan.Outputs = append(plan.Outputs, output(withExtension(library, ".exp")))
+		plan.Outputs = append(plan.Outputs, sideOutput(withExtension(library, ".exp")))
 	}
 	if !line.has("brepro") && atLeast(req.Tool, 14, 0) {
 		plan.Args = append(slices.Clip(plan.Args), "/Brepro")

@@ -35,7 +35,7 @@ func newCompileJob(tool driver.Tool, command driver.Command, args []string) (com
 		return job, fmt.Errorf("the command has %d sources", len(sources))
 	case toolchain.Getenv(command.Env, "CCC_OVERRIDE_OPTIONS") != "" && tool.Family == clangCL:
 		return job, errors.New("CCC_OVERRIDE_OPTIONS edits the command")
-	case tool.Family == clangCL && !atLeast(tool, 19, 0) && strings.HasSuffix(line.last(roleObject).name+line.last(rolePCHFile).name, ":"):
+	case tool.Family == clangCL && !atLeast(tool, 19, 0) && strings.Contains(line.last(roleObject).name+line.last(rolePCHFile).name, ":"):
 		return job, errors.New("this clang-cl takes the colon of /Fo: for a part of the name")
 	}
 	job.source = sources[0].value
@@ -103,13 +103,13 @@ func (d *msvc) planCompile(ctx context.Context, req driver.AnalyzeRequest, line 
 
 // addFiles names the object, and the other files that options read or write.
 func (j compileJob) addFiles(plan *driver.Plan) error {
-	plan.Outputs = []driver.Output{output(outputName(j.last(roleObject).value, j.source, ".obj"))}
+	plan.Outputs = []driver.Output{{Path: outputName(j.last(roleObject).value, j.source, ".obj")}}
 	if j.has(roleAssemblySwitch, roleAssembly) {
 		extension := ".asm"
 		if j.tool.Family == cl && strings.Contains(j.last(roleAssemblySwitch).value, "c") {
 			extension = ".cod"
 		}
-		plan.Outputs = append(plan.Outputs, output(outputName(j.last(roleAssembly).value, j.source, extension)))
+		plan.Outputs = append(plan.Outputs, sideOutput(outputName(j.last(roleAssembly).value, j.source, extension)))
 	}
 	if slices.ContainsFunc(j.only(roleDepfileSwitch), func(arg compileArg) bool { return strings.HasSuffix(arg.name, "MD") }) {
 		if !j.has(roleDepfile) {
@@ -141,7 +141,7 @@ func (j compileJob) addFiles(plan *driver.Plan) error {
 		return errors.New("the command does not name its precompiled header with /Fp")
 	}
 	if j.has(rolePCHCreate) {
-		plan.Outputs = append(plan.Outputs, output(header))
+		plan.Outputs = append(plan.Outputs, sideOutput(header))
 		plan.Uncacheable = "a precompiled header holds good only for the files and the machine that it was made from"
 	} else {
 		plan.Inputs = append(plan.Inputs, header)

@@ -29,12 +29,14 @@ func newLinkJob(tool driver.Tool, command driver.Command, args []string) (linkJo
 	switch {
 	case len(line.files) == 0:
 		return job, errors.New("the command names nothing to link")
+	case line.has("lldignoreenv") && toolchain.Getenv(command.Env, "LINK")+toolchain.Getenv(command.Env, "_LINK_") != "":
+		return job, errors.New("the command has both /lldignoreenv and options in its environment")
 	case strings.HasPrefix(line.last("base"), "@"):
 		return job, unknownOption("/BASE:@")
 	case line.has("ltcg") && strings.HasPrefix(strings.ToLower(line.last("ltcg")), "pg"):
 		return job, unknownOption("/LTCG:" + line.last("ltcg"))
-	case job.image == "" && line.has("def", "driver"):
-		return job, errors.New("the command has no /OUT, and its options decide the output's name")
+	case job.image == "" && (line.has("def", "driver") || !hasExtension(line.files[0], ".obj")):
+		return job, errors.New("the command has no /OUT, and the linkers differ on the output's name")
 	case job.image == "" && job.isDLL:
 		job.image = outputName("", line.files[0], ".dll")
 	case job.image == "":
@@ -70,7 +72,7 @@ func planLink(req driver.AnalyzeRequest, line commandLine) (driver.Plan, error) 
 }
 
 func (j linkJob) hasDebugInfo() bool {
-	return j.has("debug") && !j.says("debug", "none") || j.has("profile")
+	return j.has("debug") && !j.says("debug", "none") || j.has("profile") && j.tool.Family == link
 }
 
 // stampsTime reports whether /Brepro would replace the time in the image by a
@@ -107,32 +109,35 @@ func (j linkJob) keepsState() string {
 	return ""
 }
 
-// outputs are the files that the link is sure to write. Those that depend on
-// the objects are left to the account: an output that was only guessed could be
+// outputs are the files that the options ask for. Those that depend on the
+// objects are left to the account: an output that was only guessed could be
 // another step's, as app.lib is beside app.exe.
 func (j linkJob) outputs() []driver.Output {
-	outputs := []driver.Output{output(j.image)}
+	outputs := []driver.Output{{Path: j.image}}
 	if j.tool.Family == lldLink && j.isDLL && !j.has("noimplib") {
-		outputs = append(outputs, output(j.importLibrary()))
+		outputs = append(outputs, sideOutput(j.importLibrary()))
 	}
-	dwarfOnly := j.says("debug", "dwarf") || j.says("debug", "symtab")
-	if j.hasDebugInfo() && !dwarfOnly {
-		if pdb := outputName(j.last("pdb"), j.image, ".pdb"); j.tool.Family == link && j.last("pdb") != "" {
-			outputs = append(outputs, output(pdb))
-		} else {
-			outputs = append(outputs, output(cmp.Or(j.last("pdb"), withExtension(j.image, ".pdb"))))
-		}
+	if j.hasDebugInfo() && !strings.EqualFold(j.last("debug"), "dwarf") && !strings.EqualFold(j.last("debug"), "symtab") {
+		outputs = append(outputs, sideOutput(j.database()))
 		if j.tool.Family == link && j.last("pdbstripped") != "" {
-			outputs = append(outputs, output(j.last("pdbstripped")))
+			outputs = append(outputs, sideOutput(j.last("pdbstripped")))
 		}
 	}
 	if j.has("map") {
-		outputs = append(outputs, output(cmp.Or(j.last("map"), withExtension(j.image, ".map"))))
+		outputs = append(outputs, sideOutput(cmp.Or(j.last("map"), withExtension(j.image, ".map"))))
 	}
 	if j.has("manifest", "manifestdependency") && j.manifestFile() != "" {
-		outputs = append(outputs, driver.Output{Path: j.manifestFile(), Optional: true})
+		outputs = append(outputs, sideOutput(j.manifestFile()))
 	}
 	return outputs
+}
+
+// database is the PDB. Only link.exe takes a folder for it.
+func (j linkJob) database() string {
+	if j.tool.Family == link && j.last("pdb") != "" {
+		return outputName(j.last("pdb"), j.image, ".pdb")
+	}
+	return cmp.Or(j.last("pdb"), withExtension(j.image, ".pdb"))
 }
 
 func (j linkJob) importLibrary() string {

@@ -65,7 +65,9 @@ func outputName(value, input, extension string) string {
 	return value
 }
 
-func output(path string) driver.Output { return driver.Output{Path: path} }
+// sideOutput is optional, so that a version of a tool that does not write it
+// still builds.
+func sideOutput(path string) driver.Output { return driver.Output{Path: path, Optional: true} }
 
 // subfolders returns the folders below root that match a pattern. The root may
 // itself hold the characters of a pattern.
