@@ -99,7 +99,7 @@ group("b", srcs)
 func TestFaultsHaveAPlace(t *testing.T) {
 	for _, c := range []struct{ archive, want string }{
 		{"filegroup(name = 'x'", "BUILD:2:1: syntax error"},
-		{"\ncc_libary(name = 'x')", "BUILD:2:1: undefined: cc_libary (did you mean cc_library?)"},
+		{"\ncc_librar(name = 'x')", "BUILD:2:1: undefined: cc_librar (did you mean cc_library?)"},
 		{"cc_library(name = 'x', dep = [])", `BUILD:1:11: cc_library //:x: there is no attribute "dep"; did you mean "deps"?`},
 		{"cc_library(name = 'x', srcs = 'a.cc')", "srcs: got a string, want a list of strings"},
 		{"cc_library(name = 'x', srcs = [['a.cc']])", "srcs: element 1: got list, want a string"},

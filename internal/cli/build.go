@@ -105,7 +105,10 @@ func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []s
 	return nil
 }
 
-func (f *buildFlags) completeTarget(_ *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+func (f *buildFlags) completeTarget(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	if workspace, _ := f.find(f.dir, cmd.Flags().Changed("file")); workspace != nil {
+		return workspace.completeLabel(cmd.Context(), prefix), cobra.ShellCompDirectiveNoFileComp
+	}
 	var targets []string
 	if os.Chdir(f.dir) == nil {
 		if g, err := ninja.Load(f.manifest, ninja.Options{}); err == nil {

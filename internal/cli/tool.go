@@ -123,6 +123,30 @@ func (w *buildFiles) survey(ctx context.Context, patterns []string) (*buildfile.
 	return result, nil
 }
 
+// completeLabel offers the labels that start with prefix, or after a colon the
+// names in this folder's package.
+func (w *buildFiles) completeLabel(ctx context.Context, prefix string) []string {
+	pattern := "//..."
+	if pkg, _, named := strings.Cut(prefix, ":"); named {
+		pattern = pkg + ":all"
+	}
+	result, err := w.survey(ctx, []string{pattern})
+	if err != nil {
+		return nil
+	}
+	var labels []string
+	for _, t := range result.Targets {
+		text := t.Label.String()
+		if pattern != "//..." {
+			text = strings.TrimSuffix(pattern, "all") + t.Label.Name
+		}
+		if strings.HasPrefix(text, prefix) {
+			labels = append(labels, text)
+		}
+	}
+	return labels
+}
+
 // targetOutputs is a target in `saggar tool outputs --json`.
 type targetOutputs struct {
 	Label   string   `json:"label"`

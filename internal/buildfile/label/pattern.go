@@ -34,7 +34,7 @@ func ParsePattern(text, dir string) (Pattern, error) {
 	}
 	wildcard := name == "all" || name == "*" || name == "all-targets"
 	if p.Recursive && named && !wildcard {
-		return p, fmt.Errorf("invalid target pattern %q: only :all can follow /...", text)
+		return p, fmt.Errorf("invalid target pattern %q: after ... only :all can follow", text)
 	}
 	if !strings.HasPrefix(where, "//") && !strings.HasPrefix(where, "@") {
 		p.Bare = !named && !p.Recursive

@@ -3,7 +3,6 @@ package rules
 import (
 	"cmp"
 	"fmt"
-	"runtime"
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/graph"
@@ -59,8 +58,8 @@ func (r *rule) spell(role driver.Role, req driver.SpellRequest, s step) {
 		return
 	}
 	commands := spelling.Commands
-	// An archiver adds to what is there. Windows has no rm, and lib needs none.
-	if req.Kind == driver.Archive && runtime.GOOS != "windows" {
+	// ar adds to what is there. lib does not, and runs where there may be no rm.
+	if req.Kind == driver.Archive && !r.platform().isMSVC() {
 		commands = append([][]string{{"rm", "-f", req.Output}}, commands...)
 	}
 	s.outputs, s.subject = []string{req.Output}, cmp.Or(s.subject, req.Output)

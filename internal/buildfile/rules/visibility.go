@@ -117,7 +117,7 @@ func (a *Analysis) listsPackage(group *workspace.Target, from label.Label) (bool
 		}
 		l, err := a.workspace.ParseLabel(text+":all", group.Label)
 		if err != nil {
-			return false, fmt.Errorf("%s at %s: %q is not //PACKAGE or //PACKAGE/...", group.Label, group.Stack, spec)
+			return false, fmt.Errorf("%s at %s: %q is not //PACKAGE/... or //PACKAGE", group.Label, group.Stack, spec)
 		}
 		if (label.Pattern{Label: l.Sibling(""), Recursive: recursive}).Matches(from) {
 			if negative {

@@ -104,7 +104,7 @@ func (w *Workspace) declarers() starlark.StringDict {
 	return functions
 }
 
-func declareSelf(d declaration) error {
+func declareSelf(d declaration) error { //nolint:unparam // All declarations have one signature.
 	for _, key := range []string{"name", "repo_name"} {
 		if name := d.args[key]; name != "" {
 			d.in.aliases[name] = d.in.name

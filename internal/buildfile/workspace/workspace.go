@@ -13,8 +13,11 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"github.com/saggar-build/saggar/internal/buildfile/hush"
 	"github.com/saggar-build/saggar/internal/buildfile/label"
 )
+
+func init() { hush.End() }
 
 // OutputDir is the folder of the workspace's root that builds write to.
 const OutputDir = "saggar-out"

@@ -1,0 +1,18 @@
+// Package hush keeps the Starlark interpreter from logging as it initialises.
+// Under `ulimit -v`, which clusters set, it would remark on its address space at
+// the start of every command, ninja's too.
+//
+// Go initialises packages in the order of their paths once their imports are
+// done, so this one runs before go.starlark.net's.
+package hush
+
+import (
+	"io"
+	"log"
+	"os"
+)
+
+func init() { log.SetOutput(io.Discard) }
+
+// End gives the standard logger its voice back.
+func End() { log.SetOutput(os.Stderr) }
