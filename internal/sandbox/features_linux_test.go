@@ -165,7 +165,8 @@ func TestAsOrdinaryUser(t *testing.T) {
 	home := must(os.MkdirTemp("", "saggar-user-"))
 	defer os.RemoveAll(home)
 	program := home + "/sandbox.test"
-	if err := cmp.Or(copyTree(must(os.Executable()), program), os.Chmod(program, 0o755), os.Chown(home, nobody, nobody)); err != nil {
+	// Had we written it ourselves, another test's child could be holding it open.
+	if err := cmp.Or(exec.Command("cp", must(os.Executable()), program).Run(), os.Chmod(program, 0o755), os.Chown(home, nobody, nobody)); err != nil {
 		t.Fatal(err)
 	}
 	again := exec.Command(program, "-test.timeout=5m")
