@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/saggar-build/saggar/internal/action"
 )
@@ -139,25 +139,16 @@ func TestJobserverDescriptorsAreInherited(t *testing.T) {
 	}
 }
 
-func TestProgramRunsAsSoonAsItIsWritten(t *testing.T) {
-	e, dir := newExecutor(t), t.TempDir()
-	var all sync.WaitGroup
-	for writer := range 4 {
-		all.Go(func() {
-			for round := range 25 {
-				name := fmt.Sprintf("%s/%d-%d", dir, writer, round)
-				if err := os.WriteFile(name, []byte("#!/bin/sh\n"), 0o755); err != nil {
-					t.Error(err)
-				}
-				// Through a shell, the failure would be out of reach of a second try.
-				outcome, err := e.Execute(t.Context(), &action.Action{Commands: []action.Command{Shell("'"+name+"'", dir)}})
-				if err != nil || outcome.ExitCode != 0 {
-					t.Errorf("got %+v, %v", outcome, err)
-				}
-			}
-		})
-	}
-	all.Wait()
+func TestProgramThatIsStillOpenForWritingIsAwaited(t *testing.T) {
+	eachWay(t, func(t *testing.T, e *Executor, like action.Action) {
+		dir := newFolder(t, map[string]string{"program": "#!/bin/sh\necho ran"})
+		succeed(t, e, like, Shell(":", dir))
+		writer := must(os.OpenFile(dir+"/program", os.O_WRONLY, 0))
+		time.AfterFunc(20*time.Millisecond, func() { _ = writer.Close() })
+		if _, text := succeed(t, e, like, action.Command{Path: writer.Name(), Args: []string{"program"}, Dir: dir}); text != "ran\n" {
+			t.Errorf("got %q", text)
+		}
+	})
 }
 
 type signalCause struct{ signal os.Signal }

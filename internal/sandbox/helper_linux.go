@@ -108,12 +108,7 @@ func everyID(file string) (mappings []syscall.SysProcIDMap) {
 	return mappings
 }
 
-func (h *helper) send(a *action.Action) error {
-	// A child that is starting now may hold the action's program open for writing.
-	forking.Lock()
-	forking.Unlock() //nolint:staticcheck // Only the wait is wanted.
-	return h.Encode(order{Action: a})
-}
+func (h *helper) send(a *action.Action) error { return h.Encode(order{Action: a}) }
 
 // await passes on the running action's output, and returns its result. If ctx
 // has ended by then, the helper must not be used again.

@@ -38,6 +38,10 @@ func New() *Executor { return &Executor{} }
 // When ctx ends, the action's processes get a signal, and a moment to clean up
 // before they are killed. The signal is SIGTERM, unless the context's cause has
 // a method Signal() os.Signal that names another.
+//
+// A program that is open for writing does not run, and a starting child holds our
+// open files for a moment. Execute waits that out for a command's own program, but
+// a shell does not: hold syscall.ForkLock for reading while writing a program.
 func (e *Executor) Execute(ctx context.Context, a *action.Action) (*action.Outcome, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err

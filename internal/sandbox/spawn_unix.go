@@ -4,21 +4,16 @@ package sandbox
 
 import (
 	"slices"
-	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// forking lets one child start at a time. Until it executes its program, a
-// child holds a copy of each of our descriptors, so a program that we have just
-// written and closed could still be open for writing, and refuse to run.
-var forking sync.Mutex
-
-// busyPatience is how long spawn waits for a program that is open for writing,
-// which a child started by other code can cause in the same way.
-const busyPatience = 500 * time.Millisecond
+// busyPatience is how long spawn waits for a program that is open for writing.
+// Until it executes its own program, a child holds a copy of each of our
+// descriptors, so that can be one that we have written and closed.
+const busyPatience = 2 * time.Second
 
 // spawn starts a process. Descriptors that we inherited, such as a jobserver's,
 // pass to it under the same numbers.
@@ -36,9 +31,7 @@ func spawn(path string, args []string, attr *syscall.ProcAttr) (int, error) {
 		top = moved
 	}
 	for pause := time.Millisecond; ; pause *= 2 {
-		forking.Lock()
 		pid, err := syscall.ForkExec(path, args, attr)
-		forking.Unlock()
 		if err != syscall.ETXTBSY || pause > busyPatience/2 {
 			return pid, err
 		}
