@@ -85,16 +85,23 @@ func (c *Cache) putLarge(source *os.File) (blob Blob, space int64, err error) {
 // keep reports whether a blob is stored already, and counts that as a use. Its
 // content is not trusted until it is read.
 func (c *Cache) keep(blob Blob) bool {
+	stored, ok := c.Find(blob.Digest)
+	return ok && stored == blob
+}
+
+// Find returns the blob that has a digest, if it is stored, and counts that as a
+// use.
+func (c *Cache) Find(sum digest.Digest) (Blob, bool) {
 	if c.dir == "" {
-		return false
+		return Blob{}, false
 	}
-	path := c.path(blob.Digest, blobKind)
+	path := c.path(sum, blobKind)
 	info, err := os.Lstat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() != blob.Size {
-		return false
+	if err != nil || !info.Mode().IsRegular() {
+		return Blob{}, false
 	}
 	c.markUsed(path, info)
-	return true
+	return Blob{Digest: sum, Size: info.Size()}, true
 }
 
 // Bytes returns a blob's content.

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/saggar-build/saggar/internal/build"
+	"github.com/saggar-build/saggar/internal/diagnose"
 	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/internal/ninja"
 	"github.com/saggar-build/saggar/internal/runner"
@@ -98,7 +99,7 @@ func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []s
 		return exitCode(code)
 	}
 	display.Close(f.dryRun)
-	fmt.Print(session.Summary())
+	fmt.Print(diagnose.Summary(diagnose.Steps(ctx, session.Settings, session.Failures())))
 	if code != 0 {
 		return exitCode(code)
 	}

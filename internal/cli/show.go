@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/saggar-build/saggar/internal/diagnose"
 	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/view"
 )
@@ -42,10 +43,18 @@ latest run: command, environment, tools, inputs and output.`,
 				return err
 			}
 			flags.noteElsewhere(history, build.Build)
-			if step == nil {
-				return flags.print(cmd, view.Build{Record: build, Detail: record.Detail(inputs)})
+			settings, err := flags.settings()
+			if err != nil {
+				return err
 			}
-			return flags.print(cmd, view.Step{Record: build, Step: step, Inputs: inputs})
+			if step == nil {
+				return flags.print(cmd, view.Build{Record: build, Detail: record.Detail(inputs), Failures: diagnose.Build(cmd.Context(), settings, build)})
+			}
+			shown := view.Step{Record: build, Step: step, Inputs: inputs}
+			if step.Result == record.Failed {
+				shown.Failures = diagnose.Steps(cmd.Context(), settings, []*record.Step{step})
+			}
+			return flags.print(cmd, shown)
 		},
 	}
 	flags.addFlags(cmd)

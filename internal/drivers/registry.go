@@ -38,6 +38,7 @@ type Registry struct {
 
 // source is a driver that may not have been started.
 type source struct {
+	name string
 	// identity tells one release of the driver from another.
 	identity string
 	info     func() (driver.Info, error)
@@ -77,12 +78,13 @@ func (r *Registry) discover() []*source {
 	for _, file := range paths {
 		if name := strings.TrimPrefix(toolchain.ProgramName(file), pluginPrefix); !taken[name] {
 			taken[name] = true
-			sources = append(sources, r.pluginSource(file))
+			sources = append(sources, r.pluginSource(name, file))
 		}
 	}
 	for _, builtin := range Builtin() {
 		if info, err := builtin.Describe(context.Background()); err == nil && !taken[info.Name] {
 			sources = append(sources, &source{
+				name:     info.Name,
 				identity: fmt.Sprintf("%s %d %s", info.Name, info.Revision, version.Number),
 				info:     func() (driver.Info, error) { return info, nil },
 				open:     func() (driver.Driver, error) { return builtin, nil },
@@ -92,9 +94,9 @@ func (r *Registry) discover() []*source {
 	return sources
 }
 
-func (r *Registry) pluginSource(file string) *source {
+func (r *Registry) pluginSource(name, file string) *source {
 	stamp := files.Lstat(files.NewSet().Add(file, files.Presence))
-	s := &source{identity: fmt.Sprintf("%s %d %d %d %d", file, stamp.Size, stamp.Modified, stamp.Changed, stamp.Inode)}
+	s := &source{name: name, identity: fmt.Sprintf("%s %d %d %d %d", file, stamp.Size, stamp.Modified, stamp.Changed, stamp.Inode)}
 	s.open = sync.OnceValues(func() (driver.Driver, error) {
 		plugin, err := driver.Load(context.Background(), file, driver.LoadOptions{Timeout: r.settings.PluginTimeout})
 		if err != nil {
@@ -121,6 +123,16 @@ func (r *Registry) pluginSource(file string) *source {
 		return info, err
 	})
 	return s
+}
+
+// Named returns the driver that a record names, which for a plugin starts it.
+func (r *Registry) Named(name string) (driver.Driver, error) {
+	for _, s := range r.sources() {
+		if s.name == name {
+			return s.open()
+		}
+	}
+	return nil, fmt.Errorf("there is no %s driver", name)
 }
 
 // Fingerprint changes when a driver is added, removed or replaced. It starts

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
+	"slices"
 
 	"github.com/saggar-build/saggar/internal/build"
 	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/diagnose"
 	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/internal/ninja"
+	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/runner"
 )
 
@@ -88,8 +90,8 @@ func runBuild(f *flags) int {
 		phases.print(os.Stdout)
 	}
 	session.Finish(code)
-	if summary := session.Summary(); summary != "" {
-		fmt.Println(strings.TrimSuffix(summary, "\n"))
-	}
+	// An opaque step ends exactly as under ninja.
+	known := slices.DeleteFunc(session.Failures(), func(step *record.Step) bool { return step.Opaque != "" })
+	fmt.Print(diagnose.Summary(diagnose.Steps(ctx, settings, known)))
 	return code
 }

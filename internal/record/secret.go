@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"os"
 	"slices"
 	"strings"
 
@@ -152,6 +153,9 @@ func findCredentials(text string) (start, end int) {
 		}
 	}
 }
+
+// Mask hides in text what a record would hide.
+func Mask(text string) string { return secrets(nil).withEnv(os.Environ()).mask(text) }
 
 func (s secrets) mask(text string) string {
 	if start, end := findCredentials(text); end > 0 {

@@ -129,3 +129,8 @@ type Tool struct {
 	// Files are the program, its sub-programs and its configuration.
 	Files []files.Entry
 }
+
+// Outline is as much of the tool as its record can tell a driver.
+func (t Tool) Outline() driver.Tool {
+	return driver.Tool{Driver: t.Driver, Family: t.Family, Path: t.Path, Version: t.Version}
+}

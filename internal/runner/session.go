@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -49,14 +50,7 @@ type Session struct {
 
 	mu       sync.Mutex
 	noticed  map[string]bool
-	failures []Failure
-}
-
-// Failure is a step that failed.
-type Failure struct {
-	// ID names the step's record. It is empty if that could not be written.
-	ID   string
-	Step *record.Step
+	failures []*record.Step
 }
 
 // Start begins a session. It starts no process, and writes no file.
@@ -92,11 +86,12 @@ func (s *Session) Finish(exitCode int) {
 	_ = upkeep.AfterBuild(s.Settings, s.cache.Growth(), s.record.Growth())
 }
 
-// Failures returns the steps that have failed.
-func (s *Session) Failures() []Failure {
+// Failures returns the steps that have failed. One that could not be recorded
+// has no ID.
+func (s *Session) Failures() []*record.Step {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.failures
+	return slices.Clone(s.failures)
 }
 
 // notify prints a line once.
@@ -122,8 +117,9 @@ func (s *Session) add(step *record.Step) {
 		s.recordFailed(err)
 	}
 	if step.Result == record.Failed {
+		step.ID = id
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.failures = append(s.failures, Failure{ID: id, Step: step})
+		s.failures = append(s.failures, step)
 	}
 }

@@ -14,15 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/saggar-build/saggar/internal/action"
+	"github.com/saggar-build/saggar/internal/files"
 )
-
-// systemFolders are visible to every confined action.
-func systemFolders() []string {
-	return []string{
-		"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/dev", "/proc", "/sys",
-		"/nix/store", "/gnu/store", "/run/current-system", "/run/opengl-driver",
-	}
-}
 
 // peopleFolders lie within the system's, but hold people's files. They start empty.
 func peopleFolders() []string { return []string{"/usr/src", "/dev/shm"} }
@@ -102,7 +95,7 @@ func (v *view) furnish(a *action.Action) error {
 		}
 	}
 
-	errs := []error{v.grant(systemFolders())}
+	errs := []error{v.grant(files.SystemFolders())}
 	for _, folder := range peopleFolders() {
 		if info, err := os.Lstat(folder); err == nil && info.IsDir() && v.isMirrored(folder) {
 			v.placed[folder], v.granted[folder] = hollow, false

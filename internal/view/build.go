@@ -5,6 +5,7 @@ import (
 	"io"
 	"path/filepath"
 
+	"github.com/saggar-build/saggar/internal/diagnose"
 	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/ui"
 )
@@ -60,6 +61,8 @@ func commandLine(b record.Build) string {
 type Build struct {
 	Record *record.Record
 	Detail record.Detail
+	// Failures explains the steps that failed.
+	Failures []diagnose.Failure
 }
 
 // Text writes a line for each step, with the failed ones last, where they stay

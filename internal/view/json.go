@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/saggar-build/saggar/internal/compare"
+	"github.com/saggar-build/saggar/internal/diagnose"
 	"github.com/saggar-build/saggar/internal/digest"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
@@ -83,9 +84,42 @@ type StepJSON struct {
 	SavedSeconds float64   `json:"saved_seconds"`
 	PeakMemory   int64     `json:"peak_memory"`
 
+	// Failure is left out unless the step failed.
+	Failure *FailureJSON `json:"failure,omitzero"`
+
 	// Inputs and Products are left out of a step that was read in brief.
 	Inputs   []FileJSON `json:"inputs,omitzero"`
 	Products []FileJSON `json:"products,omitzero"`
+}
+
+// FailureJSON is a diagnose.Failure.
+type FailureJSON struct {
+	Kind diagnose.Kind `json:"kind"`
+	// Error is the first real error, or else the last line of the output.
+	Error  ErrorJSON `json:"error"`
+	Errors int       `json:"errors"`
+	// OwnFrame is null unless one of the user's other files led to the error.
+	OwnFrame *PlaceJSON `json:"own_frame"`
+	// Known names a known cause. It is empty, as are Cause and Remedy, for others.
+	Known  string `json:"known_cause"`
+	Cause  string `json:"cause"`
+	Remedy string `json:"remedy"`
+	Replay string `json:"replay"`
+}
+
+// ErrorJSON is a driver.Diagnostic.
+type ErrorJSON struct {
+	PlaceJSON
+	Code    string   `json:"code"`
+	Message string   `json:"message"`
+	Excerpt []string `json:"excerpt"`
+}
+
+// PlaceJSON is a driver.Location.
+type PlaceJSON struct {
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Column int    `json:"column"`
 }
 
 // ToolJSON is a record.Tool.
@@ -220,6 +254,25 @@ func stepJSON(s *record.Step, detail record.Detail) StepJSON {
 	return shape
 }
 
+// explained adds their failures to the steps that failed.
+func (s ShowJSON) explained(failures []diagnose.Failure) ShowJSON {
+	shapes := map[string]*FailureJSON{}
+	for _, f := range failures {
+		shape := &FailureJSON{
+			Kind: f.Kind, Errors: f.Errors, Known: f.Cause.Name, Cause: f.Cause.Meaning, Remedy: f.Cause.Remedy, Replay: f.Replay(),
+			Error: ErrorJSON{PlaceJSON: PlaceJSON(f.First.Location), Code: f.First.Code, Message: f.First.Message, Excerpt: orEmpty(f.First.Excerpt)},
+		}
+		if f.Own.File != "" {
+			shape.OwnFrame = new(PlaceJSON(f.Own))
+		}
+		shapes[f.Step.ID] = shape
+	}
+	for i := range s.Steps {
+		s.Steps[i].Failure = shapes[s.Steps[i].ID]
+	}
+	return s
+}
+
 // JSON returns the shape for scripts.
 func (l Log) JSON() any { return LogJSON{Builds: each(l.Builds, buildJSON)} }
 
@@ -229,12 +282,12 @@ func (b Build) JSON() any {
 	for step := range b.Record.Steps(b.Detail) {
 		shape.Steps = append(shape.Steps, stepJSON(step, b.Detail))
 	}
-	return shape
+	return shape.explained(b.Failures)
 }
 
 // JSON returns the shape for scripts.
 func (s Step) JSON() any {
-	return ShowJSON{BuildJSON: buildJSON(s.Record.Build), Torn: s.Record.Torn, Steps: []StepJSON{stepJSON(s.Step, record.Full)}}
+	return ShowJSON{BuildJSON: buildJSON(s.Record.Build), Torn: s.Record.Torn, Steps: []StepJSON{stepJSON(s.Step, record.Full)}}.explained(s.Failures)
 }
 
 // JSON returns the shape for scripts.

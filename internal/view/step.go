@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/diagnose"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/ui"
@@ -19,6 +20,8 @@ type Step struct {
 	Step   *record.Step
 	// Inputs lists every input in the text, which otherwise only counts them.
 	Inputs bool
+	// Failures explains the step, if it failed.
+	Failures []diagnose.Failure
 }
 
 // Text writes the step's facts, its commands as a script, and last its output.
@@ -65,6 +68,9 @@ func (v Step) Text(w io.Writer) {
 	}
 	if len(s.Output) > 0 {
 		fmt.Fprintf(w, "\nOutput:\n%s\n", bytes.TrimSuffix(s.Output, []byte("\n")))
+	}
+	if len(v.Failures) > 0 {
+		fmt.Fprint(w, "\n", diagnose.Summary(v.Failures))
 	}
 }
 

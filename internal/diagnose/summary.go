@@ -1,0 +1,180 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/record"
+)
+
+// These keep a summary to about fifteen lines.
+const (
+	maxExcerpt     = 4
+	maxOtherErrors = 3
+	maxNamedSteps  = 3
+	maxLineLength  = 300
+)
+
+// Summary is the text that ends a failed build, or "" if nothing failed. It
+// gives the first error in full, and a line for each of a few others. An error
+// that several steps share appears once.
+func Summary(failures []Failure) string {
+	groups := group(failures)
+	if len(groups) == 0 {
+		return ""
+	}
+	var text strings.Builder
+	line := func(format string, args ...any) { text.WriteString(printable(fmt.Sprintf(format, args...)) + "\n") }
+	f, same := groups[0][0], groups[0][1:]
+	line("saggar: %s %s", name(f.Step), f.ending())
+	for _, detail := range f.details() {
+		line("  %s", detail)
+	}
+	if len(same) > 0 {
+		line("  the same error in %d steps: %s", len(same)+1, names(groups[0]))
+	}
+	if f.Cause.Name != "" {
+		line("  cause:  %s", f.Cause.Meaning)
+		line("  remedy: %s", f.Cause.Remedy)
+	}
+	others := groups[1:]
+	for _, g := range others[:min(len(others), maxOtherErrors)] {
+		line("  also:   %s: %s", names(g), cmp.Or(g[0].Headline(), g[0].ending()))
+	}
+	if more := len(others) - maxOtherErrors; more > 0 {
+		line("  also:   %d more; saggar show lists the failed steps", more)
+	}
+	if replay := f.Replay(); replay != "" {
+		line("  replay: %s", replay)
+	}
+	return text.String()
+}
+
+func group(failures []Failure) [][]Failure {
+	var groups [][]Failure
+	index := map[string]int{}
+	for _, f := range failures {
+		identity := f.Identity()
+		i, seen := index[identity]
+		if !seen {
+			i, index[identity], groups = len(groups), len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], f)
+	}
+	return groups
+}
+
+func (f Failure) ending() string {
+	signal := signalOf(f.Step)
+	switch {
+	case f.Kind == Memory && f.Step.PeakMemory > 0:
+		return "seems to have run out of memory, at " + config.FormatSize(f.Step.PeakMemory)
+	case f.Kind == Memory:
+		return "seems to have run out of memory"
+	case f.Kind == Crash && signal != "":
+		return "crashed with " + signal
+	case f.Kind == Crash:
+		return "crashed"
+	case f.Kind == Signal:
+		return "was killed by " + signal
+	case f.Errors > 1:
+		return fmt.Sprintf("failed with exit code %d; the first of %d errors:", f.Step.ExitCode, f.Errors)
+	}
+	return fmt.Sprintf("failed with exit code %d", f.Step.ExitCode)
+}
+
+// Headline is the first error on one line, as a compiler would write it.
+func (f Failure) Headline() string {
+	d := f.First
+	if d.Severity == "" {
+		return d.Message
+	}
+	text := "error: " + d.Message
+	if d.Code != "" {
+		text += " [" + d.Code + "]"
+	}
+	if d.Location.File != "" {
+		text = spell(d.Location) + ": " + text
+	}
+	return text
+}
+
+func (f Failure) details() []string {
+	if f.First.Message == "" {
+		return nil
+	}
+	if f.First.Severity == "" {
+		return append(append([]string{}, f.First.Excerpt...), f.First.Message)
+	}
+	lines := []string{f.Headline()}
+	for _, excerpt := range f.First.Excerpt[:min(len(f.First.Excerpt), maxExcerpt)] {
+		lines = append(lines, "  "+excerpt)
+	}
+	if f.Own.File != "" {
+		lines = append(lines, strings.TrimSuffix("from "+spell(f.Own)+": "+f.OwnLine, ": "))
+	}
+	return lines
+}
+
+func spell(at driver.Location) string {
+	text := filepath.Clean(at.File)
+	for _, n := range []int{at.Line, at.Column} {
+		if n > 0 {
+			text += fmt.Sprintf(":%d", n)
+		}
+	}
+	return text
+}
+
+// name is the step's first output, without the build folder.
+func name(step *record.Step) string {
+	output := cmp.Or(step.Outputs...)
+	if relative, err := filepath.Rel(step.Dir, output); err == nil && files.Within(output, step.Dir) {
+		return relative
+	}
+	return output
+}
+
+func names(group []Failure) string {
+	var all []string
+	for _, f := range group[:min(len(group), maxNamedSteps)] {
+		all = append(all, name(f.Step))
+	}
+	if more := len(group) - len(all); more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(all, ", "), more)
+	}
+	return strings.Join(all, ", ")
+}
+
+var colours = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*[A-Za-z]|\r") })
+
+// plain drops a tool's colours and carriage returns.
+func plain(text string) string {
+	if !strings.ContainsAny(text, "\x1b\r") {
+		return text
+	}
+	return colours().ReplaceAllString(text, "")
+}
+
+// printable keeps a tool's text to one short line, out of the terminal's control.
+// The middle goes, since a path may fill the start.
+func printable(text string) string {
+	runes := []rune(text)
+	if len(runes) > maxLineLength {
+		runes = append(append(runes[:maxLineLength*2/3:maxLineLength*2/3], []rune(" ... ")...), runes[len(runes)-maxLineLength/3:]...)
+	}
+	for i, r := range runes {
+		if unicode.IsControl(r) && r != '\t' {
+			runes[i] = '?'
+		}
+	}
+	return string(runes)
+}
