@@ -39,7 +39,26 @@ type Command struct {
 	Line string
 	// Dir is absolute.
 	Dir string
+	// Process is zero in a build. Verification varies it.
+	Process Process
 }
+
+// Process is how a command's processes differ from Saggar's own. What the
+// system cannot do is left as it is.
+type Process struct {
+	Addresses Addresses
+	// Processors, if not 0, is the most processors that they may run on.
+	Processors int
+}
+
+// Addresses is whether a process gets a random memory layout.
+type Addresses uint8
+
+// The layouts. The zero value is Saggar's own.
+const (
+	FixedAddresses Addresses = iota + 1
+	RandomAddresses
+)
 
 // Confinement is all that a strict step may touch, beyond the system's own
 // folders. Paths are absolute. One that does not exist stays absent.

@@ -47,6 +47,9 @@ type Options struct {
 	Say func(level Level, message string)
 	// Timed, if set, is told how long each phase took.
 	Timed func(phase string, took time.Duration)
+	// Then, if set, is called once the targets are up to date, while the folder
+	// is still open and locked.
+	Then func(ctx context.Context, g *graph.Graph, targets []graph.FileID) error
 }
 
 // Level is the kind of a message.
@@ -183,7 +186,15 @@ func (b *build) pass(ctx context.Context) (again bool, err error) {
 			return b.manifestSettled || !b.DryRun, nil
 		}
 	}
-	return false, b.buildTargets(ctx, g, s)
+	mark = time.Now()
+	targets, err := g.Targets(b.Targets)
+	if err == nil {
+		err = b.buildTargets(ctx, s, targets, mark)
+	}
+	if err == nil && b.Then != nil {
+		err = b.Then(ctx, g, targets)
+	}
+	return false, err
 }
 
 func (b *build) regenerate(ctx context.Context, s *schedule.Scheduler, manifest graph.FileID) (ran bool, err error) {
@@ -193,12 +204,7 @@ func (b *build) regenerate(ctx context.Context, s *schedule.Scheduler, manifest 
 	return true, s.Run(ctx, b.limits(nil))
 }
 
-func (b *build) buildTargets(ctx context.Context, g *graph.Graph, s *schedule.Scheduler) error {
-	mark := time.Now()
-	targets, err := g.Targets(b.Targets)
-	if err != nil {
-		return err
-	}
+func (b *build) buildTargets(ctx context.Context, s *schedule.Scheduler, targets []graph.FileID, mark time.Time) error {
 	tokens := b.joinJobserver()
 	if tokens != nil {
 		defer tokens.Close()

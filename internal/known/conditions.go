@@ -67,8 +67,8 @@ func (w *work) conditions() Conditions {
 	return Conditions(strings.Join(all, ""))
 }
 
-// broken returns conditions that send a step through the next build again.
-func broken(reason string) Conditions {
+// Broken returns conditions that send a step through the next build again.
+func Broken(reason string) Conditions {
 	return Conditions(onNothing + "\x00\x00" + reason + "\x00?\x00")
 }
 

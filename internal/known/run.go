@@ -112,7 +112,7 @@ func (w *work) make(ctx context.Context, key cache.ActionKey, earlier []string, 
 		rec.Uncached = "it printed too much to keep"
 	}
 	if reason := cmp.Or(seen.unsteady, run.unaccounted); reason != "" {
-		result.Conditions = broken(reason)
+		result.Conditions = Broken(reason)
 	}
 	if rec.Uncached == "" {
 		if err := w.store(key, &result, printed, rec); err != nil {

@@ -102,7 +102,7 @@ func (f *Folder) runOpaque(ctx context.Context, job *schedule.Job, rec *record.S
 	}
 	rec.Commands, rec.Env, rec.Tracking = record.Commands(a.Commands), f.buildVariables(), record.Declared
 	rec.Inputs = f.look(job.Inputs)
-	outcome, err := f.executor.Execute(ctx, a)
+	outcome, err := f.engine.Executor.Execute(ctx, a)
 	if err != nil {
 		return nil, err
 	}

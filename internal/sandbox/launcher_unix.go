@@ -111,7 +111,7 @@ func (l *launcher) launch(c *action.Command, attr *syscall.ProcAttr) (int, error
 	if l.start != nil {
 		return l.start(c, attr)
 	}
-	return spawn(c.Path, c.Args, attr)
+	return spawnCommand(c, attr)
 }
 
 func (l *launcher) guard(j job) {

@@ -219,7 +219,7 @@ func (s *server) start(c *action.Command, attr *syscall.ProcAttr) (pid int, err 
 	attr.Sys = cmp.Or(attr.Sys, new(syscall.SysProcAttr))
 	attr.Sys.Chroot, attr.Sys.Pdeathsig = s.root, syscall.SIGKILL
 	s.orphans.spare(func() int {
-		s.onFilteredThread(func() { pid, err = spawn(c.Path, c.Args, attr) })
+		s.onFilteredThread(func() { pid, err = spawnCommand(c, attr) })
 		return pid
 	})
 	return pid, err

@@ -5,11 +5,17 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/saggar-build/saggar/internal/action"
 )
 
 func ownProgram() string {
 	path, _ := os.Executable() // An empty path fails to start, which callers handle.
 	return path
+}
+
+func spawnCommand(c *action.Command, attr *syscall.ProcAttr) (int, error) {
+	return spawn(c.Path, c.Args, attr)
 }
 
 func newPipe() (ends [2]int, err error) {

@@ -75,6 +75,13 @@ func (s *State) Note(key Key, context string) {
 	}
 }
 
+// Flush writes what is pending, so that it outlasts a killed build.
+func (s *State) Flush() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.journal.flush()
+}
+
 // Put records what a step read and wrote. The inputs were looked at after
 // since, and are sorted by path.
 func (s *State) Put(key Key, context string, inputs, outputs []files.Sighting, since time.Time) {
