@@ -115,7 +115,9 @@ func load(t *testing.T, program string) *driver.Plugin {
 
 func (h *host) describe(t *testing.T) {
 	t.Helper()
-	describe := func(d driver.Driver, _ context.Context, _ struct{}) (driver.Info, error) { return d.Describe(t.Context()) }
+	describe := func(d driver.Driver, _ context.Context, _ struct{}) (driver.Info, error) {
+		return d.Describe(t.Context())
+	}
 	var err error
 	h.info, err = ask(t, h.driver, describe, struct{}{})
 	must(t, err)

@@ -110,7 +110,7 @@ func (p *planner) addHost(h host) error {
 			plan.Programs = append(plan.Programs, program)
 		}
 	}
-	plan.Inputs = append(plan.Inputs, h.tool.Files...)
+	plan.Inputs = append(plan.Inputs, h.files(p.kit)...)
 	plan.Facts = append(plan.Facts, h.tool.Report)
 	pinned := toolchain.Select(p.env, tool.Variables.Keyed)
 	for _, entry := range slices.Concat(toolchain.Select(p.env, h.tool.Variables.Keyed), h.tool.Env) {

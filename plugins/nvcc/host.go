@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/saggar-build/saggar/driver"
@@ -31,6 +33,20 @@ func (h host) wrapper() string {
 // programs are the host compiler and its sub-programs.
 func (h host) programs(kit toolkit) []driver.Program {
 	return kit.asRun(append([]driver.Program{h.program}, h.tool.Programs...))
+}
+
+// files are the others that decide what the host compiler does. They include
+// the places in the toolkit where a program would be found before one on PATH.
+func (h host) files(kit toolkit) []string {
+	files := slices.Clone(h.tool.Files)
+	for _, program := range h.programs(kit) {
+		for _, folder := range filepath.SplitList(kit[varPath]) {
+			if program.OnPath && folder != "" {
+				files = append(files, toolchain.Abs(folder, program.Name))
+			}
+		}
+	}
+	return files
 }
 
 // hostChoice is the folder or program that the user chose, or "".

@@ -211,7 +211,7 @@ func (d *Driver) addHosts(ctx context.Context, tool *driver.Tool, ccbin string, 
 		}
 		tool.Report += h.tool.Report
 		tool.Target = h.tool.Target
-		tool.Files = append(tool.Files, h.tool.Files...)
+		tool.Files = append(tool.Files, h.files(kit)...)
 		tool.Variables.Keyed = append(tool.Variables.Keyed, h.tool.Variables.Keyed...)
 		tool.Variables.Passed = sortedSet(append(tool.Variables.Passed, h.tool.Variables.Passed...))
 		if h.isCL() {

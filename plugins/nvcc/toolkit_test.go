@@ -81,6 +81,11 @@ func TestIdentityCoversTheToolkitAndTheHost(t *testing.T) {
 			t.Errorf("the identity lacks %s", want)
 		}
 	}
+	if beside := filepath.Join(filepath.Dir(nvcc), "gcc"); !slices.ContainsFunc(tool.Files, func(file string) bool {
+		return toolchain.SameFile(filepath.Dir(file), filepath.Dir(beside)) && filepath.Base(file) == "gcc"
+	}) {
+		t.Errorf("the identity lacks %s, which nvcc would prefer to the gcc on PATH", beside)
+	}
 
 	for script, isWrapper := range map[string]bool{
 		"#!/bin/sh\n\nexec " + nvcc + " \"$@\"\n":      false,
