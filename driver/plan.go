@@ -63,6 +63,10 @@ type Plan struct {
 	// Relocated vouches that with Args no output, listings apart, depends on
 	// where the request's Roots are. Only then may a result cross folders.
 	Relocated bool
+	// AccountsLinks promises that Account, although the command is observed,
+	// lists the symlinks that the tool resolves by itself. Saggar then need not
+	// watch it do so.
+	AccountsLinks bool
 }
 
 // File is a file to write under Scratch.

@@ -121,7 +121,7 @@ func (r *Registry) measure(tool driver.Tool) (digest.Digest, []files.Entry) {
 	for _, file := range tool.Files {
 		set.Add(file, files.Content)
 	}
-	entries := files.Entries(r.reader.LookAll(set.Probes()))
+	entries := files.Entries(r.reader.Answer(set))
 	var contents []string
 	for _, entry := range entries {
 		if entry.Kind == files.File {

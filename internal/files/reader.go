@@ -1,6 +1,7 @@
 package files
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -61,8 +62,26 @@ func NewReader(memo Memo) *Reader {
 }
 
 // Look answers a probe. What cannot be read has the kind Other.
-func (r *Reader) Look(probe Probe) Sighting {
-	stamp := Lstat(probe.Path)
+func (r *Reader) Look(probe Probe) Sighting { return r.look(probe, Lstat(probe.Path)) }
+
+// Answer answers a set's probes, sorted by path, with the stamps that resolving
+// them found.
+func (r *Reader) Answer(set *Set) []Sighting {
+	probes := set.Probes()
+	seen := make([]Sighting, len(probes))
+	InParallel(len(probes), func(from, to int) {
+		for i := from; i < to; i++ {
+			if stamp := set.probes[Fold(probes[i].Path)].stamp; stamp == someFolder {
+				seen[i] = r.Look(probes[i])
+			} else {
+				seen[i] = r.look(probes[i], stamp)
+			}
+		}
+	})
+	return seen
+}
+
+func (r *Reader) look(probe Probe, stamp Stamp) Sighting {
 	seen := Sighting{Entry: Entry{Probe: probe, Kind: stamp.Kind}, Stamp: stamp, Settled: stamp.SettledBy(time.Now())}
 	var err error
 	switch {
@@ -72,10 +91,8 @@ func (r *Reader) Look(probe Probe) Sighting {
 		seen.Digest = digest.Of([]byte(target))
 	case stamp.Kind == Folder && probe.Query == Names:
 		seen.Digest, err = hashNames(probe.Path)
-	case stamp.Kind == File && probe.Query != Presence && seen.Settled:
-		seen.Digest, err = r.hashSettled(probe.Path, stamp)
 	case stamp.Kind == File && probe.Query != Presence:
-		seen.Digest, err = hashFile(probe.Path)
+		seen.Digest, err = r.hash(probe.Path, stamp, seen.Settled)
 	}
 	if err != nil {
 		seen.Kind, seen.Digest, seen.Settled = Other, digest.Digest{}, false
@@ -129,7 +146,7 @@ func InParallel(n int, work func(from, to int)) {
 	workers.Wait()
 }
 
-func (r *Reader) hashSettled(path string, stamp Stamp) (digest.Digest, error) {
+func (r *Reader) hash(path string, stamp Stamp, settled bool) (digest.Digest, error) {
 	r.mu.RLock()
 	known := r.digests[path]
 	r.mu.RUnlock()
@@ -137,11 +154,16 @@ func (r *Reader) hashSettled(path string, stamp Stamp) (digest.Digest, error) {
 		return known.digest, nil
 	}
 	hash := hashFile
-	if stamp.Size >= memoSize && r.memo != nil {
+	if settled && stamp.Size >= memoSize && r.memo != nil {
 		hash = func(path string) (digest.Digest, error) { return r.hashLarge(path, stamp) }
 	}
 	sum, err := hash(path)
-	if err == nil {
+	// A file that was replaced after its stamp was taken has other content than
+	// the stamp stands for.
+	if err == nil && Lstat(path) != stamp {
+		err = errors.New("it changed while it was being read")
+	}
+	if err == nil && settled {
 		r.mu.Lock()
 		r.digests[path] = stampedDigest{stamp, sum}
 		r.mu.Unlock()

@@ -1,7 +1,7 @@
 package files
 
 import (
-	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -16,37 +16,46 @@ const maxLinks = 40
 // probe of its own, so that retargeting one counts as a change. A Set remembers
 // the folders that it has resolved, so it serves one moment of one step.
 type Set struct {
-	// queries are by folded path. spellings has the first path that was folded
-	// to each, where that is not the same.
-	queries   map[string]Query
-	spellings map[string]string
-	folders   map[string]place
+	// probes are by folded path.
+	probes  map[string]noted
+	folders map[string]place
 }
 
-// place is where a path leads.
+// place is where a path leads, and what was there.
 type place struct {
-	path string
-	kind Kind
+	path  string
+	stamp Stamp
 }
+
+type noted struct {
+	place
+	query Query
+}
+
+// someFolder is the stamp of a folder that was reached without a stat.
+var someFolder = Stamp{Kind: Folder}
 
 // NewSet returns an empty Set.
 func NewSet() *Set {
-	return &Set{queries: map[string]Query{}, spellings: map[string]string{}, folders: map[string]place{}}
+	return &Set{probes: map[string]noted{}, folders: map[string]place{}}
 }
 
 // NewSetIn is NewSet for a caller who knows that dir is a real folder, which
 // spares resolving it again.
 func NewSetIn(dir string) *Set {
 	s := NewSet()
-	s.folders[dir+string(filepath.Separator)] = place{dir, Folder}
+	s.folders[dir+string(filepath.Separator)] = place{dir, someFolder}
 	return s
 }
 
 // Add adds a probe for an absolute path, and returns the real path.
 func (s *Set) Add(path string, query Query) string {
-	target := s.resolve(filepath.FromSlash(path), 0).path
-	s.note(target, query)
-	return target
+	seen, ok := s.probes[Fold(path)]
+	if !ok || seen.stamp.Kind == Symlink {
+		seen.place = s.resolve(filepath.FromSlash(path), 0)
+	}
+	s.note(seen.place, query)
+	return seen.path
 }
 
 // Locate returns the real path of a file that is about to be replaced: the
@@ -57,24 +66,29 @@ func (s *Set) Locate(path string) string {
 }
 
 // Remove drops the probe for a real path.
-func (s *Set) Remove(path string) { delete(s.queries, Fold(path)) }
+func (s *Set) Remove(path string) { delete(s.probes, Fold(path)) }
+
+// RemoveFunc drops the probes for which unwanted returns true.
+func (s *Set) RemoveFunc(unwanted func(Probe) bool) {
+	maps.DeleteFunc(s.probes, func(_ string, n noted) bool { return unwanted(Probe{n.path, n.query}) })
+}
 
 // Probes returns the probes, sorted by path.
 func (s *Set) Probes() []Probe {
-	probes := make([]Probe, 0, len(s.queries))
-	for path, query := range s.queries {
-		probes = append(probes, Probe{cmp.Or(s.spellings[path], path), query})
+	probes := make([]Probe, 0, len(s.probes))
+	for _, n := range s.probes {
+		probes = append(probes, Probe{n.path, n.query})
 	}
 	slices.SortFunc(probes, func(a, b Probe) int { return strings.Compare(a.Path, b.Path) })
 	return probes
 }
 
-func (s *Set) note(path string, query Query) {
-	key := Fold(path)
-	if key != path && s.spellings[key] == "" {
-		s.spellings[key] = path
+func (s *Set) note(at place, query Query) {
+	key := Fold(at.path)
+	if earlier, ok := s.probes[key]; ok {
+		at, query = earlier.place, max(earlier.query, query)
 	}
-	s.queries[key] = max(s.queries[key], query)
+	s.probes[key] = noted{at, query}
 }
 
 func (s *Set) folder(path string, links int) place {
@@ -90,7 +104,7 @@ func (s *Set) resolve(path string, links int) place {
 	const separator = string(filepath.Separator)
 	trimmed := strings.TrimRight(path, separator)
 	if volume := filepath.VolumeName(path); len(trimmed) <= len(volume) {
-		return place{volume + separator, Folder}
+		return place{volume + separator, someFolder}
 	}
 	parentPath, name := filepath.Split(trimmed)
 	parent := s.folder(parentPath, links)
@@ -99,23 +113,23 @@ func (s *Set) resolve(path string, links int) place {
 		return parent
 	case name == "..":
 		// The way back exists only while the folder does.
-		s.note(parent.path, Presence)
-		if parent.kind != Folder {
-			return place{parent.path, Absent}
+		s.note(parent, Presence)
+		if parent.stamp.Kind != Folder {
+			return parent
 		}
-		return place{filepath.Dir(parent.path), Folder}
+		return place{filepath.Dir(parent.path), someFolder}
 	}
 	found := place{path: trimmed}
 	if len(parentPath) != len(parent.path)+1 || !strings.HasPrefix(parentPath, parent.path) {
 		found.path = strings.TrimSuffix(parent.path, separator) + separator + name
 	}
-	if parent.kind == Folder {
-		found.kind = Lstat(found.path).Kind
+	if parent.stamp.Kind == Folder {
+		found.stamp = Lstat(found.path)
 	}
-	if found.kind != Symlink || links == maxLinks {
+	if found.stamp.Kind != Symlink || links == maxLinks {
 		return found
 	}
-	s.note(found.path, Presence)
+	s.note(found, Presence)
 	target, err := os.Readlink(found.path)
 	if err != nil {
 		return found

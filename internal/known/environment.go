@@ -18,6 +18,10 @@ var alwaysPassed = []string{
 	"SystemRoot", "SystemDrive", "windir", "ComSpec", "PATHEXT",
 }
 
+// NoBytecode keeps Python from writing its own cache, which would be an
+// undeclared output of every generator that imports a module.
+const NoBytecode = "PYTHONDONTWRITEBYTECODE=1"
+
 // environment is what a step runs with.
 type environment struct {
 	// all is the whole environment, and keyed the part that is in the key.
@@ -40,9 +44,9 @@ func (w *work) pin() environment {
 	}
 	if len(w.calls) == 0 {
 		// Nothing says which programs a script will look for, or what it needs
-		// to load them. Python's own cache would be an undeclared output.
+		// to load them.
 		names = append(names, "PATH", "LD_LIBRARY_PATH", "SOURCE_DATE_EPOCH")
-		planned = []string{"PYTHONDONTWRITEBYTECODE=1"}
+		planned = []string{NoBytecode}
 	}
 	slices.Sort(names)
 	env := environment{names: slices.Compact(names)}

@@ -51,6 +51,7 @@ func (w *work) execute(ctx context.Context, rec *record.Step) (*run, error) {
 	}
 	defer os.RemoveAll(scratch)
 	a := &action.Action{Commands: slices.Clone(w.commands), Env: inScratch(w.env.all, scratch), Observe: w.observe, Offline: w.sealed}
+	a.IgnoreReadlink = len(w.plans) == 1 && w.plans[0].AccountsLinks
 	plans := slices.Clone(w.plans)
 	for i := range plans {
 		plans[i] = planInScratch(plans[i], scratch)

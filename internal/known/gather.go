@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/saggar-build/saggar/internal/action"
@@ -26,16 +27,13 @@ type footprint struct {
 // loader's cache changes with every package installed; the libraries that it
 // leads to are tracked themselves.
 func (r *run) ignores(path string) bool {
-	for _, folder := range [...]string{r.scratch, "/proc", "/sys", "/dev", "/etc/ld.so.cache"} {
-		if files.Within(path, folder) {
-			return true
-		}
-	}
-	return false
+	// Projects are built in /dev/shm too.
+	return files.Within(path, r.scratch) || files.Within(path, "/proc") || files.Within(path, "/sys") ||
+		files.Within(path, "/dev") && !strings.HasPrefix(path, "/dev/shm/") || path == "/etc/ld.so.cache"
 }
 
 func (w *work) gather(r *run, earlier []string) footprint {
-	set := files.NewSet()
+	set := files.NewSetIn(w.dir)
 	// written holds, by real path, whether the file was there before the step.
 	written := map[string]bool{}
 	// found holds the same for what the kernel saw the step look at.
@@ -89,9 +87,9 @@ func (w *work) gather(r *run, earlier []string) footprint {
 		set.Remove(path)
 	}
 	set.Remove(w.responseFile)
+	set.RemoveFunc(func(p files.Probe) bool { return r.ignores(p.Path) })
 
-	var f footprint
-	f.inputs = w.engine.Reader.LookAll(slices.DeleteFunc(w.probes(set), func(p files.Probe) bool { return r.ignores(p.Path) }))
+	f := footprint{inputs: w.answer(set)}
 	w.checkInputs(&f, r, found, written)
 	w.findProducts(&f, r, written)
 	return f

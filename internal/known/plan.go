@@ -106,7 +106,7 @@ func (w *work) analyze(ctx context.Context, c *call) error {
 
 // declare works out the outputs, and reads the inputs that are known already.
 func (w *work) declare() error {
-	places, inputs := files.NewSet(), files.NewSet()
+	places, inputs := files.NewSetIn(w.dir), files.NewSetIn(w.dir)
 	addOutput := func(output driver.Output, dir string) string {
 		output.Path = places.Locate(toolchain.Abs(dir, output.Path))
 		if known := w.output(output.Path); known != nil {
@@ -155,14 +155,17 @@ func (w *work) declare() error {
 		w.responseFile = inputs.Add(toolchain.Abs(w.engine.Dir, w.job.Recipe.ResponseFile), files.Content)
 		inputs.Remove(w.responseFile)
 	}
-	w.declared = w.engine.Reader.LookAll(w.probes(inputs))
+	w.declared = w.answer(inputs)
 	return nil
 }
 
-// probes leaves out the folders above the roots, whose names would tie a
+// answer leaves out the folders above the roots, whose names would tie a
 // relocated result to one place.
-func (w *work) probes(set *files.Set) []files.Probe {
-	return slices.DeleteFunc(set.Probes(), func(p files.Probe) bool { return p.Query != files.Names && w.mapping.Above(p.Path) })
+func (w *work) answer(set *files.Set) []files.Sighting {
+	if len(w.mapping) > 0 {
+		set.RemoveFunc(func(p files.Probe) bool { return p.Query != files.Names && w.mapping.Above(p.Path) })
+	}
+	return w.engine.Reader.Answer(set)
 }
 
 func (w *work) output(path string) *driver.Output {

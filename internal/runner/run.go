@@ -96,7 +96,7 @@ func (f *Folder) runOpaque(ctx context.Context, job *schedule.Job, rec *record.S
 			return nil, err
 		}
 		defer os.RemoveAll(scratch)
-		a.Env = toolchain.Setenv(a.Env, "TMPDIR="+scratch)
+		a.Env = toolchain.Setenv(a.Env, "TMPDIR="+scratch, known.NoBytecode)
 		a.Confine, a.Offline = f.engine.Confinement(job, a.Env, scratch), true
 		rec.Confined, rec.Offline, rec.Scratch = true, true, scratch
 	}
@@ -121,5 +121,5 @@ func (f *Folder) look(paths []string) []files.Entry {
 	for _, path := range paths {
 		set.Add(toolchain.Abs(f.dir, path), files.Content)
 	}
-	return files.Entries(f.reader.LookAll(set.Probes()))
+	return files.Entries(f.reader.Answer(set))
 }

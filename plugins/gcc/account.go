@@ -31,6 +31,8 @@ func (d *gccDriver) Account(ctx context.Context, req driver.AccountRequest) (dri
 			run.accountLink(ctx)
 		}
 		run.accountPrograms()
+	} else if req.Plan.AccountsLinks {
+		run.accountLinks(ctx)
 	}
 	if len(run.sources) > 0 && !run.failed() {
 		precompiled = append(precompiled, run.precompiled...)

@@ -51,6 +51,7 @@ func (d *gccDriver) Analyze(ctx context.Context, req driver.AnalyzeRequest) (dri
 		plan.Relocated = true
 	}
 	plan.Uncacheable = inv.volatile
+	plan.AccountsLinks = req.Observed && inv.tool.Family == familyGCC && !inv.links()
 	if !req.Observed {
 		plan.Args = append(plan.Args, d.listingFlags(ctx, inv, linker)...)
 		plan.Uncacheable = cmp.Or(inv.volatile, inv.blind)

@@ -35,6 +35,18 @@ func (run *finishedRun) accountSources(ctx context.Context) (precompiled []strin
 	return precompiled
 }
 
+// accountLinks adds the symlinks by which an observed compile found headers. gcc
+// opens a system header by its real path, if that is shorter.
+func (run *finishedRun) accountLinks(ctx context.Context) {
+	for _, file := range run.sources {
+		compile, err := run.includeSearch(ctx, file)
+		if err != nil {
+			run.refuse("its include folders cannot be listed: " + err.Error())
+		}
+		run.account.Reads = append(run.account.Reads, run.driver.scanner.Links(compile, run.request.Reads)...)
+	}
+}
+
 func (run *finishedRun) findings(ctx context.Context, file source) (include.Findings, error) {
 	scanner := &run.driver.scanner
 	compile, err := run.includeSearch(ctx, file)

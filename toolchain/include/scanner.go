@@ -21,6 +21,7 @@ const settleTime = 2 * time.Second
 // ready, and it is safe for concurrent use.
 type Scanner struct {
 	scans sync.Map // absolute path → scanned
+	links sync.Map // absolute folder → *linkIndex
 }
 
 type version struct{ size, modified, changed int64 }
