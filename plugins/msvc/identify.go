@@ -52,17 +52,17 @@ func (d *msvc) Identify(ctx context.Context, req driver.IdentifyRequest) (driver
 		return driver.Tool{}, driver.ErrNotMine
 	}
 	tool.Driver, tool.Path, tool.Variables = name, req.Path, variables(tool.Family)
-	real, err := filepath.EvalSymlinks(req.Path)
+	binary, err := filepath.EvalSymlinks(req.Path)
 	if err != nil {
-		real = req.Path
+		binary = req.Path
 	}
 	switch {
 	case toolchain.IsScript(req.Path):
 		tool.Wrapper = "it is a script"
-	case strings.HasSuffix(toolchain.ProgramName(real), "cache"):
-		tool.Wrapper = "it is " + filepath.Base(real)
+	case strings.HasSuffix(toolchain.ProgramName(binary), "cache"):
+		tool.Wrapper = "it is " + filepath.Base(binary)
 	case isLLVM(tool.Family):
-		describeLLVM(&tool, real, req.Env)
+		describeLLVM(&tool, binary, req.Env)
 	case !onWindows:
 		tool.Wrapper = "it runs a Windows program on another system"
 	default:
@@ -99,10 +99,11 @@ func recognise(kind driver.Kind, answer string) driver.Tool {
 		// Only these words and the version are in every translation of a banner.
 		case strings.Contains(line, "Microsoft") && version != "":
 			tool = driver.Tool{Family: lib, Version: version, Report: strings.ToValidUTF8(line, "?")}
+			if kind == driver.Link {
+				tool.Family = link
+			}
 			if kind == driver.Compile {
 				tool.Family, tool.Target = cl, bannerTarget(line)
-			} else if kind == driver.Link {
-				tool.Family = link
 			}
 			return tool
 		}
@@ -142,9 +143,9 @@ func variables(family string) driver.Variables {
 	}}
 }
 
-func describeLLVM(tool *driver.Tool, real string, env []string) {
-	tool.Files = toolchain.SharedLibraries(env, real)
-	bin := filepath.Dir(real)
+func describeLLVM(tool *driver.Tool, binary string, env []string) {
+	tool.Files = toolchain.SharedLibraries(env, binary)
+	bin := filepath.Dir(binary)
 	if onWindows {
 		libraries, _ := filepath.Glob(filepath.Join(bin, "*LLVM*.dll"))
 		tool.Files = append(tool.Files, libraries...)

@@ -16,22 +16,20 @@ type pathSet struct {
 	seen  map[string]bool
 }
 
-// add reports whether the path is new. On Windows, case and the kind of slash
-// make no difference.
-func (s *pathSet) add(path string) bool {
+// add takes paths for one on Windows if only case or the kind of slash differs.
+func (s *pathSet) add(path string) {
 	key := path
 	if onWindows {
 		key = strings.ToLower(filepath.Clean(path))
 	}
 	if s.seen[key] {
-		return false
+		return
 	}
 	if s.seen == nil {
 		s.seen = map[string]bool{}
 	}
 	s.seen[key] = true
 	s.paths = append(s.paths, path)
-	return true
 }
 
 func isFile(path string) bool {
