@@ -193,7 +193,7 @@ func failures(t *testing.T) []drivertest.Failure {
 		Args:  command(t, "link /dll /noentry a.obj"),
 		File:  "a.c", Line: 2, Message: "undefined symbol: missing",
 	}, {
-		Name: "library", Args: command(t, "link /dll /noentry nowhere.lib"), Message: "nowhere.lib",
+		Name: "library", Args: command(t, "link /dll /noentry /out:a.dll nowhere.lib"), Message: "nowhere.lib",
 	}}
 }
 

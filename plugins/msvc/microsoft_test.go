@@ -60,7 +60,7 @@ func TestWhatIsNotUnderstoodIsOpaque(t *testing.T) {
 		"cl /c /clr a.cpp", "cl /c /analyze a.cpp", "cl /c a.ixx", "cl /c /reference m.ifc a.cpp", "cl /c /Yupch.h a.cpp",
 		"cl /c a.asm", "cl /c a.c /link x.lib", "cl /c a.c /I", "cl @loop.rsp", "cl @missing.rsp", "cl /c -march=native a.c",
 		"link /LTCG:PGOPTIMIZE a.obj", "link /GENPROFILE a.obj", "link *.obj", "link /dump a.obj", "link /DEF:a.def a.obj",
-		"link /OUT:a.exe", "lib /LIST a.lib", "lib /EXTRACT:a.obj /OUT:a.obj a.lib", "lib a.obj",
+		"link /OUT:a.exe", "link a.lib", "lib /LIST a.lib", "lib /EXTRACT:a.obj /OUT:a.obj a.lib", "lib a.obj",
 	} {
 		if plan, err := msvc.New().Analyze(t.Context(), request(dir, line)); err != nil || plan.Opaque == "" {
 			t.Errorf("%s: got %+v, %v", line, plan, err)
@@ -131,7 +131,7 @@ func TestDamagedLibrariesAreSurvived(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(dir, "f.lib"), damaged, 0o644); err != nil {
 			r.Fatal(err)
 		}
-		if found := account(t, dir, "link f.lib"); !slices.Contains(found.Reads, "f.lib") {
+		if found := account(t, dir, "link /out:f.exe f.lib"); !slices.Contains(found.Reads, "f.lib") {
 			r.Fatalf("the account is %+v", found)
 		}
 	})
