@@ -15,10 +15,7 @@ int main(int argc, char **argv) {
         if (strcmp(argv[i], "-o") == 0) output = argv[i + 1];
         if (strcmp(argv[i], "-MF") == 0) depfile = argv[i + 1];
     }
-    if (!source || !output || !depfile) {
-        argv[0] = "gcc";
-        return execvp(argv[0], argv);
-    }
+    if (!source || !output || !depfile) return execvp("gcc", argv);
     char own[256], line[256], name[128], path[512];
     snprintf(own, sizeof own, "%.*s", (int)(strrchr(source, '/') - source), source);
     folders[0] = own;

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,15 +19,21 @@ func statModTime(path string) (int64, error) {
 		err = unix.Stat(path, &stat)
 	}
 	switch {
-	case err == nil && stat.Mtim.Sec == 0:
-		// Flatpak and other image builders zero every time. The file is there.
-		return 1, nil
 	case err == nil:
-		return stat.Mtim.Nano(), nil
+		return TimeOf(time.Unix(stat.Mtim.Unix())), nil
 	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENOTDIR):
 		return Missing, nil
 	}
 	return Missing, err
+}
+
+// TimeOf returns the modification time of a file that exists, in the logs' unit.
+func TimeOf(modified time.Time) int64 {
+	if modified.Unix() == 0 {
+		// Flatpak and other image builders zero every time. The file is there.
+		return 1
+	}
+	return modified.UnixNano()
 }
 
 // keepOwner keeps a log that root rewrites writable by the folder's owner.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"syscall"
+	"time"
 
 	"golang.org/x/sys/windows"
 )
@@ -20,11 +20,13 @@ func statModTime(path string) (int64, error) {
 	if err != nil {
 		return Missing, errors.Unwrap(err)
 	}
-	data, ok := info.Sys().(*syscall.Win32FileAttributeData)
-	if !ok {
-		return Missing, errors.ErrUnsupported
-	}
-	return int64(data.LastWriteTime.HighDateTime)<<32 + int64(data.LastWriteTime.LowDateTime) - ninjaEpoch, nil
+	return TimeOf(info.ModTime()), nil
+}
+
+// TimeOf returns the modification time of a file that exists, in the logs' unit.
+func TimeOf(modified time.Time) int64 {
+	units := windows.NsecToFiletime(modified.UnixNano())
+	return int64(units.HighDateTime)<<32 + int64(units.LowDateTime) - ninjaEpoch
 }
 
 // keepOwner has nothing to do: a new file inherits the folder's access list.

@@ -3,7 +3,10 @@ package runner
 import (
 	"context"
 	"errors"
+	"iter"
+	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/graph"
@@ -24,6 +27,32 @@ func (f *Folder) noteOpaque(key state.Key, opaque *known.Opaque) {
 		f.state().Note(key, opaquePrefix)
 	} else {
 		f.state().Note(key, f.opaqueContext())
+	}
+}
+
+// Seen implements schedule.Tracker. A graph may spell a real path as it is, or
+// from the build folder.
+func (f *Folder) Seen() iter.Seq2[graph.FileID, time.Time] {
+	var bases []string
+	for dir := f.dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		bases = append(bases, dir+"/")
+	}
+	return func(yield func(graph.FileID, time.Time) bool) {
+		for path, modified := range f.state().Surveyed() {
+			id, ok := graph.NoFile, false
+			for up, base := range bases {
+				if rest, below := strings.CutPrefix(path, base); below {
+					id, ok = f.graph.Lookup(strings.Repeat("../", up) + rest)
+					break
+				}
+			}
+			if !ok {
+				id, ok = f.graph.Lookup(path)
+			}
+			if ok && !yield(id, modified) {
+				return
+			}
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ package schedule
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	"github.com/saggar-build/saggar/internal/action"
@@ -20,6 +21,9 @@ type Runner interface {
 
 // Tracker knows more about what steps depend on than modification times say.
 type Tracker interface {
+	// Seen yields the files that the tracker has looked at since the graph was
+	// loaded, with their modification times, so that none is stat'ed twice.
+	Seen() iter.Seq2[graph.FileID, time.Time]
 	// Stale says why a step that is up to date by ninja's rules must run all
 	// the same, or returns "". It is never asked about phony steps, and only by
 	// the goroutine that may change the graph.

@@ -135,6 +135,11 @@ func New(options Options) *Scheduler {
 		explanations: map[graph.StepID][]string{},
 	}
 	s.growFiles()
+	if options.Tracker != nil {
+		for id, modified := range options.Tracker.Seen() {
+			s.files[id] = fileState{modTime: journal.TimeOf(modified), statted: true, exists: true}
+		}
+	}
 	return s
 }
 

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"iter"
 	"os"
 	"slices"
 	"strings"
@@ -188,6 +189,10 @@ func (t tracker) Stale(id graph.StepID) string {
 		return ""
 	}
 	return t.stale(t.steps[id].output)
+}
+
+func (tracker) Seen() iter.Seq2[graph.FileID, time.Time] {
+	return func(func(graph.FileID, time.Time) bool) {}
 }
 
 func (t tracker) Finished(id graph.StepID) bool {

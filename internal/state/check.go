@@ -1,9 +1,11 @@
 package state
 
 import (
+	"iter"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/saggar-build/saggar/internal/digest"
@@ -14,13 +16,23 @@ import (
 // them waits until a step that the build wants depends on the answer.
 func (s *State) survey() {
 	var anyMoved, anyGuardMoved atomic.Bool
+	s.statuses = make([]status, len(s.versions))
+	s.modified = make([]int64, len(s.versions))
+	// The kernel walks a path that starts from the current folder sooner.
+	here, _ := syscall.Getwd()
+	here += string(filepath.Separator)
 	files.InParallel(len(s.versions), func(from, to int) {
 		for i := from; i < to; i++ {
 			v := &s.versions[i]
-			if v.matches(files.Lstat(v.path)) {
+			path, _ := strings.CutPrefix(v.path, here)
+			stamp := files.Lstat(path)
+			if stamp.Kind == files.File {
+				s.modified[i] = stamp.Modified
+			}
+			if v.matches(stamp) {
 				continue
 			}
-			v.status = moved
+			s.statuses[i] = moved
 			if v.query == guard {
 				anyGuardMoved.Store(true)
 			} else {
@@ -28,16 +40,22 @@ func (s *State) survey() {
 			}
 		}
 	})
-	s.doubted = make([]bool, len(s.runs))
-	if anyMoved.Load() {
-		files.InParallel(len(s.runs), func(from, to int) {
-			for run := from; run < to; run++ {
-				s.doubted[run] = s.holdsDoubt(int32(run))
-			}
-		})
-	}
+	s.cleared = make([]bool, len(s.runs))
+	s.doubtful = anyMoved.Load()
 	if anyGuardMoved.Load() {
 		s.searchMovedFolders()
+	}
+}
+
+// Surveyed yields the real paths of the files that Open found, and their
+// modification times then.
+func (s *State) Surveyed() iter.Seq2[string, time.Time] {
+	return func(yield func(string, time.Time) bool) {
+		for id, modified := range s.modified {
+			if modified != 0 && !yield(s.versions[id].path, time.Unix(0, modified)) {
+				return
+			}
+		}
 	}
 }
 
@@ -47,15 +65,6 @@ func (v *version) matches(stamp files.Stamp) bool {
 		return stamp.Kind == v.kind
 	}
 	return fingerprint(stamp) == v.stamp
-}
-
-func (s *State) holdsDoubt(run int32) bool {
-	for id := range s.members(run, len(s.versions)) {
-		if s.versions[id].status != current {
-			return true
-		}
-	}
-	return false
 }
 
 // searchMovedFolders repeats the failed look-ups in folders that have changed.
@@ -79,7 +88,7 @@ func (s *State) searchMovedFolders() {
 		}
 		for i := 0; i < len(b.vacancies); i += 2 {
 			folder := &s.versions[b.vacancies[i]]
-			if folder.status == current {
+			if s.statuses[b.vacancies[i]] == current {
 				continue
 			}
 			found := searches[b.vacancies[i]]
@@ -133,8 +142,11 @@ func (s *State) Changed(key Key) (Change, bool) {
 	if path, ok := s.appeared[hash]; ok {
 		return Change{Path: path, Was: files.Absent, Now: files.File}, true
 	}
+	if !s.doubtful && len(s.created) == 0 {
+		return Change{}, false
+	}
 	b := &s.decoded
-	if !s.decodeBody(s.steps[hash].body, b) {
+	if !s.decodeLists(s.steps[hash].body, b, len(s.created) > 0) {
 		return Change{Path: s.journal.path, Was: files.File, Now: files.File}, true
 	}
 	for _, id := range b.outputs {
@@ -143,15 +155,15 @@ func (s *State) Changed(key Key) (Change, bool) {
 		}
 	}
 	for _, run := range b.runs {
-		if !s.doubted[run] && !s.disturbed {
+		if s.cleared[run] {
 			continue
 		}
 		for id := range s.members(run, len(s.versions)) {
-			if !s.isCurrent(id) {
+			if s.statuses[id] != current && !s.isCurrent(id) {
 				return s.changeOf(id, false), true
 			}
 		}
-		s.doubted[run] = false
+		s.cleared[run] = true
 	}
 	return s.newlyWritten(b)
 }
@@ -164,14 +176,14 @@ func (s *State) changeOf(id int32, output bool) Change {
 // isCurrent reads a version's file if its stamp has moved.
 func (s *State) isCurrent(id int32) bool {
 	v := &s.versions[id]
-	if v.status == moved {
-		v.status = changed
+	if s.statuses[id] == moved {
+		s.statuses[id] = changed
 		if seen := s.reader.Look(files.Probe{Path: v.path, Query: v.query}); v.describes(&seen.Entry) {
-			v.status = current
+			s.statuses[id] = current
 			s.restamp(id, proof(&seen))
 		}
 	}
-	return v.status == current
+	return s.statuses[id] == current
 }
 
 func (v *version) describes(entry *files.Entry) bool {
@@ -191,7 +203,7 @@ func (s *State) Disturb(path string) {
 	stamp := files.Lstat(path)
 	for id := range ix.versionsOf(path) {
 		if v := &s.versions[id]; v.query != guard && !v.matches(stamp) {
-			v.status, s.disturbed = moved, true
+			s.doubt(id)
 		}
 	}
 	if stamp.Kind == files.Absent {
@@ -204,13 +216,18 @@ func (s *State) Disturb(path string) {
 			case v.query == guard && sought:
 				s.created[id] = append(s.created[id], name)
 			case v.query == files.Names, v.query != guard && v.kind == files.Absent:
-				v.status, s.disturbed = moved, true
+				s.doubt(id)
 			}
 		}
 		if folder == filepath.Dir(folder) {
 			return
 		}
 	}
+}
+
+func (s *State) doubt(id int32) {
+	s.statuses[id], s.doubtful = moved, true
+	clear(s.cleared)
 }
 
 // newlyWritten finds a failed look-up for a file that this build has made.

@@ -38,7 +38,7 @@ func Open(path string, reader *files.Reader, readOnly bool) *State {
 // load fills the tables, and returns how many bytes of data were sound.
 func (t *tables) load(data []byte) int64 {
 	// Typical sizes, to spare a large state most of its regrowing.
-	*t = tables{steps: make(map[uint64]step, min(len(data)/512, 1<<20)), versions: make([]version, 0, len(data)/256)}
+	*t = tables{steps: make(map[uint64]step, min(len(data)/512, 1<<20)), versions: make([]version, 0, len(data)/192), runs: make([]string, 0, len(data)/48)}
 	if !bytes.HasPrefix(data, []byte(header)) {
 		return 0
 	}

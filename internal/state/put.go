@@ -210,7 +210,7 @@ func (s *State) internOutput(seen files.Sighting) int32 {
 func (s *State) internSighting(seen *files.Sighting) int32 {
 	for id := range s.indexed().versionsOf(seen.Path) {
 		if v := &s.versions[id]; v.describes(&seen.Entry) {
-			v.status = current
+			s.statuses[id] = current
 			if !v.matches(seen.Stamp) {
 				s.restamp(id, proof(seen))
 			}
@@ -233,7 +233,7 @@ func proof(seen *files.Sighting) uint64 {
 
 func (s *State) addVersion(v version) int32 {
 	s.indexed().addVersion(v.path)
-	s.versions = append(s.versions, v)
+	s.versions, s.statuses = append(s.versions, v), append(s.statuses, current)
 	record := appendText(append(s.journal.pending, versionRecord), v.path)
 	record = appendID(appendID(record, int32(v.query)), int32(v.kind))
 	s.journal.pending = appendStamp(appendText(record, v.digest), v.stamp)
@@ -262,7 +262,7 @@ func (s *State) internRuns(ids []int32) []int32 {
 			run, previous = run[:0], 0
 		}
 	}
-	s.doubted = append(s.doubted, make([]bool, len(s.runs)-len(s.doubted))...)
+	s.cleared = append(s.cleared, make([]bool, len(s.runs)-len(s.cleared))...)
 	return runs
 }
 

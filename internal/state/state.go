@@ -28,13 +28,16 @@ type State struct {
 	tables
 	journal journal
 
-	// doubted[run] is set if a version in the run is not known to be current.
-	doubted []bool
+	// statuses are by version, and apart from them so that they stay in the
+	// processor's cache. modified are the times that Open found, or 0.
+	statuses []status
+	modified []int64
+	// doubtful is set if any version of a file is not known to be current.
+	doubtful bool
+	// cleared[run] is set once every version in the run was found current.
+	cleared []bool
 	// appeared maps a step's key to a path that it once looked for in vain.
 	appeared map[uint64]string
-	// disturbed is set once a step of this build has changed a recorded file,
-	// which doubted does not show.
-	disturbed bool
 	// created maps a guard to the sought names that this build made below it.
 	created map[int32][]int32
 	// decoded is reused, so that checking a step allocates nothing.
@@ -63,10 +66,9 @@ type version struct {
 	digest string
 	// stamp is the fingerprint of a stamp that proves this state, or 0. For a
 	// folder under the query guard it proves that no name has appeared.
-	stamp  uint64
-	query  files.Query
-	kind   files.Kind
-	status status
+	stamp uint64
+	query files.Query
+	kind  files.Kind
 }
 
 // guard is the query of a folder in which names were looked for in vain.
@@ -98,7 +100,9 @@ type body struct {
 }
 
 // decodeBody reuses into's memory. It returns false if an id is out of range.
-func (t *tables) decodeBody(text string, into *body) bool {
+func (t *tables) decodeBody(text string, into *body) bool { return t.decodeLists(text, into, true) }
+
+func (t *tables) decodeLists(text string, into *body, withVacancies bool) bool {
 	d := decoder{rest: text}
 	list := func(ids []int32, even, odd int) []int32 {
 		ids = ids[:0]
@@ -112,7 +116,9 @@ func (t *tables) decodeBody(text string, into *body) bool {
 	}
 	into.outputs = list(into.outputs, len(t.versions), len(t.versions))
 	into.runs = list(into.runs, len(t.runs), len(t.runs))
-	into.vacancies = list(into.vacancies, len(t.versions), len(t.runs))
+	if into.vacancies = into.vacancies[:0]; withVacancies {
+		into.vacancies = list(into.vacancies, len(t.versions), len(t.runs))
+	}
 	return !d.broken && len(into.vacancies)%2 == 0
 }
 
