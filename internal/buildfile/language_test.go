@@ -29,6 +29,7 @@ ignored/
 	f.fails("//:needs_elsewhere", "not compatible", "@platforms//os:windows")
 	f.fails("//:tpo", "no such target //:tpo")
 	f.fails("//:topp", "did you mean //:top?")
+	f.fails("saggar-out/bin/a/x", "is an output; name its target")
 	f.fails("//none:x", "no such package //none")
 	f.Dir = "a"
 	f.same(f.labels(), "//a:a", "//a:x", "//a/b:a", "//a/b:x")

@@ -17,6 +17,9 @@ func (w *Workspace) ParsePattern(text, dir string) (label.Pattern, error) {
 	if err != nil {
 		return p, err
 	}
+	if p.Bare && label.Within(p.Package, OutputDir) {
+		return p, fmt.Errorf("%s is an output; name its target instead, as 'saggar tool targets' lists it", text)
+	}
 	if p.Bare && !w.main.isPackage(p.Package) {
 		// The path names a target of the nearest package above it.
 		whole := p.Package
