@@ -27,7 +27,29 @@ func SharedLibraries(env []string, programs ...string) []string {
 	return search.found
 }
 
+// LoadedLibraries lists the libraries, the C library among them, that are in a
+// process once the program host, which may be empty, has opened the modules.
+// The folders in fallback are searched after all others.
+func LoadedLibraries(env []string, host string, modules, fallback []string) []string {
+	search := librarySearch{
+		fromEnv: filepath.SplitList(Getenv(env, "LD_LIBRARY_PATH")),
+		seen:    map[string]bool{}, fallback: fallback, loaded: map[string]bool{},
+	}
+	var inherited []string
+	if resolved, err := filepath.EvalSymlinks(host); err == nil {
+		inherited = search.visit(resolved, nil)
+	}
+	for _, module := range modules {
+		search.visit(module, inherited)
+	}
+	return search.found
+}
+
 type librarySearch struct {
+	fallback []string
+	// loaded is set for the search of one whole process, and holds the names that
+	// have been found: the loader looks for each only once.
+	loaded  map[string]bool
 	fromEnv []string
 	system  []string
 	seen    map[string]bool
@@ -35,11 +57,11 @@ type librarySearch struct {
 }
 
 // visit adds what the file at path needs. inherited is the DT_RPATH of the
-// files that led to it.
-func (s *librarySearch) visit(path string, inherited []string) {
+// files that led to it. The result is what the file passes on in turn.
+func (s *librarySearch) visit(path string, inherited []string) []string {
 	file, err := elf.Open(path)
 	if err != nil {
-		return
+		return nil
 	}
 	defer file.Close()
 	runPath := dynamicFolders(file, elf.DT_RUNPATH, path)
@@ -51,11 +73,11 @@ func (s *librarySearch) visit(path string, inherited []string) {
 	if s.system == nil {
 		s.system = append(loaderFolders("/etc/ld.so.conf", 0), "/lib64", "/usr/lib64", "/lib", "/usr/lib")
 	}
-	folders = append(folders, s.system...)
+	folders = slices.Concat(folders, s.system, s.fallback)
 
 	needed, _ := file.DynString(elf.DT_NEEDED)
 	for _, name := range needed {
-		if partOfLibc(name) {
+		if s.loaded[name] || s.loaded == nil && partOfLibc(name) {
 			continue
 		}
 		for _, folder := range folders {
@@ -64,13 +86,16 @@ func (s *librarySearch) visit(path string, inherited []string) {
 				break
 			}
 			if filepath.IsAbs(candidate) && loadable(candidate, file) {
-				s.seen[candidate] = true
+				if s.seen[candidate] = true; s.loaded != nil {
+					s.loaded[name] = true
+				}
 				s.found = append(s.found, candidate)
 				s.visit(candidate, inherited)
 				break
 			}
 		}
 	}
+	return inherited
 }
 
 func dynamicFolders(file *elf.File, tag elf.DynTag, path string) []string {

@@ -21,6 +21,7 @@ import (
 type buildFlags struct {
 	workspaceFlags
 	dir, manifest   string
+	outcome         string
 	jobs, failures  int
 	dryRun, verbose bool
 }
@@ -61,6 +62,8 @@ Compiles, archives and links are cached, and every step is recorded.`,
 	cmd.Flags().IntVarP(&flags.failures, "keep-going", "k", 1, "go on until `N` steps have failed; 0 is no limit")
 	cmd.Flags().BoolVarP(&flags.dryRun, "dry-run", "n", false, "list the steps that are out of date, and run none")
 	cmd.Flags().BoolVarP(&flags.verbose, "verbose", "v", false, "print whole commands")
+	cmd.Flags().StringVar(&flags.outcome, "outcome", "", "for the Python package: describe the result in `FILE`")
+	_ = cmd.Flags().MarkHidden("outcome")
 	flags.addFlags(cmd)
 	return cmd
 }
@@ -85,7 +88,7 @@ func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []s
 		Manifest: f.manifest, LoadDyndep: ninja.LoadDyndep, Targets: targets,
 		Open: func(g *graph.Graph) (build.Folder, error) { return session.Open(g) },
 		Jobs: f.jobs, ConfiguredJobs: session.Settings.Jobs, Failures: f.failures,
-		Observer: display, Say: say,
+		Observer: session.Observe(display), Say: say,
 	}
 	options.DryRun = f.dryRun
 	if workspace != nil {
@@ -94,12 +97,14 @@ func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []s
 	_, err = build.Run(ctx, options)
 	code := build.ExitCode(err)
 	session.Finish(code)
-	if err != nil && len(session.Failures()) == 0 {
+	failures := diagnose.Steps(ctx, session.Settings, session.Failures())
+	writeOutcome(f.outcome, failures, session.Notices(), err)
+	if err != nil && len(failures) == 0 {
 		fmt.Fprintln(os.Stderr, "saggar: error:", err)
 		return exitCode(code)
 	}
 	display.Close(f.dryRun)
-	fmt.Print(diagnose.Summary(diagnose.Steps(ctx, session.Settings, session.Failures())))
+	fmt.Print(diagnose.Summary(failures))
 	if code != 0 {
 		return exitCode(code)
 	}

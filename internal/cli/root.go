@@ -54,6 +54,6 @@ link in a pinned environment, caches the results, and records every command.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(newBuild(), newNinja(), newLog(), newShow(), newWhy(), newCache(), newTool(), newToolchain())
+	root.AddCommand(newBuild(), newNinja(), newRun(), newLog(), newShow(), newWhy(), newCache(), newTool(), newToolchain())
 	return root
 }

@@ -70,12 +70,13 @@ func runBuild(f *flags) int {
 	if err != nil {
 		return report(err)
 	}
-	options.Observer, options.Say = display, display.say
+	options.Say = display.say
 	var phases stats
 	if f.stats {
 		options.Timed = phases.add
 	}
 	session := runner.Start(runner.Options{Settings: settings, Args: os.Args, DryRun: f.DryRun, Notify: display.notify})
+	options.Observer = session.Observe(display)
 	options.Open = func(g *graph.Graph) (build.Folder, error) { return session.Open(g) }
 
 	result, err := build.Run(ctx, options)

@@ -1,6 +1,7 @@
 package relocate
 
 import (
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -20,15 +21,37 @@ const (
 	environmentName = "/saggar/env"
 )
 
+// purposeVariable is how a build backend says what its build is for, "wheel" or
+// "development". pip builds either in the user's own tree.
+const purposeVariable = "SAGGAR_PURPOSE"
+
 // Applies reports whether a build in dir is relocated.
-func Applies(mode config.Relocate, dir string) bool {
-	return mode == config.RelocateOn || mode == config.RelocateAuto && throwawayFolder(dir, unpackedSources) != ""
+func Applies(mode config.Relocate, dir string, env []string) bool {
+	purpose := toolchain.Getenv(env, purposeVariable)
+	if mode != config.RelocateAuto || purpose == "development" {
+		return mode == config.RelocateOn
+	}
+	return (purpose == "wheel" || throwawayFolder(dir, unpackedSources) != "") && !configuredForDebugging(dir)
+}
+
+// configuredForDebugging reads the build type that CMake or Meson was given.
+func configuredForDebugging(dir string) bool {
+	says := func(file, setting string) bool {
+		text, _ := os.ReadFile(filepath.Join(dir, file))
+		for line := range strings.Lines(string(text)) {
+			if name, value, _ := strings.Cut(line, "="); strings.HasPrefix(name, setting) && strings.EqualFold(strings.TrimSpace(value), "debug") {
+				return true
+			}
+		}
+		return false
+	}
+	return says("CMakeCache.txt", "CMAKE_BUILD_TYPE:") || says("meson-private/cmd_line.txt", "buildtype ")
 }
 
 // Choose returns the roots of a build in the real folder dir, given the paths
 // of its source files.
 func Choose(mode config.Relocate, dir string, sources, env []string) Mapping {
-	if !Applies(mode, dir) {
+	if !Applies(mode, dir, env) {
 		return nil
 	}
 	common := sourceFolder(sources, dir)

@@ -106,7 +106,7 @@ func (f *Folder) Close() {
 // but looks at the file system only if a known step runs.
 func (f *Folder) roots() func() relocate.Mapping {
 	var sources []string
-	if relocate.Applies(f.Settings.Relocate, f.dir) {
+	if relocate.Applies(f.Settings.Relocate, f.dir, f.env) {
 		for id := range graph.StepID(f.graph.NumSteps()) {
 			if traits := f.graph.Traits(id); traits.Phony || traits.Generator {
 				continue

@@ -56,6 +56,7 @@ func (f *Folder) Run(ctx context.Context, job *schedule.Job) schedule.Result {
 	rec.Output, _ = output.Bytes()
 	rec.Duration = time.Since(rec.Start)
 	f.add(rec)
+	f.checkModules(rec)
 	return schedule.Result{ExitCode: rec.ExitCode, Output: output, Cached: rec.Result == record.Cached, Saved: rec.Saved}
 }
 

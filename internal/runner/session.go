@@ -16,6 +16,7 @@ import (
 	"github.com/saggar-build/saggar/internal/drivers"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/relay"
 	"github.com/saggar-build/saggar/internal/sandbox"
 	"github.com/saggar-build/saggar/internal/upkeep"
 	"github.com/saggar-build/saggar/internal/version"
@@ -45,11 +46,13 @@ type Session struct {
 	drivers  *drivers.Registry
 	executor *sandbox.Executor
 	record   *record.Writer
+	relay    *relay.Sender
 	// buildVariables is the part of env that an opaque step's record may hold.
 	buildVariables func() []string
 
 	mu       sync.Mutex
 	noticed  map[string]bool
+	notices  []string
 	failures []*record.Step
 }
 
@@ -61,7 +64,8 @@ func Start(options Options) *Session {
 	}
 	s.reader = files.NewReader(s.cache)
 	s.drivers = drivers.New(options.Settings, s.cache, s.reader)
-	s.record = record.Begin(options.Settings.Home, record.Build{Args: options.Args, Dir: s.dir, Start: time.Now(), Version: version.Number})
+	s.relay = relay.Connect(s.env, s.dir)
+	s.record = record.Begin(options.Settings.Home, record.Build{ID: s.relay.Record, Args: options.Args, Dir: s.dir, Start: time.Now(), Version: version.Number})
 	s.buildVariables = sync.OnceValue(func() []string { return record.BuildVariables(s.env) })
 	return s
 }
@@ -100,10 +104,13 @@ func (s *Session) notify(line string) { s.notifyOnce(line, line) }
 func (s *Session) notifyOnce(topic, line string) {
 	s.mu.Lock()
 	seen := s.noticed[topic]
-	s.noticed[topic] = true
+	if s.noticed[topic] = true; !seen {
+		s.notices = append(s.notices, "saggar: "+line)
+	}
 	s.mu.Unlock()
 	if !seen {
 		s.Notify("saggar: " + line)
+		s.relay.Notice("saggar: " + line)
 	}
 }
 

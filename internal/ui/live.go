@@ -135,7 +135,7 @@ func (l *Live) print(line string) {
 func (l *Live) stepLine(event *schedule.Event) string {
 	text := event.Job.Recipe.Command
 	if !l.verbose {
-		text = label(event.Job)
+		text = Label(event.Job)
 	}
 	if event.Result.Cached {
 		text += l.style(green, " (cached)")
@@ -143,8 +143,8 @@ func (l *Live) stepLine(event *schedule.Event) string {
 	return fmt.Sprintf("[%d/%d] %s", event.Progress.Finished, event.Progress.Total, text)
 }
 
-// label names a step on one line.
-func label(job *schedule.Job) string {
+// Label names a step on one line.
+func Label(job *schedule.Job) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '
@@ -192,7 +192,7 @@ func (l *Live) draw() {
 	lines := []string{fmt.Sprintf("[%s%s] %d/%d, %d cached, %s", l.style(green, strings.Repeat("=", filled)),
 		strings.Repeat(" ", barWidth-filled), p.Finished, p.Total, p.Cached, age(l.began))}
 	for _, event := range l.running[:min(len(l.running), shownSteps)] {
-		lines = append(lines, l.style(faint, fmt.Sprintf("%7s  ", age(event.Start)))+label(event.Job))
+		lines = append(lines, l.style(faint, fmt.Sprintf("%7s  ", age(event.Start)))+Label(event.Job))
 	}
 	if hidden := len(l.running) - shownSteps; hidden > 0 {
 		lines = append(lines, l.style(faint, fmt.Sprintf("         and %d more", hidden)))

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+
+	"github.com/saggar-build/saggar/internal/diagnose"
+	"github.com/saggar-build/saggar/internal/schedule"
+)
+
+// outcome is what `saggar build --outcome` tells the Python package, which ships
+// with the binary.
+type outcome struct {
+	Failures []failedStep `json:"failures"`
+	Notices  []string     `json:"notices"`
+	// Error is why the build stopped.
+	Error       string `json:"error"`
+	Interrupted bool   `json:"interrupted"`
+}
+
+type failedStep struct {
+	Output     string `json:"output"`
+	Command    string `json:"command"`
+	FirstError string `json:"first_error"`
+	Replay     string `json:"replay"`
+	Summary    string `json:"summary"`
+}
+
+// writeOutcome does nothing without a path. A reader that finds no file falls
+// back on the exit code.
+func writeOutcome(path string, failures []diagnose.Failure, notices []string, stopped error) {
+	if path == "" {
+		return
+	}
+	o := outcome{Notices: notices}
+	if stopped != nil {
+		o.Error, o.Interrupted = stopped.Error(), errors.Is(stopped, schedule.ErrInterrupted)
+	}
+	for _, f := range failures {
+		o.Failures = append(o.Failures, failedStep{f.Step.Outputs[0], f.Step.Command, f.Headline(), f.Replay(), diagnose.Summary([]diagnose.Failure{f})})
+	}
+	if data, err := json.Marshal(o); err == nil {
+		_ = os.WriteFile(path, data, 0o600)
+	}
+}

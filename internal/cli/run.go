@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/saggar-build/saggar/internal/diagnose"
+	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/relay"
+	"github.com/saggar-build/saggar/internal/runner"
+	"github.com/saggar-build/saggar/internal/takeover"
+	"github.com/saggar-build/saggar/internal/ui"
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+func newRun() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run [--] COMMAND [ARGUMENT...]",
+		Short: "Run pip, python or cmake, with Saggar doing their builds",
+		Long: `Run a command with Saggar as its ninja, and as the builder of the extensions
+of setup scripts and of PyTorch's load and load_inline. The project needs no
+change. All its builds make one record, and the exit code is the command's.`,
+		Example: `  saggar run -- pip install .
+  saggar run -- python train.py
+  saggar run -- cmake -B build`,
+		DisableFlagsInUseLine: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("give a command, as in 'saggar run -- pip install .'")
+			}
+			return runCommand(cmd.Context(), args)
+		},
+	}
+	cmd.Flags().SetInterspersed(false)
+	return cmd
+}
+
+func runCommand(ctx context.Context, args []string) error {
+	began := time.Now()
+	session, err := startSession(".", runner.Options{})
+	if err != nil {
+		return err
+	}
+	id := session.Lead()
+	env, finish := prepareRun(session.Settings.Home, id, args[0])
+	exit, err := takeover.Run(args, env)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "saggar: error:", err)
+	}
+	finish()
+	if whole, err := record.Open(session.Settings.Home, id); err == nil && whole.Counts.Total() > 0 {
+		fmt.Fprintln(os.Stderr, "saggar:", describeCounts(whole.Counts, time.Since(began)))
+		if exit.Code != 0 {
+			failures := slices.DeleteFunc(diagnose.Build(ctx, session.Settings, whole),
+				func(f diagnose.Failure) bool { return relay.IsProbe(f.Step.Dir) })
+			fmt.Fprint(os.Stderr, diagnose.Summary(failures))
+		}
+	}
+	session.Finish(exit.Code)
+	exit.Imitate()
+	return exitCode(exit.Code)
+}
+
+// prepareRun returns the command's environment, and what to call when it has
+// ended. What cannot be set up costs a line, and the command runs without it.
+func prepareRun(home, id, command string) (env []string, finish func()) {
+	env, err := takeover.Environment(home, command, os.Environ())
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "saggar: the command runs without Saggar, whose home cannot be written:", err)
+		return os.Environ(), func() {}
+	}
+	listener, err := relay.Listen(id, os.Stderr, ui.DetectTerminal(os.Stderr).Smart)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "saggar: progress will not show, and each build will have its own record:", err)
+		return env, func() {}
+	}
+	return toolchain.Setenv(env, listener.Setting), listener.Close
+}
+
+func describeCounts(counts record.Counts, took time.Duration) string {
+	line := fmt.Sprintf("%d ran, %d cached", counts.Ran+counts.Remote, counts.Cached)
+	if counts.Failed > 0 {
+		line += fmt.Sprintf(", %d failed", counts.Failed)
+	}
+	return fmt.Sprintf("%s in %s, %s saved", line, ui.Duration(took), ui.Duration(counts.Saved))
+}

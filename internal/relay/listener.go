@@ -1,0 +1,135 @@
+package relay
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	poll = 100 * time.Millisecond
+	// Running steps are named after firstSilence, and then after silences that
+	// double up to longestSilence.
+	firstSilence   = 3 * time.Second
+	longestSilence = time.Minute
+)
+
+// Listener prints what builds send. It writes whole lines and no panel, since
+// the command draws on the same terminal.
+type Listener struct {
+	// Setting is the NAME=value entry that leads builds here.
+	Setting string
+
+	file   *os.File
+	reader *bufio.Reader
+	// partial is a line that has not been written to its end yet.
+	partial []byte
+	out     io.Writer
+	// erase starts each line.
+	erase   string
+	running []message
+	noticed map[string]bool
+	// Nothing has been printed since quiet, and patience is how long that may last.
+	quiet    time.Time
+	patience time.Duration
+	stop     chan struct{}
+}
+
+// Listen starts to print the progress of the builds that join a record. On a
+// terminal, each line replaces what the command has left unfinished there.
+func Listen(record string, out io.Writer, terminal bool) (*Listener, error) {
+	file, err := os.CreateTemp("", "saggar-run-")
+	if err != nil {
+		return nil, err
+	}
+	l := &Listener{
+		Setting: fmt.Sprintf("%s=%s:%d:%s", variable, record, os.Getpid(), file.Name()),
+		file:    file, reader: bufio.NewReader(file), out: out,
+		noticed: map[string]bool{}, patience: firstSilence, stop: make(chan struct{}),
+	}
+	if terminal {
+		l.erase = "\r\x1b[K"
+	}
+	go l.follow()
+	return l, nil
+}
+
+// Close prints what remains.
+func (l *Listener) Close() {
+	l.stop <- struct{}{}
+	l.drain()
+	_ = l.file.Close()
+	_ = os.Remove(l.file.Name())
+}
+
+func (l *Listener) follow() {
+	ticks := time.Tick(poll)
+	for {
+		select {
+		case <-l.stop:
+			return
+		case <-ticks:
+			l.drain()
+			l.breakSilence()
+		}
+	}
+}
+
+func (l *Listener) drain() {
+	for {
+		more, err := l.reader.ReadBytes('\n')
+		if l.partial = append(l.partial, more...); err != nil {
+			return
+		}
+		var m message
+		if json.Unmarshal(l.partial, &m) == nil {
+			l.receive(m)
+		}
+		l.partial = l.partial[:0]
+	}
+}
+
+func (l *Listener) receive(m message) {
+	switch {
+	case m.Notice != "":
+		if !l.noticed[m.Notice] {
+			l.noticed[m.Notice] = true
+			l.print(m.Notice)
+		}
+	case m.Outcome == "":
+		if len(l.running) == 0 {
+			l.quiet = time.Now()
+		}
+		l.running = append(l.running, m)
+	default:
+		l.running = slices.DeleteFunc(l.running, func(r message) bool { return r.Step == m.Step })
+		l.patience = firstSilence
+		l.print(fmt.Sprintf("saggar: [%d/%d] %s (%s)", m.Finished, m.Total, m.Label, m.Outcome))
+	}
+}
+
+func (l *Listener) breakSilence() {
+	const named = 3
+	if len(l.running) == 0 || time.Since(l.quiet) < l.patience {
+		return
+	}
+	var labels []string
+	for _, m := range l.running[:min(named, len(l.running))] {
+		labels = append(labels, m.Label)
+	}
+	if more := len(l.running) - named; more > 0 {
+		labels = append(labels, fmt.Sprintf("and %d more", more))
+	}
+	l.patience = min(2*l.patience, longestSilence)
+	l.print("saggar: running: " + strings.Join(labels, ", "))
+}
+
+func (l *Listener) print(line string) {
+	l.quiet = time.Now()
+	fmt.Fprintln(l.out, l.erase+line)
+}

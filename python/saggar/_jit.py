@@ -1,0 +1,108 @@
+"""PyTorch's `load` and `load_inline`, with Saggar as their build and their lock."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import os
+import types
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from torch.utils import cpp_extension
+
+from . import _program
+from ._capture import unrecognized_torch
+
+_torch: Any = cpp_extension
+
+
+def _build(build_directory: str, verbose: bool, error_prefix: str) -> None:
+    arguments = [f"--directory={build_directory}", *(["--verbose"] if verbose else [])]
+    outcome = _program.build(arguments, quiet=not verbose)
+    if outcome.exit_code != 0:
+        raise outcome.error(error_prefix)
+
+
+class _Held:
+    """Stands in for torch's lock, whose file outlives a killed build in older versions."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    def try_acquire(self) -> bool:
+        return True
+
+    def release(self) -> None:
+        pass
+
+
+@contextlib.contextmanager
+def _locked(folder: str) -> Iterator[None]:
+    """Hold a lock that the system drops with its process."""
+    import fcntl
+
+    with contextlib.ExitStack() as stack:
+        # Where there are no locks, loading goes ahead.
+        with contextlib.suppress(OSError):
+            os.makedirs(folder, exist_ok=True)
+            file = stack.enter_context(open(os.path.join(folder, ".saggar_load"), "a"))
+            fcntl.flock(file, fcntl.LOCK_EX)
+            # A process that was forked meanwhile would keep it past the close.
+            stack.callback(fcntl.flock, file, fcntl.LOCK_UN)
+        yield
+
+
+def _rebound(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Copy torch's functions into a namespace that has ours.
+
+    torch's module stays as it is, for other threads and for callers of its own `load`.
+    """
+    stock = vars(_torch)
+    namespace = dict(stock)
+
+    def copy(value: Any) -> Any:
+        if not isinstance(value, types.FunctionType) or value.__globals__ is not stock:
+            return value
+        twin = types.FunctionType(
+            value.__code__, namespace, value.__name__, value.__defaults__, value.__closure__
+        )
+        twin.__kwdefaults__ = value.__kwdefaults__
+        return twin
+
+    namespace.update({name: copy(value) for name, value in namespace.items()})
+    namespace.update(_run_ninja_build=_build, is_ninja_available=lambda: True, FileBaton=_Held)
+    rebound: Callable[..., Any] = copy(function)
+    return rebound
+
+
+def _obstacle(stock: Callable[..., Any]) -> str:
+    if getattr(stock, "__globals__", None) is not vars(_torch):
+        return f"torch's {stock.__name__} is wrapped"
+    if not {"name", "build_directory"} <= inspect.signature(stock).parameters.keys():
+        return f"this version of torch has a new kind of {stock.__name__}"
+    return unrecognized_torch(_torch)
+
+
+def _take_over(stock: Callable[..., Any]) -> Callable[..., Any]:
+    # Under `saggar run`, another copy of this package has been here.
+    stock = getattr(stock, "_saggar_stock", stock)
+
+    @functools.wraps(stock)
+    def function(*args: Any, **kwargs: Any) -> Any:
+        if reason := _obstacle(stock):
+            _program.say(f"using the stock build, since {reason}")
+            return stock(*args, **kwargs)
+        given = inspect.signature(stock).bind(*args, **kwargs).arguments
+        folder = given.get("build_directory") or _torch._get_build_directory(given["name"], False)
+        # The lock covers the writing of inline sources, which torch's does not.
+        with _locked(folder):
+            return _rebound(stock)(*args, **kwargs)
+
+    vars(function)["_saggar_stock"] = stock
+    return function
+
+
+load = _take_over(cpp_extension.load)
+load_inline = _take_over(cpp_extension.load_inline)

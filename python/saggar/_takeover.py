@@ -1,0 +1,52 @@
+"""How `saggar run` adjusts the modules that take part in a build."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+
+def adjust_distribution(module: Any) -> None:
+    """Adopt the `build_ext` command of any setup script."""
+    stock = module.Distribution.run_command
+
+    @functools.wraps(stock)
+    def run_command(self: Any, command: str) -> None:
+        if command == "build_ext" and not self.have_run.get(command):
+            from ._command import adopted
+
+            builder = self.get_command_obj(command)
+            builder.ensure_finalized()
+            if hasattr(builder, "build_extension"):
+                with adopted(builder):
+                    stock(self, command)
+                return
+        stock(self, command)
+
+    module.Distribution.run_command = run_command
+
+
+def adjust_torch(module: Any) -> None:
+    """Replace `load` and `load_inline`."""
+    from . import _jit
+
+    module.load, module.load_inline = _jit.load, _jit.load_inline
+
+
+def adjust_backend(module: Any) -> None:
+    """Have a build backend that runs ninja say what its builds are for."""
+
+    def with_purpose(stock: Callable[..., str], value: str) -> Callable[..., str]:
+        @functools.wraps(stock)
+        def hook(*args: Any, **kwargs: Any) -> str:
+            from ._command import purpose
+
+            with purpose(value):
+                return stock(*args, **kwargs)
+
+        return hook
+
+    for name, value in (("build_wheel", "wheel"), ("build_editable", "development")):
+        if hasattr(module, name):
+            setattr(module, name, with_purpose(getattr(module, name), value))

@@ -1,0 +1,237 @@
+"""saggar.build_ext, with plain setuptools, pybind11 and Cython."""
+
+from __future__ import annotations
+
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+from project import PIP_WHEEL, PYTHON, ROOT, Project, module, need
+
+
+def two_extensions(project: Project) -> None:
+    project.write(
+        {
+            "a.c": module("a", "shared()", "int shared(void);"),
+            "b.c": module("b", "shared()", "int shared(void);"),
+            "lib/shared.c": '#include "base.h"\nint shared(void) { return BASE + N; }\n',
+            "lib/base.h": "#define BASE 10\n",
+            "notes.txt": "",
+        }
+    )
+    project.setup(
+        "Extension('a', ['a.c', 'lib/shared.c'], define_macros=[('N', '1')]),"
+        "Extension('b', ['b.c', os.path.abspath('lib/shared.c')], define_macros=[('N', '2')],"
+        "          depends=['notes.txt'])"
+    )
+
+
+def test_extensions_share_one_graph_but_no_object(project: Project) -> None:
+    two_extensions(project)
+    assert "warning" not in project.build()
+    assert (project.value("a"), project.value("b")) == (11, 12)
+    assert len(project.builds()) == 1
+    assert [step["known"] for step in project.steps()] == [True] * 6
+
+    project.build()
+    assert project.steps() == []
+
+    # The stock build would miss a header that `depends` does not name.
+    project.write({"lib/base.h": "#define BASE 20\n"})
+    project.build()
+    assert (project.value("a"), project.value("b")) == (21, 22)
+
+    project.write({"notes.txt": "changed"})
+    project.build()
+    assert {
+        "b" in Path(step["outputs"][0]).parts
+        for step in project.steps()
+        if step["kind"] == "compile"
+    } == {True}
+
+    project.build("--force")
+    assert [step["result"] for step in project.steps()] == ["cached"] * 6
+
+
+def test_a_wheel_build_serves_another_folder(project: Project) -> None:
+    two_extensions(project)
+    shutil.copytree(project.folder, project.folder.with_name("elsewhere"))
+    modules = []
+    for result in ("ran", "cached"):
+        project.run(*PIP_WHEEL, "--no-build-isolation", ".")
+        assert [step["result"] for step in project.steps()] == [result] * 6
+        with zipfile.ZipFile(next(project.folder.glob("dist/*.whl"))) as wheel:
+            modules.append([wheel.read(name) for name in wheel.namelist() if name.endswith(".so")])
+        assert len(modules[-1]) == 2
+        assert bytes(project.folder) not in b"".join(modules[-1])
+        project.folder = project.folder.with_name("elsewhere")
+    assert modules[0] == modules[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "setting", "relocated"),
+    [
+        ("bdist_wheel", "auto", True),
+        ("bdist_wheel", "off", False),
+        ("build_ext --debug bdist_wheel", "auto", False),
+        ("build_ext --inplace", "auto", False),
+        ("build_ext --inplace", "on", True),
+    ],
+)
+def test_what_is_relocated(project: Project, arguments: str, setting: str, relocated: bool) -> None:
+    # Even pip's folder does not outweigh what the build is for.
+    project.folder = project.folder / "pip-req-build-x"
+    project.write({"a.c": module("a"), "saggar.toml": f'relocate = "{setting}"'})
+    project.setup("Extension('a', ['a.c'])")
+    project.run(PYTHON, "setup.py", *arguments.split())
+    assert [bool(step["roots"]) for step in project.steps()] == [relocated] * 2
+
+
+def test_editable_installs_keep_their_paths_and_their_objects(project: Project) -> None:
+    project.write({"a.c": module("a")})
+    project.setup("Extension('a', ['a.c'], py_limited_api=True)")
+    editable = "from setuptools import build_meta; build_meta.build_editable('dist')"
+    project.run(PYTHON, "-c", editable)
+    assert (project.folder / "a.abi3.so").exists()
+    assert project.value("a") == 42
+    assert not any(step["roots"] for step in project.steps())
+    project.run(PYTHON, "-c", editable)
+    assert project.results() == ["link a: ran"]
+
+
+@pytest.mark.parametrize(("options", "env"), [(["--parallel=1"], "8"), ([], "1")])
+def test_job_limits(project: Project, options: list[str], env: str) -> None:
+    project.write({"a.c": module("a")})
+    project.setup("Extension('a', ['a.c'])")
+    project.build(*options, MAX_JOBS=env)
+    assert "--jobs=1" in project.builds()[0]["args"]
+
+
+def test_an_optional_extension_may_fail(project: Project) -> None:
+    project.write({"bad.c": "#error no such luck\n", "good.c": module("good")})
+    project.setup("Extension('bad', ['bad.c'], optional=True), Extension('good', ['good.c'])")
+    assert 'building extension "bad" failed' in project.build("--parallel=1")
+    assert project.value("good") == 42
+
+    project.write({"good.c": "#error nor here\n"})
+    assert 'error: building extension "good" failed' in project.build(code=1)
+
+
+def test_a_missing_source_is_named(project: Project) -> None:
+    project.setup("Extension('a', ['absent.c'])")
+    assert "absent.c" in project.build(code=1).splitlines()[-1]
+
+
+def test_a_missing_source_of_an_optional_extension(project: Project) -> None:
+    project.write({"good.c": module("good")})
+    project.setup("Extension('a', ['absent.c'], optional=True), Extension('good', ['good.c'])")
+    assert 'building extension "a" failed' in project.build()
+    assert project.value("good") == 42
+
+
+def test_a_scripts_own_build_extension_sees_each_result(project: Project) -> None:
+    project.write({"bad.c": "int x = undeclared;\n", "good.c": module("good"), "probe.c": "?"})
+    project.setup(
+        "Extension('bad', ['bad.c']), Extension('good', ['good.c'])",
+        "Command",
+        """
+        from setuptools.errors import CompileError
+        class Command(saggar.build_ext):
+            def build_extension(self, ext):
+                try:
+                    self.compiler.compile(['probe.c'])
+                except CompileError:
+                    print('the probe failed')
+                try:
+                    super().build_extension(ext)
+                    print('made', os.path.exists(self.get_ext_fullpath(ext.name)))
+                except CompileError as error:
+                    assert isinstance(error, saggar.BuildError)
+                    print(error.step, error.first_error, error.replay, sep='|')
+        """,
+    )
+    output = project.run(PYTHON, "setup.py", "build_ext")
+    assert "the probe failed" in output
+    assert "made True" in output
+    step, first_error, replay = next(x for x in output.splitlines() if "|saggar" in x).split("|")
+    assert step.endswith("bad/bad.o")
+    assert first_error.startswith("bad.c:1:9: error:")
+    assert "undeclared" in project.run(project.program, *replay.split()[1:], code=1)
+
+
+def test_an_extension_may_link_to_an_earlier_one(project: Project) -> None:
+    project.write({"a.c": module("a"), "b.c": module("b")})
+    project.setup(
+        "Extension('a', ['a.c'], py_limited_api=True),"
+        "Extension('b', ['b.c'], libraries=[':a.abi3.so'], library_dirs=['out'])"
+    )
+    project.run(PYTHON, "setup.py", "build_ext", "--build-lib=out")
+    links = {step["description"]: step for step in project.steps()}
+    assert "out/a.abi3.so" in links["link b"]["sources"]
+
+
+def test_odd_paths_and_flags_stay_as_they_are(project: Project) -> None:
+    project.write({"é $x: |y/a.c": module("a", "sizeof TEXT"), "../up.c": "int up;\n"})
+    project.setup(
+        """Extension('a', ['é $x: |y/a.c', '../up.c'], define_macros=[('TEXT', '"$HOME; `id`"')])"""
+    )
+    project.build()
+    assert project.value("a") == len("$HOME; `id`") + 1
+    assert all("/a/" in step["outputs"][0] for step in project.steps() if step["kind"] == "compile")
+
+
+def test_unknown_internals_get_the_stock_build(project: Project) -> None:
+    project.write({"a.c": module("a")})
+    project.setup(
+        "Extension('a', ['a.c'])",
+        before="from distutils.command.build_ext import build_ext\n"
+        "del build_ext._build_extensions_parallel",
+    )
+    assert project.build().count("saggar: using the stock build, since") == 1
+    assert project.value("a") == 42
+    assert project.builds() == []
+
+
+def test_cython(project: Project) -> None:
+    need("Cython")
+    project.write({"a.pyx": "value = 7\n"})
+    project.setup("Extension('a', ['a.pyx'], extra_compile_args=['-O0'])")
+    assert "warning" not in project.build()
+    assert project.value("a") == 7
+    assert project.results() == ["compile a.c: ran", "link a: ran"]
+
+
+def test_pybind11_chooses_its_standard(project: Project) -> None:
+    need("pybind11")
+    project.write({"a.cpp": module("a")})
+    project.setup(
+        "Pybind11Extension('a', ['a.cpp'])",
+        before="from pybind11.setup_helpers import ParallelCompile, Pybind11Extension\n"
+        "ParallelCompile().install()",
+    )
+    project.build()
+    assert project.value("a") == 42
+    assert " -std=c++" in project.steps()[0]["command"]
+
+
+def test_a_build_target_as_an_extension(project: Project) -> None:
+    project.write(
+        {
+            "WORKSPACE": "",
+            "src/BUILD": 'load("@saggar//:defs.bzl", "py_extension")\n'
+            'py_extension(name = "a", srcs = ["a.c"], local_defines = ["N=$(n)"])\n',
+            "src/a.c": module("a", "N"),
+        }
+    )
+    project.setup("saggar.TargetExtension('a', '//src:a', defines={'n': '5'})")
+    project.build()
+    assert project.value("a") == 5
+
+    project.setup("saggar.TargetExtension('a', '//src:absent')")
+    assert "//src:absent" in project.build(code=1).splitlines()[-1]
+
+
+def test_importing_the_package_imports_no_builder(project: Project) -> None:
+    script = "import saggar, sys; print(saggar.__file__, {'torch', 'setuptools'} & {*sys.modules})"
+    assert project.run(PYTHON, "-c", script) == f"{ROOT}/python/saggar/__init__.py set()\n"
