@@ -113,6 +113,7 @@ func runScripts(t *testing.T, dir string, m mode) {
 		Dir:                 dir,
 		RequireExplicitExec: true,
 		Cmds:                commands,
+		Condition:           condition,
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".home")
 			tools := filepath.Join(env.WorkDir, ".tools")

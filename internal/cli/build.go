@@ -24,10 +24,14 @@ type buildFlags struct {
 	outcome         string
 	jobs, failures  int
 	dryRun, verbose bool
+	// drive is build.Run, or what does more with the same options.
+	drive func(context.Context, build.Options) (build.Result, error)
+	// sumsUp ends a build that succeeded with its counts.
+	sumsUp bool
 }
 
 func newBuild() *cobra.Command {
-	var flags buildFlags
+	flags := buildFlags{drive: build.Run, sumsUp: true}
 	cmd := &cobra.Command{
 		Use:   "build [TARGET...]",
 		Short: "Build this folder, with live progress",
@@ -39,33 +43,40 @@ Compiles, archives and links are cached, and every step is recorded.`,
   saggar build -c opt //python:_core
   saggar build -n -v            print the commands that would run`,
 		ValidArgsFunction: flags.completeTarget,
-		RunE: func(cmd *cobra.Command, targets []string) error {
-			if flags.jobs < 0 || flags.failures < 0 {
-				return errors.New("-j and -k take a number from 0 up")
-			}
-			if flags.jobs == 0 && cmd.Flags().Changed("jobs") {
-				flags.jobs = build.Unlimited
-			}
-			workspace, err := flags.find(flags.dir, cmd.Flags().Changed("file"))
-			if err != nil {
-				return err
-			}
-			if workspace != nil {
-				flags.dir = workspace.Root
-			}
-			return flags.run(cmd.Context(), workspace, targets)
-		},
+		RunE:              flags.start,
 	}
-	addDirectoryFlag(cmd, &flags.dir)
-	cmd.Flags().StringVarP(&flags.manifest, "file", "f", defaultManifest, "read the manifest from `FILE`")
-	cmd.Flags().IntVarP(&flags.jobs, "jobs", "j", 0, "run `N` steps at once; 0 is no limit (default: by the cores)")
+	flags.addFlags(cmd)
 	cmd.Flags().IntVarP(&flags.failures, "keep-going", "k", 1, "go on until `N` steps have failed; 0 is no limit")
 	cmd.Flags().BoolVarP(&flags.dryRun, "dry-run", "n", false, "list the steps that are out of date, and run none")
-	cmd.Flags().BoolVarP(&flags.verbose, "verbose", "v", false, "print whole commands")
 	cmd.Flags().StringVar(&flags.outcome, "outcome", "", "for the Python package: describe the result in `FILE`")
 	_ = cmd.Flags().MarkHidden("outcome")
-	flags.addFlags(cmd)
 	return cmd
+}
+
+// addFlags adds the flags of every command that builds.
+func (f *buildFlags) addFlags(cmd *cobra.Command) {
+	addDirectoryFlag(cmd, &f.dir)
+	cmd.Flags().StringVarP(&f.manifest, "file", "f", defaultManifest, "read the manifest from `FILE`")
+	cmd.Flags().IntVarP(&f.jobs, "jobs", "j", 0, "run `N` steps at once; 0 is no limit (default: by the cores)")
+	cmd.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "print whole commands")
+	f.workspaceFlags.addFlags(cmd)
+}
+
+func (f *buildFlags) start(cmd *cobra.Command, targets []string) error {
+	if f.jobs < 0 || f.failures < 0 {
+		return errors.New("-j and -k take a number from 0 up")
+	}
+	if f.jobs == 0 && cmd.Flags().Changed("jobs") {
+		f.jobs = build.Unlimited
+	}
+	workspace, err := f.find(f.dir, cmd.Flags().Changed("file"))
+	if err != nil {
+		return err
+	}
+	if workspace != nil {
+		f.dir = workspace.Root
+	}
+	return f.run(cmd.Context(), workspace, targets)
 }
 
 func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []string) error {
@@ -94,7 +105,7 @@ func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []s
 	if workspace != nil {
 		workspace.replaceManifest(ctx, &options, session)
 	}
-	_, err = build.Run(ctx, options)
+	_, err = f.drive(ctx, options)
 	code := build.ExitCode(err)
 	session.Finish(code)
 	failures := diagnose.Steps(ctx, session.Settings, session.Failures())
@@ -103,7 +114,9 @@ func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []s
 		fmt.Fprintln(os.Stderr, "saggar: error:", err)
 		return exitCode(code)
 	}
-	display.Close(f.dryRun)
+	if f.sumsUp || code != 0 {
+		display.Close(f.dryRun)
+	}
 	fmt.Print(diagnose.Summary(failures))
 	if code != 0 {
 		return exitCode(code)

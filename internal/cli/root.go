@@ -55,5 +55,6 @@ link in a pinned environment, caches the results, and records every command.`,
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	root.AddCommand(newBuild(), newNinja(), newRun(), newLog(), newShow(), newWhy(), newCache(), newTool(), newToolchain())
+	root.AddCommand(newVerify(), newDiff(), newExport())
 	return root
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/relocate"
 	"github.com/saggar-build/saggar/toolchain"
 )
 
@@ -57,7 +58,7 @@ type side struct {
 	*record.Step
 	// roots gives relocated folders their stable names. neutral does that too,
 	// and hides the scratch and build folders.
-	roots, neutral *strings.Replacer
+	roots, neutral replacer
 	other          *record.Step
 }
 
@@ -68,21 +69,24 @@ func newSide(step, other *record.Step) side {
 	}
 	all := append(slices.Clone(roots), driver.Root{Path: step.Scratch, Name: driver.Scratch})
 	if step.Dir != other.Dir {
-		all = append(all, driver.Root{Path: step.Dir, Name: "."})
+		// Of two roots with one path, the later is used.
+		all = append([]driver.Root{{Path: step.Dir, Name: "."}, {Path: checkout(step.Dir, other.Dir), Name: "{checkout}"}}, all...)
 	}
-	return side{Step: step, roots: replacer(roots), neutral: replacer(all), other: other}
+	return side{Step: step, roots: newReplacer(roots), neutral: newReplacer(all), other: other}
 }
 
-func replacer(roots []driver.Root) *strings.Replacer {
-	// A folder inside another has the longer path, and must be tried first.
-	slices.SortStableFunc(roots, func(a, b driver.Root) int { return len(b.Path) - len(a.Path) })
-	var pairs []string
-	for _, root := range roots {
-		if len(root.Path) > 1 {
-			pairs = append(pairs, root.Path, root.Name)
-		}
-	}
-	return strings.NewReplacer(pairs...)
+// replacer gives folders their names, wherever a path starts with one.
+type replacer relocate.Mapping
+
+func newReplacer(roots []driver.Root) replacer {
+	roots = slices.DeleteFunc(roots, func(root driver.Root) bool { return len(root.Path) <= 1 })
+	slices.SortStableFunc(roots, func(a, b driver.Root) int { return len(a.Path) - len(b.Path) })
+	return roots
+}
+
+func (r replacer) Replace(text string) string {
+	// The mapping sets each name between NULs.
+	return strings.ReplaceAll(relocate.Mapping(r).Text(text), "\x00", "")
 }
 
 func (s side) tools() map[string]string {

@@ -13,8 +13,8 @@ import (
 	"github.com/saggar-build/saggar/internal/record"
 )
 
-// This file declares every shape that --json prints. Scripts depend on them, so
-// fields may be added but not renamed or removed. A list is never null.
+// The types whose names end in JSON are what --json prints. Scripts depend on
+// them, so fields may be added but not renamed or removed. A list is never null.
 
 // LogJSON is what "saggar log" prints.
 type LogJSON struct {
@@ -192,7 +192,7 @@ type VerifyJSON struct {
 	Damaged []string `json:"damaged"`
 }
 
-// JSON writes one of this file's shapes.
+// JSON writes one of those shapes.
 func JSON(w io.Writer, shape any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
@@ -222,6 +222,10 @@ func buildJSON(b record.Build) BuildJSON {
 		shape.ExitCode = &b.ExitCode
 	}
 	return shape
+}
+
+func differenceJSON(d compare.Difference) DifferenceJSON {
+	return DifferenceJSON{Subject: d.Subject, Name: d.Name, Before: orEmpty(d.Before), After: orEmpty(d.After)}
 }
 
 func stepJSON(s *record.Step, detail record.Detail) StepJSON {
@@ -295,9 +299,7 @@ func (y Why) JSON() any {
 	s := y.Step
 	shape := WhyJSON{
 		ID: s.ID, Outputs: orEmpty(s.Outputs), Result: s.Result, Reason: s.Reason, Opaque: s.Opaque, Missed: s.Missed, Uncached: s.Uncached,
-		Differences: each(y.Differences, func(d compare.Difference) DifferenceJSON {
-			return DifferenceJSON{Subject: d.Subject, Name: d.Name, Before: orEmpty(d.Before), After: orEmpty(d.After)}
-		}),
+		Differences: each(y.Differences, differenceJSON),
 	}
 	if y.Previous != nil {
 		shape.Previous = y.Previous.ID

@@ -1,0 +1,20 @@
+package e2e
+
+import (
+	"fmt"
+
+	"github.com/saggar-build/saggar/internal/sandbox"
+)
+
+// condition adds [aslr], for where address randomisation can be switched, and
+// [multicore], for where a step can be given fewer processors.
+func condition(name string) (bool, error) {
+	addresses, processors := sandbox.Variability()
+	switch name {
+	case "aslr":
+		return addresses == nil, nil
+	case "multicore":
+		return processors == nil, nil
+	}
+	return false, fmt.Errorf("unknown condition %q", name)
+}

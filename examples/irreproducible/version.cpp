@@ -1,0 +1,1 @@
+extern "C" int kernels_version() { return 1; }

@@ -1,0 +1,196 @@
+package verify
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/saggar-build/saggar/internal/disk"
+	"github.com/saggar-build/saggar/internal/files"
+)
+
+// shelfName is the shelf's folder, beside the build's logs.
+const shelfName = ".saggar_verify"
+
+// shelf holds the user's files while steps run again, and samples of the outputs
+// that came out otherwise. It is safe for concurrent use.
+type shelf struct {
+	dir string
+
+	mu sync.Mutex
+	// away holds the paths whose own files are on the shelf.
+	away map[string]bool
+	// spares has a way to a copy of each file that a step might edit.
+	spares map[string]func() (string, error)
+	// err is the first failure to put something back.
+	err error
+}
+
+// newShelf clears away the shelf of a verification that was killed. The build
+// that has just run has made up for what was on it.
+func newShelf(stateDir string) (*shelf, error) {
+	s := &shelf{dir: filepath.Join(stateDir, shelfName), away: map[string]bool{}, spares: map[string]func() (string, error){}}
+	if err := os.RemoveAll(s.dir); err != nil {
+		return nil, err
+	}
+	return s, os.Mkdir(s.dir, 0o700)
+}
+
+func (s *shelf) close() error {
+	_ = os.RemoveAll(s.dir)
+	return s.failure()
+}
+
+func (s *shelf) failure() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err
+}
+
+func (s *shelf) restored(path string, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.away, path)
+	if err != nil {
+		s.err = cmp.Or(s.err, fmt.Errorf("%s could not be put back, so the next build will make it again: %w", path, err))
+	}
+}
+
+// loan is the places of one step's files, lent to a run.
+type loan struct {
+	// originals are the step's outputs as the user's build left them.
+	originals map[string]files.Entry
+	shelf     *shelf
+	// kept has where each path's file is now, or "" if there was none.
+	kept map[string]string
+}
+
+func (l *loan) begin(s *shelf, paths []string) error {
+	l.shelf, l.kept = s, map[string]string{}
+	for _, path := range paths {
+		place := disk.TempPath(s.dir)
+		err := os.Rename(path, place)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			// The file may be on another file system.
+			place = disk.TempPath(filepath.Dir(path))
+			err = os.Rename(path, place)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			place = ""
+		} else if err != nil {
+			return err
+		}
+		l.kept[path] = place
+		s.mu.Lock()
+		s.away[path] = true
+		s.mu.Unlock()
+	}
+	return nil
+}
+
+// end puts the user's files back. It does nothing if they are there.
+func (l *loan) end() {
+	for path, place := range l.kept {
+		err := os.RemoveAll(path)
+		if place != "" {
+			err = disk.InFolder(path, func() error { return os.Rename(place, path) })
+		}
+		l.shelf.restored(path, err)
+	}
+	l.kept = nil
+}
+
+// protect copies those of some files that are the user's own, and returns what
+// puts back any that has changed since.
+func (s *shelf) protect(paths []string) (repair func(), err error) {
+	type protected struct {
+		path, spare string
+		stamp       files.Stamp
+	}
+	var all []protected
+	for _, path := range paths {
+		stamp := files.Lstat(path)
+		if spare := s.spareOf(path); spare != nil && stamp.Kind == files.File {
+			place, err := spare()
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, protected{path, place, stamp})
+		}
+	}
+	return func() {
+		for _, p := range all {
+			if files.Lstat(p.path) != p.stamp {
+				// Others may be reading the file, so it is replaced all at once.
+				temp := disk.TempPath(filepath.Dir(p.path))
+				err := copyFile(p.spare, temp)
+				if err == nil {
+					err = os.Rename(temp, p.path)
+				}
+				s.restored(p.path, err)
+			}
+		}
+	}, nil
+}
+
+// spareOf returns nil for a file that is a run's own.
+func (s *shelf) spareOf(path string) func() (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.away[path] {
+		return nil
+	}
+	if s.spares[path] == nil {
+		s.spares[path] = sync.OnceValues(func() (string, error) {
+			place := disk.TempPath(s.dir)
+			return place, copyFile(path, place)
+		})
+	}
+	return s.spares[path]
+}
+
+// keepSample copies an output as it is now. Without the copy, a difference is
+// still found, and only not shown.
+func (s *shelf) keepSample(output files.Entry) {
+	place := filepath.Join(s.dir, output.Digest.String())
+	if output.Kind == files.File {
+		_ = copyFile(output.Path, place)
+	} else if target, err := os.Readlink(output.Path); err == nil {
+		_ = os.WriteFile(place, []byte(target), disk.Private)
+	}
+}
+
+// sample returns a file with the content that an output had: a kept one, or else
+// the user's own if that is the same.
+func (s *shelf) sample(output, original files.Entry) string {
+	if output == original && output.Kind == files.File {
+		return output.Path
+	}
+	return filepath.Join(s.dir, output.Digest.String())
+}
+
+// copyFile makes a new file with the content, mode and time of another.
+func copyFile(from, to string) error {
+	source, info, err := disk.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := disk.CreateMode(to, disk.Private)
+	if err != nil {
+		return err
+	}
+	if !disk.Clone(target, source) {
+		_, err = io.Copy(target, source)
+	}
+	if err = cmp.Or(err, target.Close(), os.Chmod(to, info.Mode()), os.Chtimes(to, time.Time{}, info.ModTime())); err != nil {
+		_ = os.Remove(to)
+	}
+	return err
+}
