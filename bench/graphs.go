@@ -102,7 +102,7 @@ func opaqueGraph(b *bench, steps int) error {
 
 // knownGraph has compiles, observed and tracked as any are.
 func knownGraph(b *bench, steps int) error {
-	err := b.writeGraph(steps, "./gcc $FLAGS -MMD -MF $out.d -c $in -o $out", func(_ int, headers []string) string {
+	err := b.writeGraph(steps, "tools/bin/gcc $FLAGS -MMD -MF $out.d -c $in -o $out", func(_ int, headers []string) string {
 		var text strings.Builder
 		for _, header := range headers {
 			_, name, _ := strings.Cut(header, "/")
@@ -113,11 +113,12 @@ func knownGraph(b *bench, steps int) error {
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(b.path("gcc")); err != nil {
-		if err := b.write("standin.c", standIn); err != nil {
+	if _, err := os.Stat(b.path("tools")); err != nil {
+		// The real gcc looks for its parts beside the program that was called.
+		if err := errors.Join(b.write("tools/bin/standin.c", standIn), os.Symlink("/usr/lib", b.path("tools/lib"))); err != nil {
 			return err
 		}
-		if _, err := b.run("", "gcc", "-O2", "-static", "standin.c", "-o", "gcc"); err != nil {
+		if _, err := b.run("", "gcc", "-O2", "-static", "tools/bin/standin.c", "-o", "tools/bin/gcc"); err != nil {
 			return err
 		}
 	}

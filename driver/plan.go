@@ -103,6 +103,9 @@ type AccountRequest struct {
 	// the result can be stored.
 	Observed bool
 	Reads    []string
+	// Folders are those that the kernel saw the command look at, as a compiler
+	// does at each folder of its search. They are given under Plan.AccountsLinks.
+	Folders []string
 }
 
 // Account is what a command did, beyond what its Plan said.

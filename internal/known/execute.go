@@ -13,6 +13,7 @@ import (
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/action"
 	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/toolchain"
 )
@@ -127,8 +128,12 @@ func (w *work) account(ctx context.Context, r *run, c *call, plan driver.Plan, e
 		Scratch: r.scratch, ExitCode: r.ExitCode, Output: printed, Observed: w.observe,
 	}
 	for _, access := range r.Accesses {
-		if access.Found && access.Use&(action.Read|action.Written) == action.Read && !r.ignores(access.Path) {
+		switch {
+		case !access.Found || r.ignores(access.Path):
+		case access.Use&(action.Read|action.Written) == action.Read:
 			request.Reads = append(request.Reads, access.Path)
+		case access.Use == action.Looked && plan.AccountsLinks && files.Lstat(access.Path+"/").Kind == files.Folder:
+			request.Folders = append(request.Folders, access.Path)
 		}
 	}
 	d, err := c.tool.Open()

@@ -113,12 +113,12 @@ func (p *helpers) features() Features {
 	return p.available
 }
 
-// probe starts the helper that a known step needs, in the best way that works,
+// probe starts the helper that a compile needs, in the best way that works,
 // and keeps it for the first such step.
 func (p *helpers) probe() {
 	f := &p.available
 	for p.isolation <= filtered {
-		s := service{Observe: f.Observe == nil, Offline: true}
+		s := service{Observe: f.Observe == nil, Offline: true, IgnoreReadlink: f.Observe == nil}
 		h, g, err := startHelper(setup{Service: s, Isolation: p.isolation, Probe: true})
 		if err == nil {
 			if g.NoIsolation == "" && g.NoObserve == "" {

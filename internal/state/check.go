@@ -3,8 +3,8 @@ package state
 import (
 	"iter"
 	"path/filepath"
+	"slices"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -15,7 +15,6 @@ import (
 // survey stats every version, and marks those that may have changed. Reading
 // them waits until a step that the build wants depends on the answer.
 func (s *State) survey() {
-	var anyMoved, anyGuardMoved atomic.Bool
 	s.statuses = make([]status, len(s.versions))
 	s.modified = make([]int64, len(s.versions))
 	// The kernel walks a path that starts from the current folder sooner.
@@ -29,20 +28,21 @@ func (s *State) survey() {
 			if stamp.Kind == files.File {
 				s.modified[i] = stamp.Modified
 			}
-			if v.matches(stamp) {
-				continue
-			}
-			s.statuses[i] = moved
-			if v.query == guard {
-				anyGuardMoved.Store(true)
-			} else {
-				anyMoved.Store(true)
+			if !v.matches(stamp) {
+				s.statuses[i] = moved
 			}
 		}
 	})
 	s.cleared = make([]bool, len(s.runs))
-	s.doubtful = anyMoved.Load()
-	if anyGuardMoved.Load() {
+	anyGuardMoved := false
+	for id, status := range s.statuses {
+		if status == moved && s.versions[id].query == guard {
+			anyGuardMoved = true
+		} else if status == moved {
+			s.doubted = append(s.doubted, int32(id))
+		}
+	}
+	if anyGuardMoved {
 		s.searchMovedFolders()
 	}
 }
@@ -142,7 +142,7 @@ func (s *State) Changed(key Key) (Change, bool) {
 	if path, ok := s.appeared[hash]; ok {
 		return Change{Path: path, Was: files.Absent, Now: files.File}, true
 	}
-	if !s.doubtful && len(s.created) == 0 {
+	if len(s.doubted) == 0 && len(s.created) == 0 {
 		return Change{}, false
 	}
 	b := &s.decoded
@@ -155,7 +155,7 @@ func (s *State) Changed(key Key) (Change, bool) {
 		}
 	}
 	for _, run := range b.runs {
-		if s.cleared[run] {
+		if s.cleared[run] || !s.spansAny(run, s.doubted) {
 			continue
 		}
 		for id := range s.members(run, len(s.versions)) {
@@ -226,7 +226,10 @@ func (s *State) Disturb(path string) {
 }
 
 func (s *State) doubt(id int32) {
-	s.statuses[id], s.doubtful = moved, true
+	s.statuses[id] = moved
+	if at, found := slices.BinarySearch(s.doubted, id); !found {
+		s.doubted = slices.Insert(s.doubted, at, id)
+	}
 	clear(s.cleared)
 }
 

@@ -25,7 +25,8 @@ const (
 	stampRecord = 't'
 	// nameRecord: a relative path that was looked for in vain.
 	nameRecord = 'n'
-	// runRecord: ascending ids of versions or of names, as differences.
+	// runRecord: the last of some ascending ids of versions or of names, then
+	// all of them, as differences.
 	runRecord = 'r'
 	// contextRecord: the text of a context.
 	contextRecord = 'c'

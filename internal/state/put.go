@@ -18,12 +18,16 @@ type index struct {
 	latest  map[string]int32
 	earlier []int32
 	names   map[string]int32
-	runs    map[string]int32
+	// runs has those of this build, and the earlier ones once it has made many:
+	// a few repeated runs cost less than indexing them all.
+	runs map[string]int32
+	// allRuns is set from then on.
+	allRuns bool
 }
 
 func (t *tables) indexed() *index {
 	if t.index == nil {
-		t.index = &index{latest: make(map[string]int32, len(t.versions)), names: positions(t.names), runs: positions(t.runs)}
+		t.index = &index{latest: make(map[string]int32, len(t.versions)), names: positions(t.names), runs: map[string]int32{}}
 		for i := range t.versions {
 			t.index.addVersion(t.versions[i].path)
 		}
@@ -251,6 +255,9 @@ func (s *State) restamp(id int32, stamp uint64) {
 // so that two sets which mostly agree share most of their runs.
 func (s *State) internRuns(ids []int32) []int32 {
 	const meanLength = 64
+	if ix := s.indexed(); !ix.allRuns && len(ix.runs) > len(s.runs)/64 {
+		ix.runs, ix.allRuns = positions(s.runs), true
+	}
 	slices.Sort(ids)
 	var runs []int32
 	var run []byte
@@ -258,7 +265,7 @@ func (s *State) internRuns(ids []int32) []int32 {
 	for i, id := range ids {
 		run, previous = appendID(run, id-previous), id
 		if i == len(ids)-1 || mix(uint64(id))%meanLength == 0 {
-			runs = append(runs, s.intern(runRecord, string(run), &s.runs, s.indexed().runs))
+			runs = append(runs, s.intern(runRecord, string(appendID(nil, id))+string(run), &s.runs, s.indexed().runs))
 			run, previous = run[:0], 0
 		}
 	}

@@ -13,6 +13,7 @@ package state
 import (
 	"hash/fnv"
 	"iter"
+	"slices"
 	"sync"
 
 	"github.com/saggar-build/saggar/internal/files"
@@ -32,8 +33,8 @@ type State struct {
 	// processor's cache. modified are the times that Open found, or 0.
 	statuses []status
 	modified []int64
-	// doubtful is set if any version of a file is not known to be current.
-	doubtful bool
+	// doubted are the versions of files that have moved, in ascending order.
+	doubted []int32
 	// cleared[run] is set once every version in the run was found current.
 	cleared []bool
 	// appeared maps a step's key to a path that it once looked for in vain.
@@ -130,12 +131,21 @@ func (b *body) encode() string {
 func (t *tables) members(run int32, limit int) iter.Seq[int32] {
 	return func(yield func(int32) bool) {
 		var id int32
-		for d := (decoder{rest: t.runs[run]}); d.rest != ""; {
+		d := decoder{rest: t.runs[run]}
+		for d.number(); d.rest != ""; {
 			if id += d.number(); id < 0 || int(id) >= limit || !yield(id) {
 				return
 			}
 		}
 	}
+}
+
+// spansAny reports whether one of the ascending ids lies within a run's range.
+func (t *tables) spansAny(run int32, ids []int32) bool {
+	d := decoder{rest: t.runs[run]}
+	last, first := d.number(), d.number()
+	at, _ := slices.BinarySearch(ids, first)
+	return at < len(ids) && ids[at] <= last
 }
 
 // Key names a step between builds.

@@ -35,15 +35,23 @@ func (run *finishedRun) accountSources(ctx context.Context) (precompiled []strin
 	return precompiled
 }
 
+// implicitHeader is what gcc includes without being asked.
+const implicitHeader = "stdc-predef.h"
+
 // accountLinks adds the symlinks by which an observed compile found headers. gcc
 // opens a system header by its real path, if that is shorter.
 func (run *finishedRun) accountLinks(ctx context.Context) {
+	seen := include.Compile{Dir: run.Dir, Dirs: run.request.Folders, Forced: run.forced, Implicit: []string{implicitHeader}}
+	if links, ok := run.driver.scanner.Links(seen, run.request.Reads); ok {
+		run.account.Reads = append(run.account.Reads, links...)
+		return
+	}
 	for _, file := range run.sources {
 		compile, err := run.includeSearch(ctx, file)
 		if err != nil {
 			run.refuse("its include folders cannot be listed: " + err.Error())
 		}
-		run.account.Reads = append(run.account.Reads, run.driver.scanner.Links(compile, run.request.Reads)...)
+		run.account.Reads = append(run.account.Reads, run.driver.scanner.Explain(compile, run.request.Reads).Reads...)
 	}
 }
 
@@ -121,7 +129,7 @@ func (run *finishedRun) includeSearch(ctx context.Context, file source) (include
 	}
 	compile.Forced, compile.Defines = run.forced, run.defines
 	if run.tool.Family == familyGCC {
-		compile.Implicit, compile.Precompiled = []string{"stdc-predef.h"}, []string{".gch"}
+		compile.Implicit, compile.Precompiled = []string{implicitHeader}, []string{".gch"}
 	} else if len(run.forced) > 0 {
 		compile.Precompiled = []string{".pch", ".gch"}
 	}

@@ -14,9 +14,9 @@ import (
 // those that lead to one through a symlink below a folder of the search. It is
 // the part of Explain that watching the compiler's opens does not give.
 //
-// A symlink with a name of its own is missed if only an #include of a macro
-// names it.
-func (s *Scanner) Links(compile Compile, headers []string) []string {
+// The folders may be in any order, and more than were searched. Links fails if
+// there is an #include of a macro, which only Explain can cover.
+func (s *Scanner) Links(compile Compile, headers []string) ([]string, bool) {
 	var folders []*linkIndex
 	for _, folder := range slices.Concat(compile.QuoteDirs, compile.Dirs) {
 		folders = append(folders, s.linksBelow(toolchain.Abs(compile.Dir, folder), compile.Dir))
@@ -46,7 +46,7 @@ func (s *Scanner) Links(compile Compile, headers []string) []string {
 			continue
 		}
 		if found.computed {
-			return s.Explain(compile, headers).Reads
+			return nil, false
 		}
 		for _, operand := range slices.Concat(found.includes, found.queries) {
 			seek(operand, toolchain.Folder(file))
@@ -56,7 +56,7 @@ func (s *Scanner) Links(compile Compile, headers []string) []string {
 	return slices.DeleteFunc(links, func(link string) bool {
 		target, err := filepath.EvalSymlinks(link)
 		return err != nil || !read[target]
-	})
+	}), true
 }
 
 // linkIndex tells which names below a folder pass through a symlink.
