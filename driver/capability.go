@@ -65,3 +65,20 @@ type PreprocessRequest struct {
 	Command Command
 	Output  string
 }
+
+// Porter lets a command run on a machine that lacks some of the system's files.
+type Porter interface {
+	// Fallback returns arguments to add to a command, with which the tool turns
+	// to the copies below req.Root for what its own search does not find.
+	Fallback(ctx context.Context, req FallbackRequest) ([]string, error)
+}
+
+// FallbackRequest names the system's files that a command used.
+type FallbackRequest struct {
+	// Tool comes from a record: it has only its Driver, Family, Path and Version.
+	Tool  Tool
+	Kind  Kind
+	Files []string
+	// Root is text to put, unchanged, before a path in Files or one of its folders.
+	Root string
+}

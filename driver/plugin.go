@@ -30,6 +30,7 @@ var _ interface {
 	Finder
 	Checker
 	Preprocessor
+	Porter
 } = (*Plugin)(nil)
 
 // Describe implements Driver.
@@ -75,6 +76,11 @@ func (p *Plugin) Check(ctx context.Context, req AnalyzeRequest) ([]Problem, erro
 // Preprocess implements Preprocessor.
 func (p *Plugin) Preprocess(ctx context.Context, req PreprocessRequest) ([]string, error) {
 	return call[[]string](ctx, p, "Preprocess", req)
+}
+
+// Fallback implements Porter.
+func (p *Plugin) Fallback(ctx context.Context, req FallbackRequest) ([]string, error) {
+	return call[[]string](ctx, p, "Fallback", req)
 }
 
 // Close ends the plugin and all that it started, and waits for it. Calls under

@@ -86,6 +86,9 @@ func newService(d Driver) *service {
 	if preprocessor, ok := d.(Preprocessor); ok {
 		methods["Preprocess"] = methodOf(preprocessor.Preprocess)
 	}
+	if porter, ok := d.(Porter); ok {
+		methods["Fallback"] = methodOf(porter.Fallback)
+	}
 	return &service{methods: methods}
 }
 

@@ -70,6 +70,11 @@ type Confinement struct {
 	Outputs []string
 	// Scratch is the step's private temporary folder.
 	Scratch string
+	// Root, if set, is a real folder that is the action's root, and gets all that
+	// it writes. What Root holds lies over the readable files and the system's,
+	// and Hidden names those of them, in Root's folders, that stay absent.
+	Root   string
+	Hidden []string
 }
 
 // Outcome is what came of an Action.

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -119,6 +120,22 @@ func (c *Cache) Bytes(blob Blob) ([]byte, error) {
 		return nil, drop(source)
 	}
 	return data, nil
+}
+
+// Read opens a blob, once it has been found sound.
+func (c *Cache) Read(blob Blob) (io.ReadCloser, error) {
+	if blob.Size <= smallBlob {
+		data, err := c.Bytes(blob)
+		return io.NopCloser(bytes.NewReader(data)), err
+	}
+	source, err := c.openBlob(blob)
+	if err != nil {
+		return nil, err
+	}
+	if found, err := blobOfReader(io.NewSectionReader(source, 0, blob.Size)); err != nil || found != blob {
+		return nil, drop(source)
+	}
+	return source, nil
 }
 
 // Restore replaces the file at path with a blob, all at once, and with the mode

@@ -44,7 +44,7 @@ func absolute(step *record.Step, path string) string {
 func isOwn(step *record.Step, file string) bool {
 	path := absolute(step, file)
 	for i, source := range step.Sources {
-		source = filepath.Clean(toolchain.Abs(step.Dir, source))
+		source = step.Absolute(source)
 		if source == path || i == 0 && filepath.Dir(source) == filepath.Dir(path) {
 			return true
 		}

@@ -67,10 +67,13 @@ func (s *Step) attempt(ctx context.Context, job *schedule.Job, earlier []string,
 	if w.uncacheable == "" {
 		result, hit = w.reuse(key, rec)
 	}
-	if !hit {
-		if result, err = w.make(ctx, key, earlier, rec); err != nil {
-			return Result{}, err
+	if hit {
+		// A replay has to write them.
+		for _, plan := range w.plans {
+			rec.Prepared = append(rec.Prepared, plan.Files...)
 		}
+	} else if result, err = w.make(ctx, key, earlier, rec); err != nil {
+		return Result{}, err
 	}
 	rec.Inputs, rec.Products = files.Entries(result.Inputs), files.Entries(result.Products)
 	for _, old := range w.declared {

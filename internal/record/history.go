@@ -99,6 +99,24 @@ func (h *History) Latest() (*Record, error) {
 	return Open(h.home, latest.ID)
 }
 
+// LatestFailure finds the step that failed last: in this folder's builds if one
+// did, or else in the user's.
+func (h *History) LatestFailure() (*Record, *Step, error) {
+	for _, here := range []bool{true, false} {
+		for build := range h.where(here) {
+			if build.Counts.Failed == 0 {
+				continue
+			}
+			if r, err := Open(h.home, build.ID); err == nil {
+				if step := r.LastFailure(); step != nil {
+					return r, step, nil
+				}
+			}
+		}
+	}
+	return nil, nil, errors.New("no failed step is on record; name a step")
+}
+
 // Names returns, sorted, the outputs and sources that start with prefix in the
 // first few of the Nearest builds, and the IDs of those builds if prefix is the
 // start of one.

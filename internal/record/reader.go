@@ -124,6 +124,20 @@ func (r *Record) Step(id string) *Step {
 	return nil
 }
 
+// LastFailure returns the whole of the step that was the last to fail, or nil.
+func (r *Record) LastFailure() *Step {
+	var last *Step
+	for step := range r.Steps(Brief) {
+		if step.Result == Failed && (last == nil || !step.Start.Add(step.Duration).Before(last.Start.Add(last.Duration))) {
+			last = step
+		}
+	}
+	if last == nil {
+		return nil
+	}
+	return r.Step(last.ID)
+}
+
 // List yields the builds on record in home, the most recently started first. It
 // reads each only when asked, and leaves out those that are unreadable.
 func List(home string) (iter.Seq[Build], error) {

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"cmp"
 	"os"
 	"slices"
@@ -156,6 +157,47 @@ func findCredentials(text string) (start, end int) {
 
 // Mask hides in text what a record would hide.
 func Mask(text string) string { return secrets(nil).withEnv(os.Environ()).mask(text) }
+
+// Unmask puts back the secrets that lookup knows, and names the others.
+func Unmask(text string, lookup func(name string) (string, bool)) (unmasked string, missing []string) {
+	for {
+		before, rest, found := strings.Cut(text, maskStart)
+		name, after, closed := strings.Cut(rest, "}")
+		if !found || !closed {
+			return unmasked + text, missing
+		}
+		value, ok := lookup(strings.TrimPrefix(name, ":"))
+		if !ok {
+			value, missing = maskStart+name+"}", append(missing, cmp.Or(strings.TrimPrefix(name, ":"), "a URL's credentials"))
+		}
+		unmasked, text = unmasked+before+value, after
+	}
+}
+
+// Secrets are values to keep out of the files that leave this machine.
+type Secrets struct{ values secrets }
+
+// SecretsOf returns those of this process, and of a step that has not been masked.
+func SecretsOf(step *Step) Secrets {
+	all := secrets(nil).withEnv(os.Environ()).withEnv(step.Env).withCommand(step.Command)
+	return Secrets{slices.DeleteFunc(all, func(s secret) bool { return strings.HasPrefix(s.value, maskStart) })}
+}
+
+// Any reports whether there is a secret to look for.
+func (s Secrets) Any() bool { return len(s.values) > 0 }
+
+// MaskFile hides the secrets in a file. A binary one keeps its offsets.
+func (s Secrets) MaskFile(content []byte) []byte {
+	binary := bytes.IndexByte(content, 0) >= 0
+	for _, secret := range s.values {
+		mask := maskStart + ":" + secret.name + "}"
+		if binary {
+			mask = strings.Repeat("*", len(secret.value))
+		}
+		content = bytes.ReplaceAll(content, []byte(secret.value), []byte(mask))
+	}
+	return content
+}
 
 func (s secrets) mask(text string) string {
 	if start, end := findCredentials(text); end > 0 {

@@ -101,6 +101,9 @@ type Step struct {
 	PeakMemory int64
 }
 
+// Absolute resolves a path as the step's front end spells it.
+func (s *Step) Absolute(path string) string { return absolute(s.Dir, path) }
+
 // Command is one process of a step.
 type Command struct {
 	// Path is the program that Args[0] led to.

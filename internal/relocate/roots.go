@@ -88,6 +88,11 @@ var (
 	buildEnvironments = []string{"pip-build-env-*", "build-env-*", ".tmp??????"}
 )
 
+// IsInstallers reports whether a path is in a folder that an installer will delete.
+func IsInstallers(path string) bool {
+	return throwawayFolder(path, slices.Concat(unpackedSources, buildEnvironments)) != ""
+}
+
 // throwawayFolder returns the innermost folder at or above dir whose name
 // matches one of the patterns, or "".
 func throwawayFolder(dir string, patterns []string) string {

@@ -15,6 +15,7 @@ import (
 	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/drivers"
 	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/keep"
 	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/relay"
 	"github.com/saggar-build/saggar/internal/sandbox"
@@ -124,7 +125,12 @@ func (s *Session) add(step *record.Step) {
 		s.recordFailed(err)
 	}
 	if step.Result == record.Failed {
-		step.ID = id
+		if step.ID = id; id != "" {
+			// Half, so that the trim after the build does not take them away again.
+			if err := keep.Inputs(s.cache, step, upkeep.Limit(s.Settings)/2); err != nil {
+				s.notifyOnce("keep", fmt.Sprintf("a failed step's inputs were not all kept for replay: %v", err))
+			}
+		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.failures = append(s.failures, step)

@@ -54,11 +54,11 @@ func newView(a *action.Action) (*view, error) {
 			return nil, fmt.Errorf("%q is not an absolute path", path)
 		}
 	}
-	if err := mountMemory(""); err != nil {
+	v := &view{placed: map[string]placement{"/": hollow}, granted: map[string]bool{}, outputs: map[string]bool{}}
+	err := v.mountRoot(a.Confine)
+	if err != nil {
 		return nil, err
 	}
-	v := &view{placed: map[string]placement{"/": hollow}, granted: map[string]bool{}, outputs: map[string]bool{}}
-	var err error
 	if v.root, err = unix.Open(stage, unix.O_PATH|unix.O_CLOEXEC, 0); err == nil {
 		// Or else the action's /proc would hold the stage again.
 		err = mount("", stage, "", unix.MS_UNBINDABLE)
@@ -71,6 +71,32 @@ func newView(a *action.Action) (*view, error) {
 		return nil, err
 	}
 	return v, nil
+}
+
+// mountRoot starts the view from nothing, or from the action's own tree. The
+// folders of that tree are hollow, so what is granted later fills in around it.
+func (v *view) mountRoot(c *action.Confinement) error {
+	if c.Root == "" {
+		return mountMemory("")
+	}
+	err := filepath.WalkDir(c.Root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != c.Root {
+			v.placed[path[len(c.Root):]] = hollow
+		}
+		return err
+	})
+	for _, path := range c.Hidden {
+		v.placed[path] = mirrored
+	}
+	for _, folder := range peopleFolders() {
+		if v.placed[folder] == hollow {
+			v.granted[folder] = false
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return mount(c.Root, stage, "", unix.MS_BIND)
 }
 
 func (v *view) close() {
@@ -167,6 +193,9 @@ func (v *view) isMirrored(path string) bool { return nearest(v.placed, path) == 
 // mirror shows a real file, symlink or folder. One that has vanished, as other
 // steps' temporary files do, stays absent.
 func (v *view) mirror(path string) error {
+	if granted, named := v.granted[path]; named && !granted {
+		return nil
+	}
 	if v.placed[path] == hollow {
 		return v.fill(path)
 	}

@@ -71,6 +71,12 @@ func Measure(settings config.Settings) (Usage, error) {
 	return usage, err
 }
 
+// Limit is the size that the home may reach. It does not measure the home.
+func Limit(settings config.Settings) int64 {
+	book := readLedger(settings.Home)
+	return limit(settings, book.size, book.ceiling())
+}
+
 func scan(home string) (usage Usage, cached, records []disk.Item, err error) {
 	inventory, cacheErr := cache.Open(home).Scan()
 	records, recordErr := record.Scan(home)

@@ -1,0 +1,220 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"mvdan.cc/sh/v3/shell"
+
+	"github.com/saggar-build/saggar/internal/action"
+	"github.com/saggar-build/saggar/internal/bundle"
+	"github.com/saggar-build/saggar/internal/cache"
+	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/replay"
+	"github.com/saggar-build/saggar/internal/view"
+)
+
+// Exit codes that are not the step's own. git bisect takes 125 for "cannot tell".
+const (
+	cannotReplay = 125
+	interrupted  = 130
+)
+
+type replayFlags struct {
+	reading
+	options      replay.Options
+	with, output string
+	preprocess   bool
+}
+
+func newReplay() *cobra.Command {
+	var flags replayFlags
+	cmd := &cobra.Command{
+		Use:   "replay [STEP | BUNDLE] [-- FLAG...]",
+		Short: "Run one step again, alone",
+		Long: `Run one step again in a scratch folder, as it ran: by default the latest failure.
+A failed step's inputs are kept, so this works after they have been edited or
+deleted. The output and the exit code are the step's own; 125 means that it could
+not be replayed. Flags after -- are added to its command.`,
+		Example: `  saggar replay                          the latest failure
+  saggar replay main.cpp --current       has my edit fixed it?
+  saggar replay -- -ferror-limit=1       with one more flag
+  saggar replay --preprocess -o bug.ii   one self-contained source
+  saggar replay --with 'strace -f'
+  saggar replay bug.tar.gz`,
+		ValidArgsFunction: flags.completeStep,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+				args, flags.options.Flags = args[:dash], args[dash:]
+			}
+			code, err := flags.run(cmd, args)
+			if errors.Is(err, context.Canceled) {
+				return exitCode(interrupted)
+			} else if err != nil {
+				say("error: " + err.Error())
+				return exitCode(cannotReplay)
+			}
+			return exitCode(code)
+		},
+	}
+	flags.addFlags(cmd)
+	cmd.Flags().BoolVar(&flags.options.Current, "current", false, "use today's sources")
+	cmd.Flags().BoolVar(&flags.options.Shell, "shell", false, "open a shell in the step's world")
+	cmd.Flags().BoolVar(&flags.preprocess, "preprocess", false, "print one self-contained source file")
+	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "write the preprocessed source to `FILE`")
+	cmd.Flags().StringVar(&flags.with, "with", "", "run the step under `COMMAND`, such as gdb or strace")
+	cmd.Flags().StringVar(&flags.options.Compiler, "compiler", "", "use `PROGRAM` in place of the step's compiler")
+	cmd.Flags().IntVar(&flags.options.Times, "times", 1, "run the step `N` times, and count how it ends")
+	cmd.Flags().BoolVar(&flags.options.Keep, "keep", false, "keep the scratch folder, with the step's outputs")
+	for _, other := range []string{"preprocess", "times", "json"} {
+		cmd.MarkFlagsMutuallyExclusive("shell", other)
+	}
+	cmd.MarkFlagsMutuallyExclusive("preprocess", "times")
+	cmd.MarkFlagsMutuallyExclusive("with", "json")
+	return cmd
+}
+
+// say prints a note apart from a step's output. A bundle may have chosen its words.
+func say(note string) { fmt.Fprintln(os.Stderr, "saggar:", view.Lines(note)) }
+
+func (f *replayFlags) check(cmd *cobra.Command, args []string) (err error) {
+	switch {
+	case f.options.Times < 1:
+		return errors.New("--times takes a number from 1 up")
+	case f.output != "" && !f.preprocess:
+		return errors.New("-o goes with --preprocess; --keep keeps the step's outputs")
+	case f.json && f.preprocess && f.output == "":
+		return errors.New("--json with --preprocess needs -o")
+	}
+	if f.options.With, err = shell.Fields(f.with, nil); err != nil {
+		return fmt.Errorf("--with: %w", err)
+	}
+	if len(f.options.With) == 1 {
+		// Alone, a debugger would take the step's arguments for its own.
+		f.options.With = append(f.options.With, map[string][]string{"gdb": {"--args"}, "lldb": {"--"}}[filepath.Base(f.with)]...)
+	}
+	return stepArgument(true)(cmd, args)
+}
+
+func (f *replayFlags) run(cmd *cobra.Command, args []string) (int, error) {
+	if err := f.check(cmd, args); err != nil {
+		return 0, err
+	}
+	ending := []os.Signal{syscall.SIGTERM, syscall.SIGHUP, os.Interrupt}
+	if f.options.Shell || f.with != "" {
+		// Ctrl-C is then for the shell or the debugger.
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+		ending = ending[:2]
+	}
+	// A reader such as head must not leave the scratch folder behind.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(cmd.Context(), ending...)
+	defer stop()
+	settings, err := config.Load(f.dir)
+	if err != nil {
+		return 0, err
+	}
+	unpacked, err := os.MkdirTemp("", "saggar-bundle-")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(unpacked)
+	subject, err := f.find(ctx, args, unpacked)
+	if err != nil {
+		return 0, err
+	}
+	if subject.Foreign && f.options.Current {
+		return 0, errors.New("a bundle has no current sources")
+	}
+	view.AnnounceReplay(os.Stderr, subject)
+
+	var printed action.Output
+	defer printed.Close()
+	var source bytes.Buffer
+	f.options.Say, f.options.Output = say, os.Stdout
+	if f.preprocess {
+		f.options.Preprocessed, f.options.Output = &source, os.Stderr
+	}
+	if f.json {
+		f.options.Output = &printed
+	}
+	report, err := replay.Run(ctx, settings, subject, f.options)
+	if err == nil && f.preprocess && report.ExitCode() == 0 {
+		err = f.writeSource(&source)
+	}
+	if err != nil {
+		return 0, err
+	}
+	output, _ := printed.Bytes()
+	shown := view.Replay{Step: subject.Step, Report: report, Output: output}
+	if f.json {
+		return report.ExitCode(), f.print(cmd, shown)
+	}
+	shown.Text(os.Stderr)
+	return report.ExitCode(), nil
+}
+
+func (f *replayFlags) writeSource(source *bytes.Buffer) error {
+	if f.output != "" {
+		return os.WriteFile(f.output, source.Bytes(), 0o666)
+	}
+	_, err := io.Copy(os.Stdout, source)
+	return err
+}
+
+// find takes an argument for a bundle if it is one: a step may make an archive too.
+func (f *replayFlags) find(ctx context.Context, args []string, unpacked string) (*replay.Subject, error) {
+	if len(args) == 0 {
+		return f.subject(args)
+	}
+	subject, asBundle := bundle.Read(ctx, args[0], unpacked)
+	if info, err := os.Stat(args[0]); err == nil && info.Mode().IsRegular() && !errors.Is(asBundle, bundle.ErrNotBundle) {
+		return subject, asBundle
+	}
+	subject, err := f.subject(args)
+	if err != nil && (strings.HasSuffix(args[0], ".gz") || strings.HasSuffix(args[0], ".tgz")) {
+		err = asBundle
+	}
+	return subject, err
+}
+
+// subject finds the step that args name: for a build, or for none, the latest failure.
+func (r *reading) subject(args []string) (*replay.Subject, error) {
+	settings, err := r.settings()
+	if err != nil {
+		return nil, err
+	}
+	history, err := record.OpenHistory(settings.Home, r.dir)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		build *record.Record
+		step  *record.Step
+	)
+	if len(args) == 0 {
+		build, step, err = history.LatestFailure()
+	} else {
+		build, step, err = history.Find(args[0])
+	}
+	if err != nil {
+		return nil, err
+	}
+	if step == nil {
+		if step = build.LastFailure(); step == nil {
+			return nil, fmt.Errorf("no step of build %s failed; 'saggar show %[1]s' lists its steps", build.ID)
+		}
+	}
+	r.noteElsewhere(history, build.Build)
+	return replay.NewSubject(step, cache.Open(settings.Home))
+}

@@ -1,0 +1,155 @@
+// Package keep saves the inputs of a failed step in the cache, so that the step
+// can run again after its files have been edited or deleted.
+package keep
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/gob"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/saggar-build/saggar/internal/cache"
+	"github.com/saggar-build/saggar/internal/digest"
+	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/relocate"
+)
+
+const (
+	// large files are copied only from folders that are about to be deleted.
+	// Elsewhere they are likely to stay, and copying would hold up the failure.
+	large = 64 << 20
+	// MaxText is the size of the largest file that is treated as text.
+	MaxText = 4 << 20
+)
+
+// Detail is what a record does not say of an input.
+type Detail struct {
+	Executable bool
+	// Modified is in nanoseconds since 1970, or 0 if unknown.
+	Modified int64
+	// Target is a symlink's.
+	Target string
+	// Masked, if not zero, names the content without the build's secrets.
+	Masked digest.Digest
+}
+
+// Details are by path.
+type Details map[string]Detail
+
+// Look returns the detail and the size of what is at a path now.
+func Look(path string) (detail Detail, size int64) {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return Detail{}, 0
+	}
+	if !info.Mode().IsRegular() {
+		target, _ := os.Readlink(path)
+		return Detail{Target: target}, 0
+	}
+	return Detail{Executable: info.Mode()&0o100 != 0, Modified: info.ModTime().UnixNano()}, info.Size()
+}
+
+// Inputs keeps those of a recorded step's inputs that are not the system's, the
+// smallest first, up to budget bytes. What the cache holds already is not read.
+func Inputs(store *cache.Cache, step *record.Step, budget int64) error {
+	type file struct {
+		files.Entry
+		size int64
+	}
+	var wanted []file
+	details := Details{}
+	for _, input := range step.Inputs {
+		if input.Kind != files.File && input.Kind != files.Symlink || IsLeft(step, input.Path) {
+			continue
+		}
+		detail, size := Look(input.Path)
+		details[input.Path] = detail
+		if input.Kind == files.File && !input.Digest.IsZero() && (size <= large || isThrowaway(input.Path)) {
+			wanted = append(wanted, file{input, size})
+		}
+	}
+	slices.SortFunc(wanted, func(a, b file) int { return cmp.Compare(a.size, b.size) })
+	for i, f := range wanted {
+		if budget -= f.size; budget < 0 {
+			wanted = wanted[:i]
+			break
+		}
+	}
+
+	secrets := record.SecretsOf(step)
+	var mu sync.Mutex
+	var failure error
+	files.InParallel(len(wanted), func(from, to int) {
+		for _, f := range wanted[from:to] {
+			var err error
+			var masked cache.Blob
+			if _, ok := store.Find(f.Digest); !ok {
+				_, err = store.PutFile(f.Path)
+			}
+			if err == nil && secrets.Any() && f.size <= MaxText && !files.IsPythonPackage(f.Path) {
+				masked, err = putMasked(store, f.Path, secrets)
+			}
+			mu.Lock()
+			detail := details[f.Path]
+			detail.Masked = masked.Digest
+			details[f.Path], failure = detail, cmp.Or(failure, err)
+			mu.Unlock()
+		}
+	})
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(details); err != nil {
+		return err
+	}
+	return cmp.Or(store.PutMemo(detailsKey(step), data.Bytes()), failure)
+}
+
+// putMasked serves a later bundle, whose process may not know these secrets.
+func putMasked(store *cache.Cache, path string, secrets record.Secrets) (cache.Blob, error) {
+	content, err := os.ReadFile(path)
+	if masked := secrets.MaskFile(content); err == nil && !bytes.Equal(masked, content) {
+		return store.PutBytes(masked)
+	}
+	return cache.Blob{}, err
+}
+
+// IsLeft reports whether an input is left where it is, as the system's. A project
+// may be built among the system's folders too.
+func IsLeft(step *record.Step, path string) bool {
+	if !files.IsSystem(path) {
+		return false
+	}
+	project := []string{step.Dir}
+	if len(step.Sources) > 0 {
+		project = append(project, filepath.Dir(step.Absolute(step.Sources[0])))
+	}
+	return !slices.ContainsFunc(project, func(folder string) bool {
+		return files.Within(path, folder) && filepath.Dir(folder) != folder
+	})
+}
+
+var temporaryFolder = sync.OnceValue(func() string {
+	folder, _ := filepath.EvalSymlinks(os.TempDir())
+	return folder
+})
+
+func isThrowaway(path string) bool {
+	return files.Within(path, temporaryFolder()) || relocate.IsInstallers(path)
+}
+
+// Load returns the details that were kept with a step, which may be none.
+func Load(store *cache.Cache, step *record.Step) Details {
+	var details Details
+	data, ok := store.Memo(detailsKey(step))
+	if !ok || gob.NewDecoder(bytes.NewReader(data)).Decode(&details) != nil {
+		return nil
+	}
+	return details
+}
+
+func detailsKey(step *record.Step) digest.Digest {
+	return digest.Of([]byte("kept inputs 1\x00" + step.ID))
+}

@@ -1,0 +1,277 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/action"
+	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/sandbox"
+	"github.com/saggar-build/saggar/internal/shell"
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+// The files that a replay adds to the step's scratch folder.
+const (
+	preprocessedName = "preprocessed"
+	stepScriptName   = "step"
+)
+
+// adapt applies the options that change the step, and finds what must be visible.
+func (r *replayer) adapt(ctx context.Context) error {
+	if r.IsShellLine() && (r.Compiler != "" || r.Preprocessed != nil) {
+		return fmt.Errorf("no driver knows the command of %s, so it has no compiler", r.Name())
+	}
+	r.restoreEnv()
+	r.visible = files.SystemFolders()
+	if r.Foreign {
+		r.chooseTools(ctx)
+	}
+	if r.Compiler != "" {
+		path, err := r.find(r.Compiler)
+		if err != nil {
+			return err
+		}
+		r.useProgram(0, path)
+	}
+	for _, command := range r.Commands {
+		r.showProgram(command.Path)
+	}
+	for path := range r.ToolFiles() {
+		if filepath.Base(filepath.Dir(path)) == "bin" {
+			r.showProgram(path)
+		}
+	}
+	first := &r.Commands[0]
+	if r.IsShellLine() {
+		line := &first.Args[len(first.Args)-1]
+		r.showProgramsOf(*line)
+		if len(r.Flags) > 0 {
+			*line += " " + shell.Join(r.Flags)
+		}
+	} else {
+		first.Args = append(first.Args, r.Flags...)
+	}
+	for _, flag := range r.Flags {
+		r.showPathsOf(flag)
+	}
+	return nil
+}
+
+// restoreEnv puts back the secrets that the record masked, and gives a step that
+// had the caller's environment today's, with the variables that were recorded.
+func (r *replayer) restoreEnv() {
+	var missing []string
+	r.edit(func(text string) string {
+		text, lost := record.Unmask(text, func(name string) (string, bool) {
+			value, ok := os.LookupEnv(name)
+			return value, ok && !r.Foreign
+		})
+		missing = append(missing, lost...)
+		return text
+	})
+	if slices.Sort(missing); len(missing) > 0 {
+		r.Say("the step had secrets that are not on record: " + strings.Join(slices.Compact(missing), ", "))
+	}
+	if !r.Pinned && !r.Foreign {
+		today := record.BuildVariables(os.Environ())
+		r.Env = toolchain.Setenv(slices.DeleteFunc(os.Environ(), func(entry string) bool { return slices.Contains(today, entry) }), r.Env...)
+	}
+	if !r.Pinned {
+		r.Env = toolchain.Setenv(r.Env, "TMPDIR="+r.Scratch)
+	}
+}
+
+// find looks for a program that the user named, as the user's shell would.
+func (r *replayer) find(name string) (string, error) {
+	dir, _ := os.Getwd()
+	path, ok := toolchain.LookPath(name, dir, os.Environ())
+	if !ok {
+		return "", fmt.Errorf("cannot run %s: there is no such program", name)
+	}
+	r.showProgram(path)
+	return path, nil
+}
+
+// useProgram gives a command another program, which finds its parts on today's PATH.
+func (r *replayer) useProgram(command int, path string) {
+	r.Commands[command].Path, r.Commands[command].Args[0] = path, path
+	r.extend("PATH", os.Getenv("PATH"))
+}
+
+// extend adds folders to the end of a list in the step's environment.
+func (r *replayer) extend(name string, folders ...string) {
+	folders = slices.DeleteFunc(append([]string{toolchain.Getenv(r.Env, name)}, folders...), func(f string) bool { return f == "" })
+	if len(folders) > 0 {
+		r.Env = toolchain.Setenv(r.Env, name+"="+strings.Join(folders, string(filepath.ListSeparator)))
+	}
+}
+
+// showProgram shows a program and its installation, as /opt/gcc for
+// /opt/gcc/bin/gcc, unless that would show the project too.
+func (r *replayer) showProgram(path string) {
+	real, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return
+	}
+	for _, program := range []string{path, real} {
+		folder := filepath.Dir(program)
+		if filepath.Base(folder) == "bin" && !files.Within(r.Dir, filepath.Dir(folder)) {
+			r.visible = append(r.visible, filepath.Dir(folder))
+		} else if !files.Within(program, r.Dir) || !slices.ContainsFunc(r.Inputs, func(e files.Entry) bool { return e.Path == real }) {
+			r.visible = append(r.visible, program)
+		}
+	}
+}
+
+// showProgramsOf shows the installed programs that a shell line may run.
+func (r *replayer) showProgramsOf(line string) {
+	if r.Foreign {
+		r.extend("PATH", os.Getenv("PATH"))
+	}
+	for _, folder := range filepath.SplitList(toolchain.Getenv(r.Env, "PATH")) {
+		if filepath.IsAbs(folder) && !files.Within(r.Dir, folder) && !files.Within(folder, r.Dir) {
+			r.visible = append(r.visible, folder)
+			if prefix := filepath.Dir(folder); filepath.Base(folder) == "bin" && !files.Within(r.Dir, prefix) {
+				r.visible = append(r.visible, prefix)
+			}
+		}
+	}
+	words := strings.FieldsFunc(line, func(c rune) bool { return strings.ContainsRune(separators, c) && c != ':' })
+	for _, word := range slices.Compact(slices.Sorted(slices.Values(words))) {
+		if path, ok := toolchain.LookPath(word, r.Dir, r.Env); ok && filepath.Base(filepath.Dir(path)) == "bin" {
+			r.showProgram(path)
+		}
+	}
+}
+
+// showPathsOf shows what an added flag names: itself, or what follows its letter,
+// its equals sign or its first slash.
+func (r *replayer) showPathsOf(flag string) {
+	if r.IsShellLine() {
+		return
+	}
+	for _, start := range []int{0, min(2, len(flag)), strings.LastIndexAny(flag, "=,") + 1, max(0, strings.IndexByte(flag, '/'))} {
+		if flag[start:] != "" {
+			r.visible = append(r.visible, toolchain.Abs(r.Commands[0].Dir, flag[start:]))
+		}
+	}
+}
+
+// action makes the step's commands exact for a world.
+func (r *replayer) action(ctx context.Context, w *world) (*action.Action, error) {
+	a := &action.Action{Env: r.Env, Offline: r.Offline || r.Foreign, Console: r.interactive()}
+	for i, command := range r.Commands {
+		c := action.Command{Path: w.move(command.Path), Args: mapped(command.Args, w.move), Dir: command.Dir}
+		if w.mover != nil {
+			c.Dir = w.path(c.Dir)
+			if i < len(r.Fallback) {
+				c.Args = append(c.Args, mapped(r.Fallback[i], func(arg string) string { return strings.ReplaceAll(arg, RootMark, w.root) })...)
+			}
+		}
+		if r.IsShellLine() && runtime.GOOS == "windows" {
+			c = sandbox.Shell(w.move(r.Command), c.Dir)
+		}
+		a.Commands = append(a.Commands, c)
+	}
+	if w.mover != nil {
+		a.Env = w.mover.Env(a.Env, w.root)
+	} else {
+		a.Confine = &action.Confinement{
+			Root: w.root, Readable: slices.Concat(slices.Collect(maps.Keys(w.shown)), r.visible), Hidden: slices.Collect(maps.Keys(w.hidden)),
+		}
+	}
+	if r.Preprocessed != nil {
+		if err := r.preprocess(ctx, w, a); err != nil {
+			return nil, err
+		}
+	}
+	if r.wrapper != "" {
+		for i, c := range a.Commands {
+			a.Commands[i] = action.Command{Path: r.wrapper, Args: slices.Concat(r.With, []string{c.Path}, c.Args[1:]), Dir: c.Dir}
+		}
+	}
+	if r.interactive() {
+		a.Env = toolchain.Setenv(a.Env, append(toolchain.Select(os.Environ(), []string{"TERM"}), "HOME="+w.move(r.Scratch))...)
+	}
+	if r.Shell {
+		return a, r.openShell(w, a)
+	}
+	return a, nil
+}
+
+func (r *replayer) preprocess(ctx context.Context, w *world, a *action.Action) error {
+	tool, c := r.Tools[0].Outline(), a.Commands[0]
+	if identified, err := r.drivers.Identify(ctx, r.Commands[0].Path, os.Environ()); err == nil {
+		tool = identified.Tool
+	}
+	d, err := r.drivers.Named(tool.Driver)
+	if err != nil {
+		return err
+	}
+	// The driver reads response files, and does so outside the world.
+	outside := func(arg string) string {
+		if path, ok := strings.CutPrefix(arg, "@"); ok && w.mover == nil && filepath.IsAbs(path) {
+			return "@" + w.path(path)
+		}
+		return arg
+	}
+	args, err := []string(nil), driver.ErrUnsupported
+	if preprocessor, ok := d.(driver.Preprocessor); ok {
+		args, err = preprocessor.Preprocess(ctx, driver.PreprocessRequest{
+			Tool: tool, Command: driver.Command{Args: mapped(c.Args, outside), Dir: w.path(r.Commands[0].Dir), Env: a.Env},
+			Output: w.move(filepath.Join(r.Scratch, preprocessedName)),
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("cannot preprocess %s: %w", r.Name(), err)
+	}
+	if w.mover == nil {
+		args = mapped(args, func(arg string) string { return strings.ReplaceAll(arg, w.root, "") })
+	}
+	a.Commands = []action.Command{{Path: c.Path, Args: args, Dir: c.Dir}}
+	return nil
+}
+
+// openShell replaces the action's commands by a shell, in which "step" runs them.
+func (r *replayer) openShell(w *world, a *action.Action) error {
+	var lines []string
+	for i, c := range a.Commands {
+		line := shell.Join(append([]string{c.Path}, c.Args[1:]...))
+		if i == 0 && !r.IsShellLine() {
+			line += scriptArguments()
+		}
+		lines = append(lines, line)
+	}
+	name, script := stepScriptName, "#!/bin/sh\ncd "+shell.QuotePOSIX(a.Commands[0].Dir)+" &&\n"+strings.Join(lines, " &&\n")+"\n"
+	if runtime.GOOS == "windows" {
+		name, script = name+".cmd", strings.Join(lines, " && ")+"\r\n"
+	}
+	path := filepath.Join(w.path(r.Scratch), name)
+	if err := os.Remove(path); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	a.Env = toolchain.Setenv(a.Env, "PS1=(replay) $ ", "PATH="+w.move(r.Scratch)+string(filepath.ListSeparator)+toolchain.Getenv(a.Env, "PATH"))
+	a.Commands = []action.Command{{Path: r.shell, Args: []string{r.shell}, Dir: a.Commands[0].Dir}}
+	r.Say("this shell is in the step's folder and environment; 'step' runs its command, and 'exit' leaves")
+	return os.WriteFile(path, []byte(script), 0o755)
+}
+
+func scriptArguments() string {
+	if runtime.GOOS == "windows" {
+		return " %*"
+	}
+	return ` "$@"`
+}
+
+func userShell() string { return cmp.Or(os.Getenv("SHELL"), os.Getenv("ComSpec"), "/bin/sh") }

@@ -1,0 +1,146 @@
+package view
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/saggar-build/saggar/internal/bundle"
+	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/replay"
+)
+
+// Lines keeps text out of the terminal's control, but for its line ends.
+func Lines(text string) string { return strings.Join(each(strings.Split(text, "\n"), line), "\n") }
+
+// AnnounceReplay says what is about to run. For a bundle, which someone else may
+// have made, that is its whole command and environment.
+func AnnounceReplay(w io.Writer, s *replay.Subject) {
+	if !s.Foreign {
+		fmt.Fprintf(w, "saggar: replaying %s, step %s of %s\n", stepName(s.Step), s.ID, moment(s.Start))
+		return
+	}
+	fmt.Fprintf(w, "saggar: the bundle runs this, in a copy of %s:\n", quote(s.Dir))
+	for _, command := range s.Commands {
+		fmt.Fprintf(w, "  %s\n", commandText(command))
+	}
+	fmt.Fprintf(w, "  with %s\n", strings.Join(each(s.Env, assignment), " "))
+}
+
+// Replay is the end of a replay.
+type Replay struct {
+	Step   *record.Step
+	Report *replay.Report
+	// Output is what the step printed. The text leaves it out.
+	Output []byte
+}
+
+// Text says whether the outcome matched.
+func (r Replay) Text(w io.Writer) {
+	if r.Report.Folder != "" {
+		fmt.Fprintf(w, "saggar: the step's folder is kept at %s\n", quote(r.Report.Folder))
+	}
+	runs := 0
+	for _, o := range r.Report.Outcomes {
+		runs += o.Runs
+	}
+	for _, o := range r.Report.Outcomes {
+		if o.Verdict != "" {
+			fmt.Fprintf(w, "saggar: the outcome %s%s: %s\n",
+				map[bool]string{true: "matched", false: "differed"}[o.Matched], when(runs > 1, fmt.Sprintf(" in %d of %d runs", o.Runs, runs)), Lines(o.Verdict))
+		}
+	}
+}
+
+// ReplayJSON is what "saggar replay" prints.
+type ReplayJSON struct {
+	ID       string        `json:"id"`
+	Outputs  []string      `json:"outputs"`
+	ExitCode int           `json:"exit_code"`
+	Matched  bool          `json:"matched"`
+	Outcomes []OutcomeJSON `json:"outcomes"`
+	Output   string        `json:"output"`
+	// Mounted is false where the step's paths were moved to a scratch folder.
+	Mounted bool `json:"mounted"`
+	// Kept is the step's folder, if --keep asked for it.
+	Kept string `json:"kept"`
+}
+
+// OutcomeJSON is a replay.Outcome.
+type OutcomeJSON struct {
+	Runs     int    `json:"runs"`
+	ExitCode int    `json:"exit_code"`
+	Signal   string `json:"signal"`
+	Matched  bool   `json:"matched"`
+	Verdict  string `json:"verdict"`
+}
+
+// JSON returns the shape for scripts.
+func (r Replay) JSON() any {
+	return ReplayJSON{
+		ID: r.Step.ID, Outputs: orEmpty(r.Step.Outputs), ExitCode: r.Report.ExitCode(), Matched: r.Report.Matched(),
+		Output: string(r.Output), Mounted: r.Report.Mounted, Kept: r.Report.Folder,
+		Outcomes: each(r.Report.Outcomes, func(o replay.Outcome) OutcomeJSON {
+			return OutcomeJSON{Runs: o.Runs, ExitCode: o.ExitCode, Signal: o.Signal, Matched: o.Matched, Verdict: o.Verdict}
+		}),
+	}
+}
+
+// Bundle is an archive that has been written.
+type Bundle struct {
+	Path     string
+	Size     int64
+	Step     *record.Step
+	Contents *bundle.Contents
+}
+
+// listedFiles is how many of the project's files the text of a Bundle names.
+const listedFiles = 20
+
+// Text names the project's own files, since those are what a person gives away.
+func (b Bundle) Text(w io.Writer) {
+	fmt.Fprintf(w, "%s: %s, step %s, in %s\n", quote(b.Path), stepName(b.Step), b.Step.ID, config.FormatSize(b.Size))
+	field(w, "holds", "the command, environment, tool identities, output and run.sh; CONTENTS.txt lists it all")
+	own := 0
+	for _, file := range b.Contents.Files {
+		if !file.Installed {
+			if own++; own <= listedFiles {
+				field(w, "yours", quote(file.Path))
+			}
+		}
+	}
+	field(w, "yours", when(own > listedFiles, fmt.Sprintf("and %d more", own-listedFiles)))
+	field(w, "also", when(own < len(b.Contents.Files), count(len(b.Contents.Files)-own, "installed file")))
+	for _, path := range b.Contents.Masked {
+		field(w, "masked", "secrets in "+quote(path))
+	}
+	for _, note := range b.Contents.LeftOut {
+		field(w, "left out", line(note))
+	}
+}
+
+// BundleJSON is what "saggar bundle" prints. Sizes are in bytes.
+type BundleJSON struct {
+	Path    string            `json:"path"`
+	Size    int64             `json:"size"`
+	ID      string            `json:"id"`
+	Files   []BundledFileJSON `json:"files"`
+	Masked  []string          `json:"masked"`
+	LeftOut []string          `json:"left_out"`
+}
+
+// BundledFileJSON is a bundle.File.
+type BundledFileJSON struct {
+	Path      string `json:"path"`
+	Size      int64  `json:"size"`
+	Installed bool   `json:"installed"`
+}
+
+// JSON returns the shape for scripts.
+func (b Bundle) JSON() any {
+	return BundleJSON{
+		Path: b.Path, Size: b.Size, ID: b.Step.ID, Masked: orEmpty(b.Contents.Masked), LeftOut: orEmpty(b.Contents.LeftOut),
+		Files: each(b.Contents.Files, func(f bundle.File) BundledFileJSON { return BundledFileJSON(f) }),
+	}
+}
