@@ -77,6 +77,10 @@ var modes = map[string][]mode{
 		{name: "in-process"},
 		{name: "plugin-unobserved", plugins: []string{"msvc"}, env: []string{"SAGGAR_OBSERVE=off"}},
 	},
+	"replay": {
+		{name: "mounted"},
+		{name: "moved", env: []string{"SAGGAR_HERMETIC=off"}},
+	},
 	"stale": {
 		{name: "observed"},
 		{name: "unobserved", env: []string{"SAGGAR_OBSERVE=off"}},
