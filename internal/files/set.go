@@ -135,7 +135,7 @@ func (s *Set) resolve(path string, links int) place {
 		return found
 	}
 	if !filepath.IsAbs(target) {
-		target = parent.path + separator + target
+		target = strings.TrimSuffix(parent.path, separator) + separator + target
 	}
 	return s.resolve(target, links+1)
 }
