@@ -6,7 +6,7 @@
 
 template <int Rows, int Columns>
 struct Tile {
-  static_assert(WARP_SIZE == 32, "a tile is spread over one warp of 32 threads");
+  static_assert(Rows * WARP_SIZE == Rows * 32, "a tile is spread over one warp of 32 threads");
   float values[Rows * Columns];
 };
 

@@ -23,6 +23,9 @@ const (
 	maxLineLength  = 300
 )
 
+// notableMemory is the least that is worth naming as a reason for being killed.
+const notableMemory = 100 << 20
+
 // Summary is the text that ends a failed build, or "" if nothing failed. It
 // gives the first error in full, and a line for each of a few others. An error
 // that several steps share appears once.
@@ -75,7 +78,7 @@ func group(failures []Failure) [][]Failure {
 func (f Failure) ending() string {
 	signal := signalOf(f.Step)
 	switch {
-	case f.Kind == Memory && f.Step.PeakMemory > 0:
+	case f.Kind == Memory && f.Step.PeakMemory >= notableMemory:
 		return "seems to have run out of memory, at " + config.FormatSize(f.Step.PeakMemory)
 	case f.Kind == Memory:
 		return "seems to have run out of memory"

@@ -158,7 +158,7 @@ func (r *replayer) showProgramsOf(line string) {
 // showPathsOf shows what an added flag names: itself, or what follows its letter,
 // its equals sign or its first slash.
 func (r *replayer) showPathsOf(flag string) {
-	if r.IsShellLine() {
+	if r.writesAnywhere() {
 		return
 	}
 	for _, start := range []int{0, min(2, len(flag)), strings.LastIndexAny(flag, "=,") + 1, max(0, strings.IndexByte(flag, '/'))} {

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -57,10 +58,10 @@ func (r *replayer) survey() *layout {
 	for _, path := range r.visible {
 		l.show(path)
 	}
+	surveyor := surveyor{replayer: r, layout: l, installed: maps.Clone(l.shown), private: r.ResponseFiles(), tools: r.ToolFiles()}
 	if r.widens() {
 		r.showNeighbours(l)
 	}
-	surveyor := surveyor{replayer: r, layout: l, private: r.ResponseFiles(), tools: r.ToolFiles()}
 	for _, path := range r.Written() {
 		surveyor.private[path] = true
 		l.hide(path)
@@ -89,10 +90,13 @@ func (l *layout) hide(path string) {
 }
 
 // widens reports whether the step may need files that it did not read before.
-// A shell line gets no more than it declared, since it may write anywhere.
 func (r *replayer) widens() bool {
-	return !r.Foreign && !r.IsShellLine() && (r.Current || r.Shell || r.Compiler != "" || len(r.Flags) > 0)
+	return !r.Foreign && !r.writesAnywhere() && (r.Current || r.Shell || r.Compiler != "" || len(r.Flags) > 0)
 }
+
+// writesAnywhere reports whether the user's files may be given only as copies: a
+// script or a person could write through a symlink, or edit an input in place.
+func (r *replayer) writesAnywhere() bool { return r.IsShellLine() || r.Shell && !r.mounted }
 
 // showNeighbours shows the folders in which the step read or sought files.
 func (r *replayer) showNeighbours(l *layout) {
@@ -133,6 +137,8 @@ func (r *replayer) copyNeighbours(l *layout) {
 type surveyor struct {
 	*replayer
 	*layout
+	// installed are the system's folders and the tools'.
+	installed pathSet
 	// private files are always copied: the step writes them, or their paths move.
 	private, tools map[string]bool
 }
@@ -146,14 +152,22 @@ func (s *surveyor) place(was files.Entry, now files.Sighting) {
 	same := now.Entry == was || was.Kind == files.Folder && now.Kind == files.Folder
 	switch {
 	case same && was.Kind == files.Absent, was.Kind == files.Other:
-	case same && s.shown.covers(was.Path) && !s.private[was.Path]:
-	case same && was.Kind == files.File && !s.private[was.Path] && now.Stamp.Size > copyLimit && !s.IsShellLine():
+	case same && !s.private[was.Path] && s.servesAsShown(was):
+	case same && was.Kind == files.File && !s.private[was.Path] && now.Stamp.Size > copyLimit && !s.writesAnywhere():
 		s.shown[was.Path] = true
 	case same || was.Kind == files.Folder:
 		s.supply(was)
 	default:
 		s.replace(was, now)
 	}
+}
+
+// servesAsShown reports whether an input is shown, and is no file of the project's.
+func (s *surveyor) servesAsShown(input files.Entry) bool {
+	if input.Kind != files.File || files.IsPythonPackage(input.Path) {
+		return s.shown.covers(input.Path)
+	}
+	return s.installed.covers(input.Path) && (!files.Within(input.Path, s.Dir) || s.Dir == filepath.Dir(s.Dir))
 }
 
 // replace deals with an input that is not as it was.

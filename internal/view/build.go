@@ -97,7 +97,7 @@ func (b Build) Text(w io.Writer) {
 	}
 	_ = t.Flush()
 	if last != nil && last.Result == record.Failed {
-		fmt.Fprintf(w, "\nFor the command and what it printed: saggar show %s\n", last.ID)
+		fmt.Fprintf(w, "\nFor the command and what it printed: saggar show %s\n\n%s", last.ID, diagnose.Summary(b.Failures))
 	}
 }
 
