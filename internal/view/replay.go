@@ -55,20 +55,20 @@ func (r Replay) Text(w io.Writer) {
 
 // ReplayJSON is what "saggar replay" prints.
 type ReplayJSON struct {
-	ID       string        `json:"id"`
-	Outputs  []string      `json:"outputs"`
-	ExitCode int           `json:"exit_code"`
-	Matched  bool          `json:"matched"`
-	Outcomes []OutcomeJSON `json:"outcomes"`
-	Output   string        `json:"output"`
+	ID       string              `json:"id"`
+	Outputs  []string            `json:"outputs"`
+	ExitCode int                 `json:"exit_code"`
+	Matched  bool                `json:"matched"`
+	Outcomes []ReplayOutcomeJSON `json:"outcomes"`
+	Output   string              `json:"output"`
 	// Mounted is false where the step's paths were moved to a scratch folder.
 	Mounted bool `json:"mounted"`
 	// Kept is the step's folder, if --keep asked for it.
 	Kept string `json:"kept"`
 }
 
-// OutcomeJSON is a replay.Outcome.
-type OutcomeJSON struct {
+// ReplayOutcomeJSON is a replay.Outcome.
+type ReplayOutcomeJSON struct {
 	Runs     int    `json:"runs"`
 	ExitCode int    `json:"exit_code"`
 	Signal   string `json:"signal"`
@@ -81,8 +81,8 @@ func (r Replay) JSON() any {
 	return ReplayJSON{
 		ID: r.Step.ID, Outputs: orEmpty(r.Step.Outputs), ExitCode: r.Report.ExitCode(), Matched: r.Report.Matched(),
 		Output: string(r.Output), Mounted: r.Report.Mounted, Kept: r.Report.Folder,
-		Outcomes: each(r.Report.Outcomes, func(o replay.Outcome) OutcomeJSON {
-			return OutcomeJSON{Runs: o.Runs, ExitCode: o.ExitCode, Signal: o.Signal, Matched: o.Matched, Verdict: o.Verdict}
+		Outcomes: each(r.Report.Outcomes, func(o replay.Outcome) ReplayOutcomeJSON {
+			return ReplayOutcomeJSON{Runs: o.Runs, ExitCode: o.ExitCode, Signal: o.Signal, Matched: o.Matched, Verdict: o.Verdict}
 		}),
 	}
 }
