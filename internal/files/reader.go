@@ -202,10 +202,15 @@ func hashNames(path string) (digest.Digest, error) {
 	entries, err := os.ReadDir(path)
 	var names []byte
 	for _, entry := range entries {
-		// The build's own bookkeeping comes and goes while steps run.
-		if name := entry.Name(); !strings.HasPrefix(name, ".ninja_") && !strings.HasPrefix(name, ".saggar_") {
+		if name := entry.Name(); !IsBookkeeping(name) {
 			names = append(append(names, name...), 0)
 		}
 	}
 	return digest.Of(names), err
+}
+
+// IsBookkeeping reports whether a file has the name of one of the build's own,
+// which come and go while steps run.
+func IsBookkeeping(name string) bool {
+	return strings.HasPrefix(name, ".ninja_") || strings.HasPrefix(name, ".saggar_")
 }

@@ -19,6 +19,8 @@ type Set struct {
 	// probes are by folded path.
 	probes  map[string]noted
 	folders map[string]place
+	// left are the real folders that a path went up from.
+	left []string
 }
 
 // place is where a path leads, and what was there.
@@ -63,6 +65,15 @@ func (s *Set) Add(path string, query Query) string {
 func (s *Set) Locate(path string) string {
 	parent, name := filepath.Split(filepath.FromSlash(path))
 	return filepath.Join(s.folder(parent, 0).path, name)
+}
+
+// Reach returns the highest folder that ".." has led to from a real folder, or
+// that folder itself if no path went up from it.
+func (s *Set) Reach(folder string) string {
+	for folder != filepath.Dir(folder) && slices.ContainsFunc(s.left, func(left string) bool { return Same(left, folder) }) {
+		folder = filepath.Dir(folder)
+	}
+	return folder
 }
 
 // Remove drops the probe for a real path.
@@ -117,6 +128,7 @@ func (s *Set) resolve(path string, links int) place {
 		if parent.stamp.Kind != Folder {
 			return parent
 		}
+		s.left = append(s.left, parent.path)
 		return place{filepath.Dir(parent.path), someFolder}
 	}
 	found := place{path: trimmed}

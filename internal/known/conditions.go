@@ -5,10 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/saggar-build/saggar/internal/digest"
 	"github.com/saggar-build/saggar/internal/drivers"
+	"github.com/saggar-build/saggar/internal/relocate"
 	"github.com/saggar-build/saggar/toolchain"
 )
 
@@ -24,6 +26,9 @@ const (
 	onFolder = "folder"
 	// onSetting has the setting's variable as its name.
 	onSetting = "setting"
+	// onRelocation is whether the build is relocated, which a setting of auto
+	// leaves to the caller.
+	onRelocation = "relocation"
 	// onVariable has a digest as its value, since the state is no place for secrets.
 	onVariable = "variable"
 	// onProgram is a search for a program, from the folder in detail.
@@ -47,6 +52,7 @@ func (w *work) conditions() Conditions {
 	for _, name := range []string{"SAGGAR_HERMETIC", "SAGGAR_RELOCATE", "SAGGAR_PASS_ENV"} {
 		add(onSetting, name, "")
 	}
+	add(onRelocation, "", "relocation has been turned on or off")
 	for _, name := range w.env.names {
 		add(onVariable, name, "")
 	}
@@ -88,6 +94,8 @@ func (e *Engine) evaluate(kind, name, detail string) string {
 			"SAGGAR_RELOCATE": string(e.Settings.Relocate),
 			"SAGGAR_PASS_ENV": strings.Join(e.Settings.PassEnv, ","),
 		}[name]
+	case onRelocation:
+		value = strconv.FormatBool(relocate.Applies(e.Settings.Relocate, e.Dir, e.Env))
 	case onVariable:
 		if entries := toolchain.Select(e.Env, []string{name}); len(entries) > 0 {
 			slices.Sort(entries)

@@ -11,12 +11,15 @@ import (
 	"github.com/saggar-build/saggar/internal/action"
 	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/relocate"
 )
 
 // footprint is all that a run touched, as it is just after the run.
 type footprint struct {
 	// inputs are sorted by path. products have no digests yet.
 	inputs, products []files.Sighting
+	// detours are the ways by which the step left the relocated roots.
+	detours []relocate.Detour
 	// unsteady names an input that changed while the step ran. Nothing then
 	// says which content went into the outputs.
 	unsteady    string
@@ -32,7 +35,7 @@ func (r *run) ignores(path string) bool {
 		files.Within(path, "/dev") && !strings.HasPrefix(path, "/dev/shm/") || path == "/etc/ld.so.cache"
 }
 
-func (w *work) gather(r *run, earlier []string) footprint {
+func (w *work) gather(r *run) footprint {
 	set := files.NewSetIn(w.dir)
 	// written holds, by real path, whether the file was there before the step.
 	written := map[string]bool{}
@@ -53,6 +56,20 @@ func (w *work) gather(r *run, earlier []string) footprint {
 		for _, program := range w.plans[i].Programs {
 			add(program.Path, files.Content)
 		}
+		if len(w.mapping) > 0 {
+			// A tool may shorten a path before it uses it, and so hide a detour.
+			for _, path := range slices.Concat(w.plans[i].Inputs, w.plans[i].SearchDirs) {
+				if !filepath.IsAbs(path) {
+					// Not toolchain.Abs, which drops ".." on Windows.
+					path = w.dir + "/" + path
+				}
+				set.Locate(path + "/")
+			}
+		}
+	}
+	for _, folder := range w.entered {
+		// This notes the symlinks on the way.
+		set.Locate(folder + "/")
 	}
 	for _, path := range r.reads {
 		add(path, files.Content)
@@ -71,10 +88,10 @@ func (w *work) gather(r *run, earlier []string) footprint {
 		case access.Use&action.Written != 0:
 			path := set.Locate(access.Path)
 			if _, accounted := written[path]; !accounted {
-				written[path] = access.Found && !slices.Contains(earlier, path)
+				written[path] = access.Found && !slices.Contains(w.earlier, path)
 			}
 		default:
-			if path := set.Add(access.Path, queryFor(access)); path == access.Path || !access.Found {
+			if path := set.Add(access.Path, w.queryFor(access)); path == access.Path || !access.Found {
 				// Through a dangling symlink, a found path leads to an absent one.
 				found[path] = access.Found
 			}
@@ -89,17 +106,21 @@ func (w *work) gather(r *run, earlier []string) footprint {
 	set.Remove(w.responseFile)
 	set.RemoveFunc(func(p files.Probe) bool { return r.ignores(p.Path) })
 
-	f := footprint{inputs: w.answer(set)}
+	f := footprint{inputs: w.answer(set), detours: w.mapping.Detours(set)}
 	w.checkInputs(&f, r, found, written)
 	w.findProducts(&f, r, written)
 	return f
 }
 
-func queryFor(access action.Access) files.Query {
+func (w *work) queryFor(access action.Access) files.Query {
 	switch {
 	case access.Use&action.Listed != 0:
 		return files.Names
 	case access.Found && access.Use&(action.Read|action.Executed) != 0:
+		return files.Content
+	case access.Found && len(w.calls) == 0 && !files.IsSystem(filepath.Clean(access.Path)) && !files.IsBookkeeping(filepath.Base(access.Path)):
+		// A script may go by a file's size and time, as Python does when it
+		// takes a module's bytecode for its source.
 		return files.Content
 	}
 	return files.Presence
@@ -163,6 +184,8 @@ func (w *work) findProducts(f *footprint, r *run, written map[string]bool) {
 			// Other steps may write it too, and restoring it would undo their work.
 			f.uncacheable = "it changed " + path + ", which is not its output"
 		case stamp.Kind == files.Absent:
+		case stamp == w.foreign[path]:
+			f.uncacheable = "it did not write its output " + path + ", which was there already"
 		case stamp.Kind != files.File:
 			f.uncacheable = "it wrote " + path + ", which is not a plain file"
 		case planned || w.sealed || !w.observe:

@@ -12,11 +12,10 @@ import (
 	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/digest"
 	"github.com/saggar-build/saggar/internal/files"
-	"github.com/saggar-build/saggar/internal/relocate"
 )
 
 // keyFormat changes whenever what goes into a key does.
-const keyFormat = "saggar key 1"
+const keyFormat = "saggar key 2"
 
 // keyWriter hashes lists of strings so that no two different sequences of lists
 // give the same bytes.
@@ -98,11 +97,12 @@ func (w *work) actionKey() cache.ActionKey {
 }
 
 // resultKey is the second phase: what is at the paths that a run touched.
-func resultKey(action cache.ActionKey, inputs []files.Sighting, mapping relocate.Mapping) cache.ResultKey {
+// inputs answer the probes, which are spelled as the cache has them.
+func resultKey(action cache.ActionKey, probes []files.Probe, inputs []files.Sighting) cache.ResultKey {
 	k := newKeyWriter()
 	k.list(string(action[:]))
 	for i := range inputs {
-		k.entry(mapping.Path(inputs[i].Path), &inputs[i].Entry)
+		k.entry(probes[i].Path, &inputs[i].Entry)
 	}
 	return cache.ResultKey(k.digest())
 }

@@ -35,12 +35,19 @@ func TestResultKeyCoversEntriesAndNotStamps(t *testing.T) {
 		entry := files.Entry{Probe: probe, Kind: files.Kind(bit("kind")), Digest: digest.Digest{bit("digest")}}
 		return files.Sighting{Entry: entry, Stamp: files.Stamp{Modified: rapid.Int64().Draw(t, "time")}}
 	})
+	key := func(inputs []files.Sighting) cache.ResultKey {
+		var probes []files.Probe
+		for _, input := range inputs {
+			probes = append(probes, input.Probe)
+		}
+		return resultKey(cache.ActionKey{}, probes, inputs)
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		a := rapid.SliceOfN(sighting, 1, 3).Draw(t, "inputs")
 		b := slices.Clone(a)
 		b[rapid.IntRange(0, len(a)-1).Draw(t, "at")] = sighting.Draw(t, "replacement")
 		same := slices.Equal(files.Entries(a), files.Entries(b))
-		if same != (resultKey(cache.ActionKey{}, a, nil) == resultKey(cache.ActionKey{}, b, nil)) {
+		if same != (key(a) == key(b)) {
 			t.Fatalf("the keys do not say whether these are equal:\n%v\n%v", a, b)
 		}
 	})

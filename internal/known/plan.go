@@ -37,6 +37,11 @@ type work struct {
 
 	// outputs are by real path. The first is the step's own first output.
 	outputs []driver.Output
+	// earlier are the files that the step wrote last time.
+	earlier []string
+	// foreign holds the stamps of outputs that are there already, but that only
+	// the manifest says the tools write. They may be the user's, and are kept.
+	foreign map[string]files.Stamp
 	// declared are the inputs that are known before the step runs.
 	declared []files.Sighting
 	// responseFile and depfile are real paths, or empty. The scheduler removes
@@ -44,9 +49,9 @@ type work struct {
 	responseFile, depfile string
 }
 
-func (s *Step) plan(ctx context.Context, job *schedule.Job, observe bool) (*work, error) {
+func (s *Step) plan(ctx context.Context, job *schedule.Job, earlier []string, observe bool) (*work, error) {
 	e := s.engine
-	w := &work{Step: s, job: job, observe: observe, sealed: e.Settings.Hermetic != config.HermeticOff, roots: e.Roots()}
+	w := &work{Step: s, job: job, earlier: earlier, observe: observe, sealed: e.Settings.Hermetic != config.HermeticOff, roots: e.Roots()}
 	if !e.Settings.Cache {
 		w.uncacheable = "the cache is turned off"
 	}
@@ -106,6 +111,7 @@ func (w *work) analyze(ctx context.Context, c *call) error {
 
 // declare works out the outputs, and reads the inputs that are known already.
 func (w *work) declare() error {
+	w.foreign = map[string]files.Stamp{}
 	places, inputs := files.NewSetIn(w.dir), files.NewSetIn(w.dir)
 	addOutput := func(output driver.Output, dir string) string {
 		output.Path = places.Locate(toolchain.Abs(dir, output.Path))
@@ -147,8 +153,12 @@ func (w *work) declare() error {
 		}
 	}
 	for _, output := range w.outputs {
-		if kind := files.Lstat(output.Path).Kind; kind != files.Absent && kind != files.File {
+		switch stamp := files.Lstat(output.Path); {
+		case stamp.Kind == files.Absent:
+		case stamp.Kind != files.File:
 			return &Opaque{Reason: fmt.Sprintf("its output %s is not a plain file", output.Path)}
+		case len(w.calls) > 0 && output.Path != w.depfile && !slices.Contains(own, files.Fold(output.Path)) && !slices.Contains(w.earlier, output.Path):
+			w.foreign[output.Path] = stamp
 		}
 	}
 	if w.job.Recipe.ResponseFile != "" {

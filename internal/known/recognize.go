@@ -27,6 +27,8 @@ type Step struct {
 	assignments []string
 	// expanded names the variables that the command line uses.
 	expanded []string
+	// entered are the folders that the chain changes to, symlinks unresolved.
+	entered []string
 	// removals are the absolute paths that the chain deletes before its calls.
 	removals []string
 	calls    []call
@@ -90,7 +92,7 @@ func (e *Engine) newStep() *Step {
 }
 
 func (s *Step) read(ctx context.Context, line string) error {
-	chain, err := shell.Parse(line, s.engine.Env)
+	chain, err := shell.Parse(line, s.pwd, s.engine.Env)
 	if err != nil {
 		return &Opaque{Reason: err.Error()}
 	}
@@ -98,11 +100,15 @@ func (s *Step) read(ctx context.Context, line string) error {
 	dir, pwd := s.dir, s.pwd
 	for _, part := range chain.Calls {
 		if target, ok := changedFolder(part.Args); ok {
+			from := dir
 			if pwd = filepath.Clean(toolchain.Abs(pwd, target)); !filepath.IsAbs(target) && toolchain.Getenv(s.engine.Env, "CDPATH") != "" {
 				return &Opaque{Reason: "CDPATH may decide where it runs"}
 			}
 			if dir, err = filepath.EvalSymlinks(pwd); err != nil {
 				return &Opaque{Reason: "it enters a folder that does not exist", Transient: true}
+			}
+			if dir != pwd {
+				s.entered = append(s.entered, toolchain.Abs(from, target))
 			}
 			continue
 		}

@@ -1,14 +1,18 @@
 package known
 
 import (
+	"cmp"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/saggar-build/saggar/internal/action"
 	"github.com/saggar-build/saggar/internal/cache"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/relocate"
 )
 
 // reuse puts a cached result in place. If there is none, it notes why in rec.
@@ -16,14 +20,15 @@ func (w *work) reuse(key cache.ActionKey, rec *record.Step) (Result, bool) {
 	rec.Missed = "nothing is cached for this command, environment, tool and declared inputs"
 	for probes := range w.engine.Cache.ProbeSets(key) {
 		rec.Missed = "a file that it reads, or looks for, differs from every cached run"
-		for i := range probes {
-			probes[i].Path = w.mapping.Restore(probes[i].Path)
-		}
 		since := time.Now()
-		inputs := w.engine.Reader.LookAll(probes)
-		stored, ok := w.engine.Cache.Result(resultKey(key, inputs, w.mapping))
+		inputs := w.engine.Reader.LookAll(w.here(probes))
+		stored, ok := w.engine.Cache.Result(resultKey(key, probes, inputs))
 		if !ok {
 			continue
+		}
+		if path := w.overwrites(stored); path != "" {
+			rec.Missed = "its cached result would replace " + path + ", which it does not declare"
+			break
 		}
 		products, err := w.restore(stored)
 		if err != nil {
@@ -32,10 +37,46 @@ func (w *work) reuse(key cache.ActionKey, rec *record.Step) (Result, bool) {
 		}
 		rec.Result, rec.Missed, rec.PeakMemory = record.Cached, "", stored.PeakMemory
 		rec.Saved = max(0, stored.Duration-time.Since(rec.Start))
+		if len(w.mapping) > 0 {
+			// Two spellings may have led to one path.
+			slices.SortFunc(inputs, func(a, b files.Sighting) int {
+				return cmp.Or(strings.Compare(a.Path, b.Path), cmp.Compare(a.Query, b.Query))
+			})
+			inputs = slices.CompactFunc(inputs, func(a, b files.Sighting) bool { return a.Probe == b.Probe })
+		}
 		printed := w.mapping.Restore(string(stored.Printed))
 		return Result{Output: action.NewOutput([]byte(printed)), Inputs: inputs, Products: products, Since: since}, true
 	}
 	return Result{}, false
+}
+
+// here spells stored probes as paths of this build.
+func (w *work) here(stored []files.Probe) []files.Probe {
+	if len(w.mapping) == 0 {
+		return stored
+	}
+	probes := slices.Clone(stored)
+	for i := range probes {
+		if path := w.mapping.Restore(probes[i].Path); path != probes[i].Path {
+			probes[i].Path = filepath.Clean(path)
+		}
+	}
+	return probes
+}
+
+// overwrites returns a side output of a script's result that is there now with
+// other content, or "". Unlike a compiler, a script may write a file only when
+// it is missing, and leave the user's edits alone.
+func (w *work) overwrites(stored *cache.Result) string {
+	for _, output := range stored.Outputs {
+		if len(w.calls) == 0 && w.output(output.Path) == nil {
+			seen := w.engine.Reader.Look(files.Probe{Path: output.Path, Query: files.Content})
+			if seen.Kind != files.Absent && seen.Digest != output.Blob.Digest {
+				return output.Path
+			}
+		}
+	}
+	return ""
 }
 
 func (w *work) restore(stored *cache.Result) ([]files.Sighting, error) {
@@ -49,7 +90,8 @@ func (w *work) restore(stored *cache.Result) ([]files.Sighting, error) {
 		products = append(products, product)
 	}
 	for _, output := range w.outputs {
-		if !slices.ContainsFunc(products, func(p files.Sighting) bool { return files.Same(p.Path, output.Path) }) {
+		_, foreign := w.foreign[output.Path]
+		if !foreign && !slices.ContainsFunc(products, func(p files.Sighting) bool { return files.Same(p.Path, output.Path) }) {
 			_ = os.Remove(output.Path)
 		}
 	}
@@ -78,7 +120,7 @@ func (w *work) restoreOutput(output cache.Output) (files.Sighting, error) {
 
 // store keeps a run's result. It reads the products as it goes, and so gives
 // them their digests.
-func (w *work) store(key cache.ActionKey, result *Result, printed []byte, rec *record.Step) error {
+func (w *work) store(key cache.ActionKey, result *Result, detours []relocate.Detour, printed []byte, rec *record.Step) error {
 	stored := cache.Result{Printed: []byte(w.mapping.Text(string(printed))), Duration: time.Since(rec.Start), PeakMemory: rec.PeakMemory}
 	for i := range result.Products {
 		product := &result.Products[i]
@@ -102,5 +144,15 @@ func (w *work) store(key cache.ActionKey, result *Result, printed []byte, rec *r
 	for i := range result.Inputs {
 		probes[i] = files.Probe{Path: w.mapping.Path(result.Inputs[i].Path), Query: result.Inputs[i].Query}
 	}
-	return w.engine.Cache.Put(key, probes, resultKey(key, result.Inputs, w.mapping), &stored)
+	// From another folder, ../include is another place. Nothing says which way
+	// the step came to a path, so it has to match by both.
+	answers := slices.Clip(result.Inputs)
+	for _, detour := range detours {
+		for _, input := range result.Inputs {
+			if path, ok := detour.Path(input.Path); ok {
+				probes, answers = append(probes, files.Probe{Path: path, Query: input.Query}), append(answers, input)
+			}
+		}
+	}
+	return w.engine.Cache.Put(key, probes, resultKey(key, probes, answers), &stored)
 }

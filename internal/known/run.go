@@ -55,7 +55,7 @@ func (s *Step) Run(ctx context.Context, job *schedule.Job, earlier []string, rec
 }
 
 func (s *Step) attempt(ctx context.Context, job *schedule.Job, earlier []string, rec *record.Step, observe bool) (Result, error) {
-	w, err := s.plan(ctx, job, observe)
+	w, err := s.plan(ctx, job, earlier, observe)
 	if err != nil {
 		return Result{}, err
 	}
@@ -72,7 +72,7 @@ func (s *Step) attempt(ctx context.Context, job *schedule.Job, earlier []string,
 		for _, plan := range w.plans {
 			rec.Prepared = append(rec.Prepared, plan.Files...)
 		}
-	} else if result, err = w.make(ctx, key, earlier, rec); err != nil {
+	} else if result, err = w.make(ctx, key, rec); err != nil {
 		return Result{}, err
 	}
 	rec.Inputs, rec.Products = files.Entries(result.Inputs), files.Entries(result.Products)
@@ -87,14 +87,14 @@ func (s *Step) attempt(ctx context.Context, job *schedule.Job, earlier []string,
 }
 
 // make runs the step, and stores its result if that is sure to be right.
-func (w *work) make(ctx context.Context, key cache.ActionKey, earlier []string, rec *record.Step) (Result, error) {
+func (w *work) make(ctx context.Context, key cache.ActionKey, rec *record.Step) (Result, error) {
 	w.preflight(ctx)
 	before := w.clearOutputs()
 	run, err := w.execute(ctx, rec)
 	if err != nil {
 		return Result{}, err
 	}
-	seen := w.gather(run, earlier)
+	seen := w.gather(run)
 	result := Result{Output: run.Output, Inputs: seen.inputs, Products: seen.products, Since: run.started}
 	rec.Result, rec.ExitCode = record.Ran, run.ExitCode
 	if run.ExitCode == 0 {
@@ -118,7 +118,7 @@ func (w *work) make(ctx context.Context, key cache.ActionKey, earlier []string, 
 		result.Conditions = Broken(reason)
 	}
 	if rec.Uncached == "" {
-		if err := w.store(key, &result, printed, rec); err != nil {
+		if err := w.store(key, &result, seen.detours, printed, rec); err != nil {
 			rec.Uncached = "the cache could not be written: " + err.Error()
 			w.engine.Notify("results are not being cached: " + cause(err).Error())
 		}
@@ -141,7 +141,7 @@ func (w *work) clearOutputs() []files.Sighting {
 		if w.job.Traits.Restat {
 			before = append(before, w.engine.Reader.Look(files.Probe{Path: output.Path, Query: files.Content}))
 		}
-		if !w.updates(output.Path) {
+		if _, foreign := w.foreign[output.Path]; !foreign && !w.updates(output.Path) {
 			_ = os.Remove(output.Path)
 		}
 	}

@@ -3,6 +3,7 @@
 package relocate
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,6 +26,33 @@ func (m Mapping) Path(path string) string {
 		}
 	}
 	return path
+}
+
+// Detour is a root that paths went up from, and the highest folder that they
+// came to. What such a path names depends on where the root lies.
+type Detour struct {
+	root driver.Root
+	top  string
+}
+
+// Detours finds the roots that a set's paths went up from.
+func (m Mapping) Detours(set *files.Set) []Detour {
+	var detours []Detour
+	for _, root := range m {
+		if top := set.Reach(root.Path); top != root.Path {
+			detours = append(detours, Detour{root, top})
+		}
+	}
+	return detours
+}
+
+// Path spells a clean path from the root, if the detour can have led there.
+func (d Detour) Path(path string) (string, bool) {
+	if !files.Within(path, d.top) || files.Within(path, d.root.Path) {
+		return "", false
+	}
+	relative, err := filepath.Rel(d.root.Path, path)
+	return token(d.root) + string(filepath.Separator) + relative, err == nil
 }
 
 // Text replaces each root that starts a path anywhere in an argument or message.

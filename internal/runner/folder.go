@@ -25,9 +25,8 @@ type Folder struct {
 	engine *known.Engine
 	// state waits for the folder's state, which loads while the logs do.
 	state func() *state.State
-	// opaqueContext is what an opaque step is noted with in the state. It
-	// changes with anything that could make the step known.
-	opaqueContext func() string
+	// plainContext is the opaqueContext of a step that does not opt in.
+	plainContext func() string
 	// verdicts holds, for each context, why its steps are stale, or "".
 	verdicts map[string]string
 	ranAny   atomic.Bool
@@ -55,7 +54,7 @@ func (s *Session) Open(g *graph.Graph) (*Folder, error) {
 		f.engine.Unalias = aliases(g)
 	}
 	f.engine.Roots = f.roots()
-	f.opaqueContext = sync.OnceValue(func() string {
+	f.plainContext = sync.OnceValue(func() string {
 		return fmt.Sprint(opaquePrefix, s.drivers.Fingerprint(), s.Settings.Hermetic == config.HermeticOff)
 	})
 	path := filepath.Join(toolchain.Abs(s.dir, g.StateDir), state.FileName)

@@ -34,7 +34,7 @@ func (f *Folder) Run(ctx context.Context, job *schedule.Job) schedule.Result {
 		rec = f.newRecord(job)
 		rec.Opaque = opaque.Reason
 		if output, err = f.runOpaque(ctx, job, rec); rec.Result == record.Ran {
-			f.noteOpaque(key, opaque)
+			f.noteOpaque(key, &job.Traits, opaque)
 		}
 	}
 	if ctx.Err() != nil && rec.Result != record.Ran && rec.Result != record.Cached ||

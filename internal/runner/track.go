@@ -22,11 +22,20 @@ func (f *Folder) key(id graph.StepID) state.Key {
 	return state.Key{Output: f.graph.Path(f.graph.Outputs(id)[0]), Command: f.graph.Traits(id).CommandHash}
 }
 
-func (f *Folder) noteOpaque(key state.Key, opaque *known.Opaque) {
+// opaqueContext is what an opaque step is noted with in the state. It changes
+// with anything that could make the step known.
+func (f *Folder) opaqueContext(traits *graph.Traits) string {
+	if traits.Hermetic {
+		return f.plainContext() + " hermetic"
+	}
+	return f.plainContext()
+}
+
+func (f *Folder) noteOpaque(key state.Key, traits *graph.Traits, opaque *known.Opaque) {
 	if opaque.Transient {
 		f.state().Note(key, opaquePrefix)
 	} else {
-		f.state().Note(key, f.opaqueContext())
+		f.state().Note(key, f.opaqueContext(traits))
 	}
 }
 
@@ -60,7 +69,7 @@ func (f *Folder) Seen() iter.Seq2[graph.FileID, time.Time] {
 func (f *Folder) Stale(id graph.StepID) string {
 	key := f.key(id)
 	recorded, ok := f.state().Context(key)
-	if recorded == f.opaqueContext() && !f.graph.Traits(id).Hermetic {
+	if recorded == f.opaqueContext(f.graph.Traits(id)) {
 		return ""
 	}
 	if !ok || strings.HasPrefix(recorded, opaquePrefix) {
@@ -100,19 +109,19 @@ func (f *Folder) untracked(id graph.StepID, key state.Key) string {
 		return "there is no record of what it read"
 	}
 	if opaque := (*known.Opaque)(nil); errors.As(err, &opaque) {
-		f.noteOpaque(key, opaque)
+		f.noteOpaque(key, f.graph.Traits(id), opaque)
 	}
 	return ""
 }
 
-// Finished lets the outputs that an opaque step has edited in place, as strip
-// does, count as their own steps' work. It can have done so in good order only
-// to those that it waited for.
+// Finished lets the outputs that a step other than a tool's has edited in place,
+// as strip does, or moved away, count as their own steps' work. It can have done
+// so in good order only to those that it waited for.
 func (f *Folder) Finished(id graph.StepID) (editedInputs bool) {
 	if !f.state().TracksFiles() {
 		return false
 	}
-	if recorded, _ := f.state().Context(f.key(id)); !strings.HasPrefix(recorded, opaquePrefix) {
+	if recorded, _ := f.state().Context(f.key(id)); !strings.HasPrefix(recorded, opaquePrefix) && !f.graph.Traits(id).Hermetic {
 		return false
 	}
 	seen := map[graph.StepID]bool{}

@@ -17,7 +17,7 @@ import (
 // Chain is commands that run in order until one fails.
 type Chain struct {
 	Calls []Call
-	// Variables are the names that the line expands.
+	// Variables are the names that the line expands from the environment.
 	Variables []string
 }
 
@@ -28,16 +28,16 @@ type Call struct {
 	Args []string
 }
 
-// Parse reads a line as this system would run it with env. The error says what
-// makes the line more than a chain.
-func Parse(line string, env []string) (Chain, error) {
+// Parse reads a line as this system would run it with env, in the folder that the
+// shell calls pwd. The error says what makes the line more than a chain.
+func Parse(line, pwd string, env []string) (Chain, error) {
 	if runtime.GOOS == "windows" {
 		return parseWindows(line)
 	}
-	return parsePOSIX(line, env)
+	return parsePOSIX(line, pwd, env)
 }
 
-func parsePOSIX(line string, env []string) (Chain, error) {
+func parsePOSIX(line, pwd string, env []string) (Chain, error) {
 	file, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(line), "")
 	if err != nil {
 		return Chain{}, fmt.Errorf("the command is not plain shell: %w", err)
@@ -45,13 +45,15 @@ func parsePOSIX(line string, env []string) (Chain, error) {
 	if len(file.Stmts) != 1 {
 		return Chain{}, errors.New("the command is not one chain of commands")
 	}
-	r := reader{env: env}
+	r := reader{env: env, pwd: pwd}
 	err = r.statement(file.Stmts[0])
 	return r.chain, err
 }
 
 type reader struct {
-	env   []string
+	env []string
+	// pwd is empty once the chain may have left its folder.
+	pwd   string
 	chain Chain
 }
 
@@ -108,17 +110,25 @@ func (r *reader) call(expr *syntax.CallExpr) error {
 	if len(call.Args) == 0 {
 		return errors.New("a part of the command runs no program")
 	}
+	if call.Args[0] == "cd" {
+		r.pwd = ""
+	}
 	r.chain.Calls = append(r.chain.Calls, call)
 	return nil
 }
 
 func (r *reader) expansion() *expand.Config {
-	return &expand.Config{Env: expand.FuncEnviron(func(name string) string {
-		if name == "IFS" {
-			return " \t\n"
-		}
-		return toolchain.Getenv(r.env, name)
-	})}
+	return &expand.Config{Env: expand.FuncEnviron(r.value)}
+}
+
+func (r *reader) value(name string) string {
+	switch name {
+	case "IFS":
+		return " \t\n"
+	case "PWD":
+		return r.pwd
+	}
+	return toolchain.Getenv(r.env, name)
 }
 
 // checkWord refuses what depends on the file system, on other commands, or on
@@ -137,13 +147,15 @@ func (r *reader) checkWord(parts []syntax.WordPart, quoted bool) error {
 			}
 		case *syntax.ParamExp:
 			name := part.Param.Value
-			if part.Length || part.Exp != nil || !syntax.ValidName(name) || setByShell(name) {
+			if part.Length || part.Exp != nil || !syntax.ValidName(name) || setByShell(name) || name == "PWD" && r.pwd == "" {
 				return fmt.Errorf("the command expands $%s in a way that only the shell can", name)
 			}
-			if !quoted && strings.ContainsAny(toolchain.Getenv(r.env, name), `*?[\`) {
+			if !quoted && strings.ContainsAny(r.value(name), `*?[\`) {
 				return fmt.Errorf("the shell may expand the value of $%s", name)
 			}
-			r.chain.Variables = append(r.chain.Variables, name)
+			if name != "PWD" {
+				r.chain.Variables = append(r.chain.Variables, name)
+			}
 		default:
 			return errors.New("the command has a substitution")
 		}
@@ -166,7 +178,7 @@ func hasPattern(text string) bool {
 
 func setByShell(name string) bool {
 	switch name {
-	case "PWD", "OLDPWD", "PPID", "RANDOM", "LINENO", "SECONDS", "SHLVL", "IFS", "OPTIND", "UID", "EUID", "HOSTNAME", "OSTYPE", "_":
+	case "OLDPWD", "PPID", "RANDOM", "LINENO", "SECONDS", "SHLVL", "IFS", "OPTIND", "UID", "EUID", "HOSTNAME", "OSTYPE", "_":
 		return true
 	}
 	return strings.HasPrefix(name, "BASH") || strings.HasPrefix(name, "PS") && len(name) == 3

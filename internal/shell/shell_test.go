@@ -12,11 +12,11 @@ import (
 
 func TestChains(t *testing.T) {
 	env := []string{"CXX=ccache g++", "EMPTY="}
-	chain, err := parsePOSIX(` : && A=1 B='x y' $CXX $EMPTY "-DS=\"a b\"" -I\ d '$x' && :`, env)
+	chain, err := parsePOSIX(` : && A=1 B='x y' $CXX $EMPTY "-DS=\"a b\"" -I\ d '$x' "$PWD" && :`, "/a b", env)
 	want := Chain{
 		Calls: []Call{
 			{Args: []string{":"}},
-			{Env: []string{"A=1", "B=x y"}, Args: []string{"ccache", "g++", `-DS="a b"`, "-I d", "$x"}},
+			{Env: []string{"A=1", "B=x y"}, Args: []string{"ccache", "g++", `-DS="a b"`, "-I d", "$x", "/a b"}},
 			{Args: []string{":"}},
 		},
 		Variables: []string{"CXX", "EMPTY"},
@@ -29,9 +29,9 @@ func TestChains(t *testing.T) {
 func TestMoreThanAChain(t *testing.T) {
 	for _, line := range []string{
 		"a; b", "a || b", "a | b", "a > b", "a &", "! a", "(a)", "a $(b)", "a `b`", "a *.c", "a ~/b", "a {b,c}",
-		"a ${b:-c}", "a $1", "a $PWD", "a $GLOB", "A=~/b c", "A=1", "a 'b", "",
+		"a ${b:-c}", "a $1", "cd b && a $PWD", "a $GLOB", "A=~/b c", "A=1", "a 'b", "",
 	} {
-		if chain, err := parsePOSIX(line, []string{"GLOB=*"}); err == nil {
+		if chain, err := parsePOSIX(line, "/", []string{"GLOB=*"}); err == nil {
 			t.Errorf("%q was read as %v", line, chain)
 		}
 	}
@@ -46,7 +46,7 @@ func TestAgreesWithTheShell(t *testing.T) {
 	pieces := []string{"a", "é", "-D", "=", " ", " ", `\ `, `\\`, `\"`, `\$`, `\a`, "'", `"`, "''", `""`, "$V", "${E}", "#", ",", "%", "}", "~", "!"}
 	rapid.Check(t, func(t *rapid.T) {
 		words := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 8).Draw(t, "pieces"), "")
-		chain, err := parsePOSIX(`printf '<%s>' first `+words, env)
+		chain, err := parsePOSIX(`printf '<%s>' first `+words, "/", env)
 		if err != nil {
 			return
 		}

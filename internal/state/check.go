@@ -149,8 +149,8 @@ func (s *State) Changed(key Key) (Change, bool) {
 	if !s.decodeLists(s.steps[hash].body, b, len(s.created) > 0) {
 		return Change{Path: s.journal.path, Was: files.File, Now: files.File}, true
 	}
-	for _, id := range b.outputs {
-		if !s.isCurrent(id) {
+	for i, id := range b.outputs {
+		if !s.isCurrent(id) && (i == 0 || !s.isShared(id)) {
 			return s.changeOf(id, true), true
 		}
 	}
@@ -166,6 +166,32 @@ func (s *State) Changed(key Key) (Change, bool) {
 		s.cleared[run] = true
 	}
 	return s.newlyWritten(b)
+}
+
+// isShared reports whether an output that has changed is now as another step
+// left it. Two links that name one map file would otherwise take turns for ever.
+func (s *State) isShared(output int32) bool {
+	for id := range s.indexed().versionsOf(s.versions[output].path) {
+		if v := &s.versions[id]; v.query == files.Content && v.kind == files.File && s.isCurrent(id) && s.isOutput(id) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *State) isOutput(id int32) bool {
+	if s.outputs == nil {
+		s.outputs = map[int32]bool{}
+		var b body
+		for _, recorded := range s.steps {
+			if s.decodeLists(recorded.body, &b, false) {
+				for _, output := range b.outputs {
+					s.outputs[output] = true
+				}
+			}
+		}
+	}
+	return s.outputs[id]
 }
 
 func (s *State) changeOf(id int32, output bool) Change {

@@ -111,8 +111,8 @@ func (s *State) Put(key Key, context string, inputs, outputs []files.Sighting, s
 }
 
 // Adopt takes the present content of a step's outputs as their recorded state.
-// It is for outputs that a later step may have edited in place, and reports
-// whether one was rewritten.
+// It is for outputs that a later step may have edited in place or moved away,
+// and reports whether one was rewritten.
 func (s *State) Adopt(key Key) (rewritten bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -125,7 +125,7 @@ func (s *State) Adopt(key Key) (rewritten bool) {
 	for i, id := range b.outputs {
 		v := s.versions[id]
 		// An edit soon after the output was made may have left the same stamp.
-		if stamp := files.Lstat(v.path); stamp.Kind == files.File && (!v.matches(stamp) || !stamp.SettledBy(time.Now())) {
+		if stamp := files.Lstat(v.path); !v.matches(stamp) || !stamp.SettledBy(time.Now()) {
 			rewritten = rewritten || v.stamp != 0 && !v.matches(stamp)
 			b.outputs[i] = s.internOutput(s.reader.Look(files.Probe{Path: v.path, Query: v.query}))
 			edited = edited || b.outputs[i] != id
@@ -296,6 +296,7 @@ func (s *State) putStep(key uint64, recorded step) {
 		return
 	}
 	s.setStep(key, recorded)
+	s.outputs = nil
 	record := binary.LittleEndian.AppendUint64(append(s.journal.pending, stepRecord), key)
 	record = binary.LittleEndian.AppendUint64(record, recorded.command)
 	s.journal.pending = appendText(appendID(record, recorded.context), recorded.body)

@@ -45,6 +45,8 @@ type State struct {
 	decoded body
 	// written are the versions of outputs that this build recorded.
 	written []writtenOutput
+	// outputs holds the versions that any step wrote, or is nil until needed.
+	outputs map[int32]bool
 }
 
 // tables are the records of a state file.
