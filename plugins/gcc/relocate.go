@@ -88,7 +88,8 @@ func (opt option) compileRelocates(roots []driver.Root) bool {
 // usesPrecompiledHeader looks for the signs of one in the command. The paths
 // inside it are beyond the reach of maps.
 func (inv *invocation) usesPrecompiledHeader() bool {
-	return len(inv.precompiled) > 0 || inv.has("-fpch-", "-Winvalid-pch")
+	// Meson gives every compile the warning flag.
+	return len(inv.precompiled) > 0 || inv.has("-fpch-") || inv.has("-Winvalid-pch") && len(inv.forced) > 0
 }
 
 func (inv *invocation) linkRelocates(roots []driver.Root) bool {
