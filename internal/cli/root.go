@@ -54,7 +54,7 @@ link in a pinned environment, caches the results, and records every command.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(newBuild(), newNinja(), newRun(), newLog(), newShow(), newWhy(), newReplay(), newBundle(), newCache(), newTool(), newToolchain())
+	root.AddCommand(newBuild(), newNinja(), newRun(), newDoctor(), newLog(), newShow(), newWhy(), newReplay(), newBundle(), newCache(), newTool(), newToolchain())
 	root.AddCommand(newVerify(), newDiff(), newExport())
 	return root
 }

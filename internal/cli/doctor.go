@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/saggar-build/saggar/internal/doctor"
+	"github.com/saggar-build/saggar/internal/runner"
+	"github.com/saggar-build/saggar/internal/sandbox"
+)
+
+func newDoctor() *cobra.Command {
+	var (
+		flags  reading
+		python string
+	)
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check what builds of extensions need, and say what to mend",
+		Long: `Check Python, torch, the compilers and CUDA toolkits, GPU architectures, memory,
+the sandbox and torch's JIT locks. Each problem comes with its remedy, and makes
+the exit code 1.`,
+		Example: `  saggar doctor
+  saggar doctor --python .venv/bin/python --json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			session, err := startSession(flags.dir, runner.Options{DryRun: true})
+			if err != nil {
+				return err
+			}
+			defer session.Finish(0)
+			executor := sandbox.New()
+			defer executor.Close()
+			report := doctor.Examine(cmd.Context(), doctor.Request{
+				Settings: session.Settings, Python: python, Dir: session.Dir(), Env: os.Environ(),
+				Drivers: session.Drivers(), Features: executor.Features(),
+			})
+			if err := flags.print(cmd, report); err != nil {
+				return err
+			}
+			return exitCode(min(report.Problems, 1))
+		},
+	}
+	flags.addFlags(cmd)
+	cmd.Flags().StringVar(&python, "python", "", "check the interpreter `PROGRAM` (default: python3 on PATH)")
+	return cmd
+}
