@@ -109,6 +109,9 @@ type process struct {
 	// interpreter is empty if it is unknown, or is not for the module's machine.
 	interpreter string
 	libraries   []string
+	// offered are the libraries that the linker read. It drops those that served
+	// no symbol, which is where a near miss is likely to be.
+	offered []string
 	// complete is set if every library that the module names was found.
 	complete bool
 }
@@ -126,7 +129,11 @@ func (l Link) process(m *module) process {
 	var folders []string
 	roots := []string{m.path}
 	for _, input := range l.Inputs {
-		if folder := filepath.Dir(input); strings.Contains(filepath.Base(input), ".so") && !slices.Contains(folders, folder) {
+		if !strings.Contains(filepath.Base(input), ".so") {
+			continue
+		}
+		p.offered = append(p.offered, input)
+		if folder := filepath.Dir(input); !slices.Contains(folders, folder) {
 			folders = append(folders, folder)
 			// Importing torch makes the symbols of this one's libraries global.
 			roots = append(roots, filepath.Join(folder, "libtorch_global_deps.so"))

@@ -27,7 +27,7 @@ func (m *module) checkImports(p process) []string {
 	providers := append([]string{p.interpreter}, p.libraries...)
 	for _, provider := range providers {
 		if len(undefined) == 0 {
-			return nil
+			break
 		}
 		for symbol := range definitions(provider) {
 			delete(undefined, symbol)
@@ -35,7 +35,11 @@ func (m *module) checkImports(p process) []string {
 	}
 	symbols := slices.Sorted(maps.Keys(undefined))
 	named := symbols[:min(len(symbols), namedSymbols)]
-	hints := nearMisses(named, append([]string{m.path}, providers...))
+	if len(named) == 0 {
+		return nil
+	}
+	unused := slices.DeleteFunc(p.offered, func(path string) bool { return find(p.libraries, path) != "" })
+	hints := nearMisses(named, slices.Concat([]string{m.path}, providers, unused))
 	var faults []string
 	for i, symbol := range named {
 		faults = append(faults, fmt.Sprintf("needs %s, which nothing that it loads defines; %s", demangle.Filter(symbol), hints[i]))
@@ -97,7 +101,7 @@ func nearMisses(symbols, providers []string) []string {
 	for _, provider := range providers {
 		for candidate := range definitions(provider) {
 			for i, symbol := range symbols {
-				if strings.Contains(candidate, words[i]) && plainName(candidate) == names[i] {
+				if candidate != symbol && strings.Contains(candidate, words[i]) && plainName(candidate) == names[i] {
 					if rank, cause := resemblance(symbol, candidate); rank > ranks[i] {
 						ranks[i] = rank
 						hints[i] = fmt.Sprintf("%s has %s: %s", filepath.Base(provider), demangle.Filter(candidate), cause)
