@@ -32,6 +32,7 @@ func suites() []suite {
 		{"packages-1k", manyPackages},
 		{"workspace", exampleWorkspace},
 		{"torch", torchExtension},
+		{"pip", pipInstall},
 	}
 }
 

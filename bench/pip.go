@@ -1,0 +1,70 @@
+package main
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/saggar-build/saggar/internal/testtool"
+)
+
+//go:embed workloads/setup.py
+var setupScript string
+
+const buildSystem = "[build-system]\nrequires = ['setuptools']\nbuild-backend = 'setuptools.build_meta'\n"
+
+// pipInstall installs a package of two torch extensions, each time from a new folder.
+func pipInstall(b *bench) error {
+	python, _ := testtool.Find("python")
+	compiler, err := exec.LookPath("c++")
+	if err != nil {
+		return err
+	}
+	source, err := os.ReadFile(filepath.Join(testtool.Root(), "examples", "torch", "blend.cpp"))
+	if err != nil {
+		return err
+	}
+	packages, err := exec.Command(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))").Output()
+	if err = errors.Join(err, b.linkTools("path", filepath.Dir(compiler), []string{b.ninja}), b.remove("home", "copies")); err != nil {
+		return err
+	}
+	copies := 0
+	install := func(want string, isolated bool, launcher ...string) contender {
+		return func() (sample, error) {
+			copies++
+			folder := fmt.Sprintf("copies/%d/", copies)
+			err := errors.Join(b.write(folder+"setup.py", setupScript), b.write(folder+"pyproject.toml", buildSystem),
+				b.write(folder+"first.cpp", string(source)), b.write(folder+"second.cpp", string(source)), b.remove("installed"))
+			if err != nil {
+				return sample{}, err
+			}
+			args := append([]string{"PATH=" + b.path("path"), "TORCH_PACKAGES=" + strings.TrimSpace(string(packages))}, launcher...)
+			args = append(args, python, "-m", "pip", "install", "--disable-pip-version-check", "--target=installed", "./"+folder)
+			if !isolated {
+				args = append(args, "--no-build-isolation")
+			}
+			return b.run(want, args...)
+		}
+	}
+	const allRan, allHits = "saggar: 4 ran, 0 cached", "saggar: 0 ran, 4 cached"
+	run := []string{filepath.Join(filepath.Dir(b.saggar), "saggar"), "run", "--"}
+	cold, err := race(1, install(allRan, false, run...), install("Successfully installed", false))
+	if err != nil {
+		return err
+	}
+	speedupRow("pip install of two torch extensions, cold", cold[0], "stock", cold[1])
+	warm, err := race(3, install(allHits, false, run...))
+	if err != nil {
+		return err
+	}
+	speedupRow("pip install again from another folder, all hits", warm[0], "stock", cold[1])
+	isolated, err := race(1, install(allRan, true, run...), install(allHits, true, run...))
+	if err == nil {
+		speedupRow("the same under build isolation, all hits", isolated[1], "its own first install", isolated[0])
+	}
+	return err
+}
