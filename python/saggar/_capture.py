@@ -22,6 +22,22 @@ from ._manifest import Manifest
 from ._patching import replaced
 
 TORCH = "torch.utils.cpp_extension"
+#: A compiler object starts its commands with one of these, by its version.
+STARTERS = ("spawn", "call")
+
+
+def is_stock(code: object) -> bool:
+    """Report whether a function or class is a builder's own, and not a setup script's."""
+    package = (getattr(code, "__module__", None) or "").partition(".")[0]
+    return package in (
+        "setuptools",
+        "distutils",
+        "Cython",
+        "pybind11",
+        "torch",
+        "saggar",
+        __package__,
+    )
 
 
 def unrecognized_torch(torch: Any) -> str:
@@ -79,7 +95,8 @@ class Capture:
             def stock() -> Any:
                 return stock_link(kind, objects, output, *args, **kwargs)
 
-            if self._objects.isdisjoint(objects):
+            # A script's own link function may go on to use what it has made.
+            if self._objects.isdisjoint(objects) or not is_stock(stock_link):
                 return stock()
             directory = args[0] if args else kwargs.get("output_dir")
             return self._link(stock, _strings(objects), os.path.join(directory or "", output))
@@ -200,7 +217,7 @@ class Capture:
 
             return start
 
-        names = [name for name in ("spawn", "call") if hasattr(self._compiler, name)]
+        names = [name for name in STARTERS if hasattr(self._compiler, name)]
         return replaced(self._compiler, **{n: intercept(getattr(self._compiler, n)) for n in names})
 
 

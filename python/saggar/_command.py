@@ -10,15 +10,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from . import _program
-from ._capture import TORCH, Capture, Graph, unrecognized_torch
+from ._capture import STARTERS, TORCH, Capture, Graph, is_stock, unrecognized_torch
 from ._errors import error_class
 from ._patching import replaced
 
-#: The `build_extension` of these packages leaves the module alone once it is linked.
-_PATIENT = {"setuptools", "distutils", "Cython", "pybind11", "torch", __name__.partition(".")[0]}
-
 _COMMAND_INTERNALS = ("_build_extensions_serial", "_build_extensions_parallel")
-_COMPILER_INTERNALS = ("compile", "link", "object_filenames", "force")
+_COMPILER_INTERNALS = ("compile", "link", "link_shared_object", "object_filenames", "force")
 
 
 @contextlib.contextmanager
@@ -61,16 +58,12 @@ class _Builder:
         self._command = command
         self._stock: Callable[[Any], None] = command.build_extension
         self._stock_all = getattr(command, _COMMAND_INTERNALS[0], None)
-        # A script's own build_extension may use the module, or catch a failure, so its
-        # steps cannot wait for those of the next extension.
-        self._can_wait = "build_extension" not in vars(command) and all(
-            cls.__module__.partition(".")[0] in _PATIENT
-            for cls in type(command).__mro__
-            if "build_extension" in vars(cls)
+        self._is_stock = "build_extension" not in vars(command) and all(
+            is_stock(cls) for cls in type(command).__mro__ if "build_extension" in vars(cls)
         )
         #: The graph that all extensions share, while it is being gathered.
         self._shared: Graph | None = None
-        self._made_before = frozenset(vars(command).setdefault("_saggar_made", set()))
+        self._made: set[str] = vars(command).setdefault("_saggar_made", set())
         self._removed: set[str] = set()
         self._lock = threading.RLock()
         self._warned = False
@@ -78,7 +71,7 @@ class _Builder:
     def build_all(self) -> None:
         """Stand in for the loop over the extensions."""
         assert self._stock_all is not None
-        if not self._can_wait or self._obstacle():
+        if self._obstacle() or not self._can_wait():
             self._stock_all()
             return
         self._shared = graph = Graph(os.path.join(self._folder(), ".saggar"))
@@ -98,9 +91,8 @@ class _Builder:
             module = os.path.abspath(self._command.get_ext_fullpath(ext.name))
             # In `build_ext -Ifolder bdist_wheel`, the second command runs the first again
             # without its options, and counts on finding the module up to date.
-            if module in self._made_before and os.path.exists(module) and not self._command.force:
+            if module in self._made and os.path.exists(module) and not self._command.force:
                 return
-            self._command._saggar_made.add(module)
             graph = self._shared or Graph(os.path.join(self._folder(), ext.name, ".saggar"))
 
             def added() -> None:
@@ -109,12 +101,22 @@ class _Builder:
 
             with Capture(self._command, ext, graph, self._folder(), added).active():
                 self._stock(ext)
+            self._made.add(module)
+
+    def _can_wait(self) -> bool:
+        """Report whether one extension's steps can wait for those of the next.
+
+        A script's own code may use the module, or catch a failure.
+        """
+        compiler, names = self._command.compiler, [ext.name for ext in self._command.extensions]
+        links = (compiler.link, compiler.link_shared_object)
+        return self._is_stock and all(map(is_stock, links)) and len({*names}) == len(names)
 
     def _folder(self) -> str:
         # An editable install's own folder is new each time, and would miss the cache.
         if getattr(self._command, "editable_mode", False) and os.access(".", os.W_OK):
             return os.path.join("build", f"temp.editable-{sys.implementation.cache_tag}")
-        return os.fspath(self._command.build_temp)
+        return str(self._command.build_temp)
 
     def _obstacle(self) -> bool:
         """Report whether the stock build has to do the work, and say why once."""
@@ -124,13 +126,15 @@ class _Builder:
             return True
         missing = [name for name in _COMPILER_INTERNALS if not hasattr(compiler, name)]
         missing += [name for name in _COMMAND_INTERNALS if not hasattr(self._command, name)]
-        if not hasattr(compiler, "spawn") and not hasattr(compiler, "call"):
+        if not any(hasattr(compiler, name) for name in STARTERS):
             missing.append("call")
         reason = ""
         if compiler.compiler_type != "unix":
             reason = f"it does not take over builds with the {compiler.compiler_type} compiler"
         elif missing:
             reason = f"this version of setuptools has no {missing[0]}"
+        elif not all(is_stock(getattr(compiler, n)) for n in STARTERS if hasattr(compiler, n)):
+            reason = "the setup script starts the compiler in its own way"
         elif getattr(self._command, "use_ninja", False) and TORCH in sys.modules:
             reason = unrecognized_torch(sys.modules[TORCH])
         if reason and not self._warned:

@@ -33,6 +33,11 @@ def find() -> str:
 def say(line: str) -> None:
     """Tell the user something, as the program does."""
     print(f"saggar: {line}", file=sys.stderr, flush=True)
+    # An installer may hide that. `saggar run` reads the file that its variable ends with.
+    relay = os.environ.get("SAGGAR_RUN", "").split(":", 2)[-1]
+    if os.path.exists(relay) and not os.isatty(2):
+        with open(relay, "a") as file:
+            print(json.dumps({"notice": f"saggar: {line}"}), file=file)
 
 
 class Outcome(NamedTuple):

@@ -122,8 +122,8 @@ class Project:
     def build(self, *options: str, code: int = 0, **env: str) -> str:
         return self.run(PYTHON, "setup.py", "build_ext", "--inplace", *options, code=code, **env)
 
-    def value(self, name: str, **env: str) -> int:
-        return int(self.run(PYTHON, "-c", f"import {name}; print({name}.value)", **env))
+    def value(self, name: str) -> int:
+        return int(self.run(PYTHON, "-c", f"import {name}; print({name}.value)"))
 
     def steps(self) -> list[dict[str, Any]]:
         """Return the steps of the latest build."""

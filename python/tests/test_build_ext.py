@@ -157,7 +157,44 @@ def test_a_scripts_own_build_extension_sees_each_result(project: Project) -> Non
     step, first_error, replay = next(x for x in output.splitlines() if "|saggar" in x).split("|")
     assert step.endswith("bad/bad.o")
     assert first_error.startswith("bad.c:1:9: error:")
-    assert "undeclared" in project.run(project.program, *replay.split()[1:], code=1)
+    assert "undeclared" in project.run(project.program, "show", replay.split()[-1])
+
+
+@pytest.mark.parametrize(
+    ("function", "change", "saggar_steps"),
+    [
+        ("call", "args[0].append('-DN=5'); stock(*args, **kwargs)", 0),
+        ("link", "stock(*args, **kwargs); os.stat(args[2])", 1),
+        ("link_shared_object", "stock(*args, **kwargs); os.stat(args[1])", 2),
+        ("_compile", "stock(*args[:4], [*args[4], '-DN=5'], args[5])", 2),
+    ],
+)
+def test_a_script_may_wrap_the_compiler(
+    project: Project, function: str, change: str, saggar_steps: int
+) -> None:
+    project.write({"a.c": module("a", "N", "#ifndef N\n#define N 4\n#endif")})
+    project.setup(
+        "Extension('a', ['a.c'])",
+        "Command",
+        f"""
+        class Command(saggar.build_ext):
+            def build_extensions(self):
+                stock = self.compiler.{function}
+                def own(*args, **kwargs): {change}
+                self.compiler.{function} = own
+                super().build_extensions()
+        """,
+    )
+    project.build()
+    assert project.value("a") == (5 if "-DN=5" in change else 4)
+    assert sum(build["ran"] for build in project.builds()) == saggar_steps
+
+
+def test_an_extension_that_is_listed_twice(project: Project) -> None:
+    project.write({"a.c": module("a")})
+    project.setup("Extension('a', ['a.c']), Extension('a', ['a.c'])")
+    project.build()
+    assert project.value("a") == 42
 
 
 def test_an_extension_may_link_to_an_earlier_one(project: Project) -> None:
