@@ -84,13 +84,12 @@ func (m *module) isForPython() bool {
 	switch {
 	case strings.Contains(base, ".cpython-"), strings.Contains(base, ".abi3"), strings.Contains(base, ".pypy"):
 		return true
-	case slices.ContainsFunc(m.exports, isEntry):
-		return true
 	case strings.HasPrefix(base, "lib"):
-		// It may be meant to take symbols from whatever loads it.
-		return false
+		// A plain library may hold modules, and take symbols from whatever loads it.
+		return slices.Contains(m.exports, "PyInit_"+m.name)
 	}
-	return m.registersOperators() || slices.ContainsFunc(m.imports, func(s elf.Symbol) bool { return isPythonAPI(s.Name) })
+	return slices.ContainsFunc(m.exports, isEntry) ||
+		m.registersOperators() || slices.ContainsFunc(m.imports, func(s elf.Symbol) bool { return isPythonAPI(s.Name) })
 }
 
 // registersOperators reports whether it is a library for torch.ops.load_library,

@@ -52,7 +52,7 @@ func TestCheck(t *testing.T) {
 			void f() { Py_Present(); plain(); optional(); }`, ""},
 		{"the interpreter's libraries count", tagged, entry + `extern "C" double cos(double); double f(double x) { return cos(x); }`, ""},
 		{"operators need no entry", tagged, `namespace torch { struct Library { Library(); }; } torch::Library library;`, ""},
-		{"a plain library", "libm2.so", `void absent(); void f() { absent(); }`, ""},
+		{"a plain library", "libm2.so", entry + `void absent(); void f() { absent(); }`, ""},
 		{"a package", "__init__.abi3.so", entry, ""},
 		{"a source left out", tagged, entry + `namespace ops { void run(int); } void f() { ops::run(1); }`,
 			"m.abi3.so needs ops::run(int), which nothing that it loads defines; is a source or a library left out?"},
