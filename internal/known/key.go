@@ -82,6 +82,12 @@ func (w *work) actionKey() cache.ActionKey {
 		// They decide what the step can see.
 		texts("order-only inputs", w.job.OrderOnly...)
 	}
+	if len(w.calls) == 0 {
+		// A script may copy a file, and its mode with it.
+		for i := range w.declared {
+			k.list(strconv.FormatBool(w.declared[i].Stamp.Executable))
+		}
+	}
 	// The order of real paths depends on the roots' names.
 	paths := make([]string, len(w.declared))
 	entries := make(map[string]*files.Entry, len(w.declared))

@@ -1,11 +1,8 @@
 package known
 
 import (
-	"cmp"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/saggar-build/saggar/internal/action"
@@ -37,31 +34,10 @@ func (w *work) reuse(key cache.ActionKey, rec *record.Step) (Result, bool) {
 		}
 		rec.Result, rec.Missed, rec.PeakMemory = record.Cached, "", stored.PeakMemory
 		rec.Saved = max(0, stored.Duration-time.Since(rec.Start))
-		if len(w.mapping) > 0 {
-			// Two spellings may have led to one path.
-			slices.SortFunc(inputs, func(a, b files.Sighting) int {
-				return cmp.Or(strings.Compare(a.Path, b.Path), cmp.Compare(a.Query, b.Query))
-			})
-			inputs = slices.CompactFunc(inputs, func(a, b files.Sighting) bool { return a.Probe == b.Probe })
-		}
 		printed := w.mapping.Restore(string(stored.Printed))
-		return Result{Output: action.NewOutput([]byte(printed)), Inputs: inputs, Products: products, Since: since}, true
+		return Result{Output: action.NewOutput([]byte(printed)), Inputs: w.distinct(inputs), Products: products, Since: since}, true
 	}
 	return Result{}, false
-}
-
-// here spells stored probes as paths of this build.
-func (w *work) here(stored []files.Probe) []files.Probe {
-	if len(w.mapping) == 0 {
-		return stored
-	}
-	probes := slices.Clone(stored)
-	for i := range probes {
-		if path := w.mapping.Restore(probes[i].Path); path != probes[i].Path {
-			probes[i].Path = filepath.Clean(path)
-		}
-	}
-	return probes
 }
 
 // overwrites returns a side output of a script's result that is there now with
@@ -140,19 +116,6 @@ func (w *work) store(key cache.ActionKey, result *Result, detours []relocate.Det
 		}
 		stored.Outputs = append(stored.Outputs, output)
 	}
-	probes := make([]files.Probe, len(result.Inputs))
-	for i := range result.Inputs {
-		probes[i] = files.Probe{Path: w.mapping.Path(result.Inputs[i].Path), Query: result.Inputs[i].Query}
-	}
-	// From another folder, ../include is another place. Nothing says which way
-	// the step came to a path, so it has to match by both.
-	answers := slices.Clip(result.Inputs)
-	for _, detour := range detours {
-		for _, input := range result.Inputs {
-			if path, ok := detour.Path(input.Path); ok {
-				probes, answers = append(probes, files.Probe{Path: path, Query: input.Query}), append(answers, input)
-			}
-		}
-	}
+	probes, answers := w.spell(result.Inputs, detours)
 	return w.engine.Cache.Put(key, probes, resultKey(key, probes, answers), &stored)
 }

@@ -116,13 +116,18 @@ func (f *Folder) untracked(id graph.StepID, key state.Key) string {
 
 // Finished lets the outputs that a step other than a tool's has edited in place,
 // as strip does, or moved away, count as their own steps' work. It can have done
-// so in good order only to those that it waited for.
+// so in good order only to those that it waited for. The steps that waited for
+// it have their inputs looked at again.
 func (f *Folder) Finished(id graph.StepID) (editedInputs bool) {
 	if !f.state().TracksFiles() {
 		return false
 	}
 	if recorded, _ := f.state().Context(f.key(id)); !strings.HasPrefix(recorded, opaquePrefix) && !f.graph.Traits(id).Hermetic {
 		return false
+	}
+	// A generator's work is the manifest, which is loaded anew if it changed.
+	if !f.graph.Traits(id).Generator {
+		f.state().DisturbAny()
 	}
 	seen := map[graph.StepID]bool{}
 	for waiting := []graph.StepID{id}; len(waiting) > 0; waiting = waiting[1:] {

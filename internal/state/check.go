@@ -139,7 +139,11 @@ func (s *State) Changed(key Key) (Change, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	hash := key.hash()
-	if path, ok := s.appeared[hash]; ok {
+	path := s.appeared[hash]
+	if path == "" && s.recheck != nil {
+		path = s.lookAgain(s.steps[hash])
+	}
+	if path != "" {
 		return Change{Path: path, Was: files.Absent, Now: files.File}, true
 	}
 	if len(s.doubted) == 0 && len(s.created) == 0 {

@@ -41,6 +41,8 @@ type State struct {
 	appeared map[uint64]string
 	// created maps a guard to the sought names that this build made below it.
 	created map[int32][]int32
+	// recheck is nil until a step has run that may have written anything.
+	recheck *recheck
 	// decoded is reused, so that checking a step allocates nothing.
 	decoded body
 	// written are the versions of outputs that this build recorded.
