@@ -42,7 +42,7 @@ func (w *work) pin() environment {
 		passed = append(passed, c.tool.Variables.Passed...)
 		needed, planned = append(needed, c.tool.Env...), append(planned, w.plans[i].Env...)
 	}
-	if len(w.calls) == 0 {
+	if w.isScript() {
 		// Nothing says which programs a script will look for, or what it needs
 		// to load them.
 		names = append(names, "PATH", "LD_LIBRARY_PATH", "SOURCE_DATE_EPOCH")

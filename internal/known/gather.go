@@ -2,7 +2,6 @@ package known
 
 import (
 	"cmp"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -41,6 +40,8 @@ func (w *work) gather(r *run) footprint {
 	written := map[string]bool{}
 	// found holds the same for what the kernel saw the step look at.
 	found := map[string]bool{}
+	// consulted are the written paths that a script also read or looked for.
+	var consulted []string
 	add := func(path string, query files.Query) {
 		if !r.ignores(path) {
 			set.Add(path, query)
@@ -84,9 +85,12 @@ func (w *work) gather(r *run) footprint {
 	}
 	for _, access := range r.Accesses {
 		switch {
-		case r.ignores(access.Path):
+		case r.ignores(access.Path), w.isScript() && files.IsBookkeeping(filepath.Base(access.Path)):
 		case access.Use&action.Written != 0:
 			path := set.Locate(access.Path)
+			if w.isScript() && access.Use&(action.Read|action.Looked) != 0 {
+				consulted = append(consulted, path)
+			}
 			if _, accounted := written[path]; !accounted {
 				written[path] = access.Found && !slices.Contains(w.earlier, path)
 			}
@@ -103,6 +107,14 @@ func (w *work) gather(r *run) footprint {
 	for path := range written {
 		set.Remove(path)
 	}
+	for _, path := range consulted {
+		// What is no product still counts, as the script left it: a file that it
+		// edited, or one that it would have used up.
+		if kind := files.Lstat(path).Kind; w.output(path) == nil && (kind == files.Absent || kind == files.File && written[path]) {
+			set.Add(path, files.Content)
+			delete(found, path)
+		}
+	}
 	set.Remove(w.responseFile)
 	set.RemoveFunc(func(p files.Probe) bool { return r.ignores(p.Path) })
 
@@ -118,7 +130,7 @@ func (w *work) queryFor(access action.Access) files.Query {
 		return files.Names
 	case access.Found && access.Use&(action.Read|action.Executed) != 0:
 		return files.Content
-	case access.Found && len(w.calls) == 0 && !files.IsSystem(filepath.Clean(access.Path)) && !files.IsBookkeeping(filepath.Base(access.Path)):
+	case access.Found && w.isScript() && !files.IsSystem(filepath.Clean(access.Path)):
 		// A script may go by a file's size and time, as Python does when it
 		// takes a module's bytecode for its source.
 		return files.Content
@@ -139,6 +151,9 @@ func (w *work) checkInputs(f *footprint, r *run, found, written map[string]bool)
 	now := time.Now()
 	for i := range f.inputs {
 		input := &f.inputs[i]
+		if _, own := written[input.Path]; own {
+			continue
+		}
 		var changed bool
 		switch before := declared[input.Path]; {
 		case input.Kind == files.Folder:
@@ -157,42 +172,6 @@ func (w *work) checkInputs(f *footprint, r *run, found, written map[string]bool)
 		}
 		if input.Kind == files.Other && input.Query != files.Presence {
 			f.uncacheable = input.Path + " is not a file that can be read"
-		}
-	}
-}
-
-func (w *work) findProducts(f *footprint, r *run, written map[string]bool) {
-	paths := make([]string, 0, len(written))
-	for _, output := range w.outputs {
-		paths = append(paths, output.Path)
-	}
-	for _, path := range slices.Sorted(maps.Keys(written)) {
-		if w.output(path) == nil && !r.ignores(path) {
-			paths = append(paths, path)
-		}
-	}
-	for _, path := range paths {
-		stamp, planned := files.Lstat(path), w.output(path) != nil
-		switch {
-		case stamp.Kind == files.Folder && !planned:
-			// Restoring a file makes its folder.
-			holdsProduct := slices.ContainsFunc(paths, func(other string) bool { return other != path && files.Within(other, path) })
-			if !written[path] && !holdsProduct {
-				f.uncacheable = "it made the empty folder " + path
-			}
-		case written[path]:
-			// Other steps may write it too, and restoring it would undo their work.
-			f.uncacheable = "it changed " + path + ", which is not its output"
-		case stamp.Kind == files.Absent:
-		case stamp == w.foreign[path]:
-			f.uncacheable = "it did not write its output " + path + ", which was there already"
-		case stamp.Kind != files.File:
-			f.uncacheable = "it wrote " + path + ", which is not a plain file"
-		case planned || w.sealed || !w.observe:
-			// What else a wrapper is seen to write, such as a log, is its own affair.
-			f.products = append(f.products, files.Sighting{
-				Entry: files.Entry{Probe: files.Probe{Path: path, Query: files.Content}, Kind: files.File}, Stamp: stamp,
-			})
 		}
 	}
 }

@@ -82,7 +82,7 @@ func (w *work) actionKey() cache.ActionKey {
 		// They decide what the step can see.
 		texts("order-only inputs", w.job.OrderOnly...)
 	}
-	if len(w.calls) == 0 {
+	if w.isScript() {
 		// A script may copy a file, and its mode with it.
 		for i := range w.declared {
 			k.list(strconv.FormatBool(w.declared[i].Stamp.Executable))

@@ -55,7 +55,7 @@ func (s *Step) plan(ctx context.Context, job *schedule.Job, earlier []string, ob
 	if !e.Settings.Cache {
 		w.uncacheable = "the cache is turned off"
 	}
-	if len(s.calls) > 0 {
+	if !s.isScript() {
 		w.mapping = w.roots
 	} else {
 		w.commands = []action.Command{sandbox.Shell(job.Recipe.Command, e.Dir)}
@@ -124,7 +124,7 @@ func (w *work) declare() error {
 	}
 	for i, path := range w.job.Outputs {
 		// Generators declare outputs that a link does not always write.
-		addOutput(driver.Output{Path: path, Optional: i > 0 && len(w.calls) > 0}, w.engine.Dir)
+		addOutput(driver.Output{Path: path, Optional: i > 0 && !w.isScript()}, w.engine.Dir)
 	}
 	if w.job.Recipe.Depfile != "" {
 		w.depfile = addOutput(driver.Output{Path: w.job.Recipe.Depfile, Optional: true, Listing: true}, w.engine.Dir)
@@ -157,7 +157,7 @@ func (w *work) declare() error {
 		case stamp.Kind == files.Absent:
 		case stamp.Kind != files.File:
 			return &Opaque{Reason: fmt.Sprintf("its output %s is not a plain file", output.Path)}
-		case len(w.calls) > 0 && output.Path != w.depfile && !slices.Contains(own, files.Fold(output.Path)) && !slices.Contains(w.earlier, output.Path):
+		case !w.isScript() && output.Path != w.depfile && !slices.Contains(own, files.Fold(output.Path)) && !slices.Contains(w.earlier, output.Path):
 			w.foreign[output.Path] = stamp
 		}
 	}
@@ -202,7 +202,7 @@ func (w *work) describe(rec *record.Step) {
 	switch {
 	case w.observe:
 		rec.Tracking = record.Observed
-	case len(w.calls) > 0:
+	case !w.isScript():
 		rec.Tracking = record.Accounted
 	}
 	for i, c := range w.calls {

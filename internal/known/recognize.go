@@ -43,6 +43,9 @@ type call struct {
 	tool  *drivers.Tool
 }
 
+// isScript reports whether the step opted in, and so runs in the shell.
+func (s *Step) isScript() bool { return len(s.calls) == 0 }
+
 // Tools returns the tools that the step runs.
 func (s *Step) Tools() []*drivers.Tool {
 	tools := make([]*drivers.Tool, len(s.calls))

@@ -45,7 +45,7 @@ func (w *work) reuse(key cache.ActionKey, rec *record.Step) (Result, bool) {
 // it is missing, and leave the user's edits alone.
 func (w *work) overwrites(stored *cache.Result) string {
 	for _, output := range stored.Outputs {
-		if len(w.calls) == 0 && w.output(output.Path) == nil {
+		if w.isScript() && w.output(output.Path) == nil {
 			seen := w.engine.Reader.Look(files.Probe{Path: output.Path, Query: files.Content})
 			if seen.Kind != files.Absent && seen.Digest != output.Blob.Digest {
 				return output.Path

@@ -48,7 +48,7 @@ func (s *Step) Run(ctx context.Context, job *schedule.Job, earlier []string, rec
 		result, err = s.attempt(ctx, job, earlier, rec, false)
 	}
 	var opaque *Opaque
-	if errors.As(err, &opaque) && len(s.calls) > 0 && e.optsIn(&job.Traits) {
+	if errors.As(err, &opaque) && !s.isScript() && e.optsIn(&job.Traits) {
 		return e.newStep().Run(ctx, job, earlier, rec)
 	}
 	return result, err
