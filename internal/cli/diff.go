@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -64,18 +63,17 @@ and digests, with secrets masked. It holds no source, and nothing that steps pri
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			build, err := flags.chosenBuild(args)
-			if err == nil {
-				err = os.WriteFile(path, build.Export(), 0o666)
+			if err != nil {
+				return err
 			}
-			if err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "saggar: wrote build %s to %s\n", build.ID, path)
+			if path == "" {
+				return errors.New("name the file to write with -o")
 			}
-			return err
+			return flags.save(cmd, build.ID, path, build.Export)
 		},
 	}
 	addDirectoryFlag(cmd, &flags.dir)
 	cmd.Flags().StringVarP(&path, "output", "o", "", "write to `FILE`")
-	_ = cmd.MarkFlagRequired("output")
 	return cmd
 }
 

@@ -55,6 +55,6 @@ link in a pinned environment, caches the results, and records every command.`,
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	root.AddCommand(newBuild(), newNinja(), newRun(), newDoctor(), newLog(), newShow(), newWhy(), newReplay(), newBundle(), newCache(), newTool(), newToolchain())
-	root.AddCommand(newVerify(), newDiff(), newExport())
+	root.AddCommand(newVerify(), newDiff(), newExport(), newReport())
 	return root
 }

@@ -21,10 +21,10 @@ const (
 	maxExport = 1 << 30
 )
 
-// Export returns the record as a file for another machine. What steps printed is
+// Export writes the record as a file for another machine. What steps printed is
 // left out, since it quotes sources and may hold anything. The rest is masked
 // again, for secrets that were not in the environment of the build.
-func (r *Record) Export() []byte {
+func (r *Record) Export(w io.Writer) error {
 	hidden := secrets(nil).withEnv(os.Environ())
 	file := codec.Encoder{Data: []byte(exportMagic)}
 	file.Frame(func() {
@@ -52,7 +52,8 @@ func (r *Record) Export() []byte {
 			file.Bytes(content.Data)
 		})
 	}
-	return file.Data
+	_, err := w.Write(file.Data)
+	return err
 }
 
 // Import reads a file that Export made. Unlike a record in the home, a damaged

@@ -25,7 +25,11 @@ func TestExport(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("API_TOKEN", "later-secret")
-	data := r.Export()
+	var file bytes.Buffer
+	if err := r.Export(&file); err != nil {
+		t.Fatal(err)
+	}
+	data := file.Bytes()
 	if bytes.Contains(data, []byte("later-secret")) || bytes.Contains(data, []byte("printed")) {
 		t.Errorf("the export holds a secret, or output: %q", data)
 	}

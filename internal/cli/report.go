@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/saggar-build/saggar/internal/report"
+	"github.com/saggar-build/saggar/internal/view"
+)
+
+const defaultPage = "saggar-report.html"
+
+func newReport() *cobra.Command {
+	var (
+		flags       reading
+		page, trace string
+	)
+	cmd := &cobra.Command{
+		Use:   "report [BUILD]",
+		Short: "Write one HTML page about a build",
+		Long: `Write a page that needs no network: the timeline, critical path, memory, cache
+hits and costliest headers, and each step's command and output. BUILD is an id,
+or a file from 'saggar export'; by default, the latest build that ran a step.
+With --trace or --json, the page is written only if -o is given too.`,
+		Example: `  saggar report
+  saggar report d2ng6q9jhykd -o build.html
+  saggar report --trace build.json       for Perfetto or chrome://tracing`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			build, err := flags.chosenBuild(args)
+			if err != nil {
+				return err
+			}
+			if page == "" && trace == "" && !flags.json {
+				page = defaultPage
+			}
+			r := report.New(build)
+			if err := flags.save(cmd, build.ID, page, r.WritePage); err != nil {
+				return err
+			}
+			if err := flags.save(cmd, build.ID, trace, r.WriteTrace); err != nil || !flags.json {
+				return err
+			}
+			return view.JSON(cmd.OutOrStdout(), r)
+		},
+	}
+	flags.addFlags(cmd)
+	cmd.Flags().StringVarP(&page, "output", "o", "", "write the page to `FILE` (default "+defaultPage+")")
+	cmd.Flags().StringVar(&trace, "trace", "", "write a Chrome trace to `FILE`")
+	return cmd
+}
+
+// save writes a file about a build, if a path was given, and says so.
+func (r *reading) save(cmd *cobra.Command, id, path string, write func(io.Writer) error) error {
+	if path == "" {
+		return nil
+	}
+	var content bytes.Buffer
+	if err := write(&content); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, content.Bytes(), 0o666); err != nil {
+		return err
+	}
+	if !r.json {
+		fmt.Fprintf(cmd.OutOrStdout(), "saggar: wrote %s, from build %s\n", path, id)
+	}
+	return nil
+}
