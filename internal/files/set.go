@@ -119,10 +119,10 @@ func (s *Set) resolve(path string, links int) place {
 	}
 	parentPath, name := filepath.Split(trimmed)
 	parent := s.folder(parentPath, links)
-	switch {
-	case name == ".":
+	switch name {
+	case ".":
 		return parent
-	case name == "..":
+	case "..":
 		// The way back exists only while the folder does.
 		s.note(parent, Presence)
 		if parent.stamp.Kind != Folder {
