@@ -16,6 +16,12 @@ import (
 
 // place finds the user's own frame, and any source line that the tool left out.
 func (e *Explainer) place(f *Failure) {
+	// A linker takes paths from debug information, where they were relocated.
+	for _, root := range f.Step.Roots {
+		if file := filepath.FromSlash(f.First.Location.File); files.Within(file, filepath.FromSlash(root.Name)) {
+			f.First.Location.File = root.Path + file[len(root.Name):]
+		}
+	}
 	at := f.First.Location
 	if len(f.First.Excerpt) == 0 {
 		if line := e.sourceLine(f.Step, at); line != "" {

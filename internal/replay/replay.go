@@ -83,6 +83,9 @@ func Run(ctx context.Context, settings config.Settings, subject *Subject, option
 	if err := r.check(l); err != nil {
 		return nil, err
 	}
+	if !r.mounted && r.writesAnywhere() {
+		r.Say("nothing confines this replay: the command's paths lead to copies, but an absolute path in a script leads to the real file")
+	}
 
 	report := &Report{Mounted: r.mounted}
 	for n := max(r.Times, 1); n > 0; n-- {

@@ -22,8 +22,12 @@ func AnnounceReplay(w io.Writer, s *replay.Subject) {
 		return
 	}
 	fmt.Fprintf(w, "saggar: the bundle runs this, in a copy of %s:\n", quote(s.Dir))
-	for _, command := range s.Commands {
+	for i, command := range s.Commands {
 		fmt.Fprintf(w, "  %s\n", commandText(command))
+		if len(s.Fallback[i]) > 0 {
+			added := each(s.Fallback[i], func(arg string) string { return strings.ReplaceAll(arg, replay.RootMark, "COPY") })
+			fmt.Fprintf(w, "  and, if its paths have to be moved, %s\n", quoteAll(added))
+		}
 	}
 	fmt.Fprintf(w, "  with %s\n", strings.Join(each(s.Env, assignment), " "))
 }
