@@ -111,8 +111,9 @@ func fallbacks(ctx context.Context, s *replay.Subject, inputs []input, registry 
 func (c *Contents) list(s *replay.Subject, inputs []input) {
 	var prefixes []string
 	for _, tool := range s.Tools {
-		if path, err := filepath.EvalSymlinks(tool.Path); err == nil && !files.Within(s.Dir, filepath.Dir(filepath.Dir(path))) {
-			prefixes = append(prefixes, filepath.Dir(filepath.Dir(path)))
+		real, _ := filepath.EvalSymlinks(tool.Path)
+		if prefix := filepath.Dir(filepath.Dir(cmp.Or(real, tool.Path))); !files.Within(s.Dir, prefix) {
+			prefixes = append(prefixes, prefix)
 		}
 	}
 	for _, in := range inputs {

@@ -35,7 +35,9 @@ func (r *replayer) adapt(ctx context.Context) error {
 	r.restoreEnv()
 	r.visible = files.SystemFolders()
 	if r.Foreign {
-		r.chooseTools(ctx)
+		if err := r.chooseTools(ctx); err != nil {
+			return err
+		}
 	}
 	if r.Compiler != "" {
 		path, err := r.find(r.Compiler)
@@ -43,6 +45,7 @@ func (r *replayer) adapt(ctx context.Context) error {
 			return err
 		}
 		r.useProgram(0, path)
+		r.otherTools = true
 	}
 	for _, command := range r.Commands {
 		r.showProgram(command.Path)

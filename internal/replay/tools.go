@@ -13,7 +13,7 @@ import (
 
 // chooseTools finds this machine's tools for a bundle's step, and says how they
 // differ from the ones that it was made with.
-func (r *replayer) chooseTools(ctx context.Context) {
+func (r *replayer) chooseTools(ctx context.Context) error {
 	if r.Whole {
 		var folders []string
 		for path := range r.ToolFiles() {
@@ -23,7 +23,7 @@ func (r *replayer) chooseTools(ctx context.Context) {
 		}
 		slices.Sort(folders)
 		r.extend("LD_LIBRARY_PATH", slices.Compact(folders)...)
-		return
+		return nil
 	}
 	for i, tool := range r.Tools[:min(len(r.Tools), len(r.Commands))] {
 		if r.isIntact(tool) {
@@ -33,19 +33,23 @@ func (r *replayer) chooseTools(ctx context.Context) {
 		if err != nil {
 			path, err = r.find(filepath.Base(r.Commands[i].Path))
 		}
-		here := "there is none here; name one with --compiler"
-		if err == nil {
-			r.useProgram(i, path)
-			here = "here it is " + path
-			if found, err := r.drivers.Identify(ctx, path, os.Environ()); err == nil && found.Digest == tool.Digest {
-				continue
-			} else if err == nil {
-				here = "here it is " + describe(found.Family, found.Version, path, found.Digest.Short())
-			}
+		made := "the bundle was made with " + describe(tool.Family, tool.Version, tool.Path, tool.Digest.Short())
+		if err != nil && r.Compiler == "" {
+			return fmt.Errorf("%s, and there is no %s here; name one with --compiler", made, filepath.Base(r.Commands[i].Path))
+		} else if err != nil {
+			continue
+		}
+		r.useProgram(i, path)
+		found, err := r.drivers.Identify(ctx, path, os.Environ())
+		if err == nil && found.Digest == tool.Digest {
+			continue
+		} else if err == nil {
+			path = describe(found.Family, found.Version, path, found.Digest.Short())
 		}
 		r.otherTools = true
-		r.Say(fmt.Sprintf("the toolchain differs: the bundle was made with %s; %s", describe(tool.Family, tool.Version, tool.Path, tool.Digest.Short()), here))
+		r.Say("the toolchain differs: " + made + "; here it is " + path)
 	}
+	return nil
 }
 
 func (r *replayer) isIntact(tool record.Tool) bool {

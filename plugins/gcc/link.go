@@ -22,6 +22,7 @@ func (run *finishedRun) accountLink(ctx context.Context) {
 	var reads []string
 	if run.failed() {
 		// A link that fails lists nothing.
+		search.others = append(search.others, search.linkerDirs(ctx)...)
 		reads = search.guess(run.linker.libraries)
 	} else if reads, err = run.linkerInputs(); err != nil {
 		run.refuse(err.Error())
