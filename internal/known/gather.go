@@ -40,7 +40,8 @@ func (w *work) gather(r *run) footprint {
 	written := map[string]bool{}
 	// found holds the same for what the kernel saw the step look at.
 	found := map[string]bool{}
-	// consulted are the written paths that a script also read or looked for.
+	// consulted are the written paths that the step also read, or, if it is a
+	// script, looked for.
 	var consulted []string
 	add := func(path string, query files.Query) {
 		if !r.ignores(path) {
@@ -88,7 +89,7 @@ func (w *work) gather(r *run) footprint {
 		case r.ignores(access.Path), w.isScript() && files.IsBookkeeping(filepath.Base(access.Path)):
 		case access.Use&action.Written != 0:
 			path := set.Locate(access.Path)
-			if w.isScript() && access.Use&(action.Read|action.Looked) != 0 {
+			if w.isScript() && access.Use&action.Looked != 0 || access.Use&action.Read != 0 && (w.isScript() || w.sealed && access.Found) {
 				consulted = append(consulted, path)
 			}
 			if _, accounted := written[path]; !accounted {
@@ -108,9 +109,9 @@ func (w *work) gather(r *run) footprint {
 		set.Remove(path)
 	}
 	for _, path := range consulted {
-		// What is no product still counts, as the script left it: a file that it
+		// What is no product still counts, as the step left it: a file that it
 		// edited, or one that it would have used up.
-		if kind := files.Lstat(path).Kind; w.output(path) == nil && (kind == files.Absent || kind == files.File && written[path]) {
+		if kind := files.Lstat(path).Kind; w.output(path) == nil && (kind == files.Absent && w.isScript() || kind == files.File && written[path]) {
 			set.Add(path, files.Content)
 			delete(found, path)
 		}
@@ -151,7 +152,8 @@ func (w *work) checkInputs(f *footprint, r *run, found, written map[string]bool)
 	now := time.Now()
 	for i := range f.inputs {
 		input := &f.inputs[i]
-		if _, own := written[input.Path]; own {
+		// A script may edit what it has read. A compiler's input must hold still.
+		if _, own := written[input.Path]; own && w.isScript() {
 			continue
 		}
 		var changed bool

@@ -144,10 +144,10 @@ func openUse(flags uint64) action.Use {
 	switch {
 	case flags&(unix.O_PATH|unix.O_DIRECTORY) != 0: // O_TMPFILE includes O_DIRECTORY.
 		return looked
-	case flags&unix.O_TRUNC != 0, flags&fresh == fresh:
+	case flags&unix.O_TRUNC != 0, flags&fresh == fresh, flags&unix.O_ACCMODE == unix.O_WRONLY:
 		return written
 	case flags&(unix.O_ACCMODE|unix.O_CREAT) != unix.O_RDONLY:
-		return read | written // What was there shows in the result.
+		return read | written
 	}
 	return read
 }

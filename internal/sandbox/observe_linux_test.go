@@ -111,7 +111,7 @@ func TestEveryKindOfCallIsObserved(t *testing.T) {
 	})
 	outcome, _ := succeed(t, newObserver(t), observed, tool(dir, "calls"))
 	want := map[string]string{
-		"sub": "sl", "sub/relative": "r", "sub/how": "w?", "appended": "rw", "handle": "s", "sub/../missing": "s?",
+		"sub": "sl", "sub/relative": "r", "sub/how": "w?", "appended": "w", "handle": "s", "sub/../missing": "s?",
 		"statx": "s?", "caf\xe9 au lait": "s?", "link": "s", "old": "rw", "new": "rw?", "hard": "w?", "soft": "w?",
 		"doomed": "w", "mode": "w", "cut": "rw", "time": "w", "made": "sw?", "other": "s", "own": "s?",
 		"sub/through": "s?", strings.Repeat("./", 400) + "long": "s?", "edge": "s?", "other/moved": "s?", "sub/moved": "s?",
