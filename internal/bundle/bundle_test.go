@@ -100,7 +100,7 @@ func TestNothingIsUnpackedOutside(t *testing.T) {
 		subject, err := Read(t.Context(), path, t.TempDir())
 		check(t, err)
 		var output bytes.Buffer
-		_, err = replay.Run(t.Context(), config.Settings{Hermetic: hermetic}, subject, replay.Options{Output: &output, Say: func(string) {}})
+		_, err = replay.Run(t.Context(), config.Settings{Hermetic: hermetic}, subject, replay.Options{Printed: &output, Say: func(string) {}})
 		check(t, err)
 		if left, _ := os.ReadDir(outside); len(left) > 0 || output.String() != payload {
 			t.Errorf("the step printed %q, and %v is outside", output.String(), left)

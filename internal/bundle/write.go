@@ -111,8 +111,8 @@ func fallbacks(ctx context.Context, s *replay.Subject, inputs []input, registry 
 func (c *Contents) list(s *replay.Subject, inputs []input) {
 	var prefixes []string
 	for _, tool := range s.Tools {
-		real, _ := filepath.EvalSymlinks(tool.Path)
-		if prefix := filepath.Dir(filepath.Dir(cmp.Or(real, tool.Path))); !files.Within(s.Dir, prefix) {
+		resolved, _ := filepath.EvalSymlinks(tool.Path)
+		if prefix := filepath.Dir(filepath.Dir(cmp.Or(resolved, tool.Path))); !files.Within(s.Dir, prefix) {
 			prefixes = append(prefixes, prefix)
 		}
 	}

@@ -141,12 +141,12 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) (int, error) {
 	var printed action.Output
 	defer printed.Close()
 	var source bytes.Buffer
-	f.options.Say, f.options.Output = say, os.Stdout
+	f.options.Say, f.options.Printed = say, os.Stdout
 	if f.preprocess {
-		f.options.Preprocessed, f.options.Output = &source, os.Stderr
+		f.options.Preprocessed, f.options.Printed = &source, os.Stderr
 	}
 	if f.json {
-		f.options.Output = &printed
+		f.options.Printed = &printed
 	}
 	report, err := replay.Run(ctx, settings, subject, f.options)
 	if err == nil && f.preprocess && report.ExitCode() == 0 {

@@ -45,14 +45,6 @@ var signatures = sync.OnceValue(func() []signature {
 	return table.Cause
 })
 
-// Recognize looks for a known cause in text that is not a step's output, such as
-// the end of an installer's, or the error of an import.
-func Recognize(text string) (Cause, bool) {
-	text = plain(text)
-	cause := recognize(text, text)
-	return cause, cause.Name != ""
-}
-
 // recognize goes by the first error where it can: a later one is often only its
 // consequence.
 func recognize(firstError, output string) Cause {

@@ -123,15 +123,15 @@ func (r *replayer) extend(name string, folders ...string) {
 // showProgram shows a program and its installation, as /opt/gcc for
 // /opt/gcc/bin/gcc, unless that would show the project too.
 func (r *replayer) showProgram(path string) {
-	real, err := filepath.EvalSymlinks(path)
+	resolved, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return
 	}
-	for _, program := range []string{path, real} {
+	for _, program := range []string{path, resolved} {
 		folder := filepath.Dir(program)
 		if filepath.Base(folder) == "bin" && !files.Within(r.Dir, filepath.Dir(folder)) {
 			r.visible = append(r.visible, filepath.Dir(folder))
-		} else if !files.Within(program, r.Dir) || !slices.ContainsFunc(r.Inputs, func(e files.Entry) bool { return e.Path == real }) {
+		} else if !files.Within(program, r.Dir) || !slices.ContainsFunc(r.Inputs, func(e files.Entry) bool { return e.Path == resolved }) {
 			r.visible = append(r.visible, program)
 		}
 	}

@@ -47,8 +47,8 @@ func (s pathSet) covers(path string) bool {
 
 // show makes visible what a path leads to, if anything.
 func (l *layout) show(path string) {
-	if real, err := filepath.EvalSymlinks(path); err == nil && real != filepath.Dir(real) {
-		l.shown[real] = true
+	if resolved, err := filepath.EvalSymlinks(path); err == nil && resolved != filepath.Dir(resolved) {
+		l.shown[resolved] = true
 	}
 }
 

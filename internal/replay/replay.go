@@ -38,8 +38,8 @@ type Options struct {
 	// Keep leaves the last run's scratch folder.
 	Keep bool
 
-	// Output gets what the step prints: of several runs, the first of each kind.
-	Output io.Writer
+	// Printed gets what the step prints: of several runs, the first of each kind.
+	Printed io.Writer
 	// Say prints a note.
 	Say func(note string)
 }
@@ -172,14 +172,14 @@ func (r *replayer) once(ctx context.Context, w *world, report *Report) error {
 	defer outcome.Output.Close()
 	if r.Shell || r.Preprocessed != nil {
 		report.add(Outcome{ExitCode: outcome.ExitCode, Signal: outcome.Signal})
-		if err := w.unmove(r.Options.Output, outcome.Output); err != nil || r.Shell || outcome.ExitCode != 0 {
+		if err := w.unmove(r.Printed, outcome.Output); err != nil || r.Shell || outcome.ExitCode != 0 {
 			return err
 		}
 		return r.deliverSource(w)
 	}
 	r.demandOutput(w, outcome)
 	if report.add(r.judge(ctx, w, outcome)) {
-		return w.unmove(r.Options.Output, outcome.Output)
+		return w.unmove(r.Printed, outcome.Output)
 	}
 	return nil
 }

@@ -52,7 +52,7 @@ func replay(tb testing.TB, settings config.Settings, step *record.Step) (*Report
 	if err != nil {
 		return nil, err
 	}
-	return Run(tb.Context(), settings, subject, Options{Output: io.Discard, Say: func(string) {}})
+	return Run(tb.Context(), settings, subject, Options{Printed: io.Discard, Say: func(string) {}})
 }
 
 func TestAnInputThatIsDamagedOrEvictedIsNamed(t *testing.T) {

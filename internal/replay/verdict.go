@@ -85,7 +85,7 @@ func (r *replayer) judge(ctx context.Context, w *world, run *action.Outcome) Out
 			o.Verdict = now + ", where the build's run passed"
 		case run.ExitCode != r.ExitCode:
 			o.Verdict = now + ", where the build's run " + ending(r.ExitCode, r.Signal)
-		case r.interactive() || len(r.Step.Output) == 0:
+		case r.interactive() || len(r.Output) == 0:
 			// Output that goes to the terminal is not captured.
 			o.Matched, o.Verdict = true, now+" again"
 		case o.identity == r.explainer.Explain(ctx, r.Step).Identity():
