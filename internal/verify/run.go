@@ -81,7 +81,7 @@ func (v *verifier) run(ctx context.Context, s *step, how variation) (_ *run, err
 		return r, nil
 	}
 	if s.first != nil && len(changed(s.first.products, r.products)) > 0 {
-		r.edited = v.editedSince(inputs, s.first.end)
+		r.edited = v.editedInput(s, inputs)
 	}
 	for path, product := range r.products {
 		if product != s.loan.originals[path] || product.Kind == files.Symlink {
@@ -159,12 +159,15 @@ func (v *verifier) learn(s *step, rec *record.Step, inputs []files.Entry) {
 	s.reads = slices.Compact(s.reads)
 }
 
-// editedSince returns an input that no step makes and that has changed, or "".
-func (v *verifier) editedSince(inputs []files.Entry, t time.Time) string {
+// editedInput returns a file that has changed since a step's first run, and is
+// neither its own nor among the reads that are compared anyway. Or it returns "".
+func (v *verifier) editedInput(s *step, inputs []files.Entry) string {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, input := range inputs {
-		if input.Query == files.Content && v.makers[input.Path] == nil && isPlainFile(input.Path) && files.Lstat(input.Path).ChangedDuring(t, time.Now()) {
+		_, compared := s.first.reads[input.Path]
+		if input.Query == files.Content && !compared && v.makers[input.Path] != s &&
+			isPlainFile(input.Path) && files.Lstat(input.Path).ChangedDuring(s.first.end, time.Now()) {
 			return input.Path
 		}
 	}

@@ -142,7 +142,7 @@ func (v *verifier) buildSecond(ctx context.Context) {
 		case len(v.differing(s.first, s.second)) == 0:
 			s.verdict = same
 		default:
-			if s.inheritedFrom = changed(s.first.reads, s.second.reads); !tainted[s] && len(s.inheritedFrom) == 0 {
+			if s.inheritedFrom = changed(s.first.reads, s.second.reads); !tainted[s] && len(s.inheritedFrom) == 0 && s.second.edited == "" {
 				s.blame(s.second)
 			}
 			tainted[s] = true
@@ -153,6 +153,15 @@ func (v *verifier) buildSecond(ctx context.Context) {
 		}
 	}
 	v.pass(ctx, "telling causes from their effects", isUndecided, func(s *step) {
+		if s.second.edited != "" {
+			// The first run is no measure for one with other sources.
+			first := v.runOrGiveUp(ctx, s, variation{})
+			if first == nil {
+				return
+			}
+			s.first = first
+			sleepUntil(ctx, first.end.Add(clockGap))
+		}
 		switch again := v.runVaried(ctx, s, false); {
 		case again == nil:
 		case len(v.differing(s.first, again)) == 0:
@@ -200,7 +209,7 @@ func (v *verifier) runOrGiveUp(ctx context.Context, s *step, how variation) *run
 // blame makes the step a cause, given a run that differs from its first.
 func (s *step) blame(other *run) {
 	if other.edited != "" {
-		s.skip(other.edited + " changed between its runs")
+		s.skip(other.edited + " keeps changing between its runs")
 		return
 	}
 	s.verdict, s.second = cause, other
