@@ -157,7 +157,7 @@ def test_a_scripts_own_build_extension_sees_each_result(project: Project) -> Non
     step, first_error, replay = next(x for x in output.splitlines() if "|saggar" in x).split("|")
     assert step.endswith("bad/bad.o")
     assert first_error.startswith("bad.c:1:9: error:")
-    assert "undeclared" in project.run(project.program, "show", replay.split()[-1])
+    assert "undeclared" in project.run(project.program, *replay.split()[1:], code=1)
 
 
 @pytest.mark.parametrize(
