@@ -204,35 +204,6 @@ func (s *Scheduler) settle(ready *admission) error {
 	return nil
 }
 
-// rank gives each newly planned step the length of the longest path from it to a
-// target. Steps weigh what they took last time, or the average if that is unknown.
-// One at a time, order gains nothing, so all weigh the same, as under ninja.
-func (s *Scheduler) rank(serial bool) {
-	if s.ranked == len(s.planned) {
-		return
-	}
-	var average time.Duration
-	if history := s.progress.history; history.steps > 0 {
-		average = history.time / time.Duration(history.steps)
-	}
-	for _, id := range slices.Backward(s.planned[s.ranked:]) {
-		plan := s.steps[id].plan
-		for _, w := range plan.waiters {
-			plan.priority = max(plan.priority, s.steps[w.step].plan.priority)
-		}
-		switch {
-		case s.graph.Traits(id).Phony:
-		case serial:
-			plan.priority++
-		case plan.previous >= 0:
-			plan.priority += 1 + plan.previous.Milliseconds()
-		default:
-			plan.priority += 1 + average.Milliseconds()
-		}
-	}
-	s.ranked = len(s.planned)
-}
-
 // deadlock explains why steps are left although none has failed: a dyndep file
 // has closed a cycle through steps that were scanned before it was loaded.
 func (s *Scheduler) deadlock() error {
