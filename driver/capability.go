@@ -82,3 +82,24 @@ type FallbackRequest struct {
 	// Root is text to put, unchanged, before a path in Files or one of its folders.
 	Root string
 }
+
+// Estimator says what a command will take of the machine.
+type Estimator interface {
+	// Estimate is asked before a command runs, and not for a cache hit.
+	Estimate(ctx context.Context, req AnalyzeRequest) (Estimate, error)
+}
+
+// Estimate is what a command takes. Any field may be left at zero.
+type Estimate struct {
+	// Memory is the likely peak of each thread, in bytes. It serves until Saggar
+	// has measured a command of the same rule and the same Memory.
+	Memory int64
+	// Threads is how many processors the command keeps busy as it is written. It
+	// counts as that many jobs.
+	Threads int
+	// ThreadOption, with a number from 2 to MostThreads joined to it, is one more
+	// argument that Saggar may put last when jobs are free. It is not keyed, so it
+	// must not change the outputs. Leave it empty if the user has chosen.
+	ThreadOption string
+	MostThreads  int
+}

@@ -30,6 +30,7 @@ var _ interface {
 	Finder
 	Checker
 	Preprocessor
+	Estimator
 	Porter
 } = (*Plugin)(nil)
 
@@ -81,6 +82,11 @@ func (p *Plugin) Preprocess(ctx context.Context, req PreprocessRequest) ([]strin
 // Fallback implements Porter.
 func (p *Plugin) Fallback(ctx context.Context, req FallbackRequest) ([]string, error) {
 	return call[[]string](ctx, p, "Fallback", req)
+}
+
+// Estimate implements Estimator.
+func (p *Plugin) Estimate(ctx context.Context, req AnalyzeRequest) (Estimate, error) {
+	return call[Estimate](ctx, p, "Estimate", req)
 }
 
 // Close ends the plugin and all that it started, and waits for it. Calls under

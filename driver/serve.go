@@ -89,6 +89,9 @@ func newService(d Driver) *service {
 	if porter, ok := d.(Porter); ok {
 		methods["Fallback"] = methodOf(porter.Fallback)
 	}
+	if estimator, ok := d.(Estimator); ok {
+		methods["Estimate"] = methodOf(estimator.Estimate)
+	}
 	return &service{methods: methods}
 }
 
