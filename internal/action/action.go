@@ -28,6 +28,9 @@ type Action struct {
 	// Confine, if set, hides every file outside it. Execute fails where that
 	// cannot be enforced.
 	Confine *Confinement
+	// Started, if set, may be told of a process on this machine that a command is,
+	// or descends from, and that serves no other action meanwhile.
+	Started func(pid int)
 }
 
 // Command is one process to start.

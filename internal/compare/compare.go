@@ -106,6 +106,9 @@ func (s side) words() []string {
 		for _, command := range s.Commands {
 			words = append(words, command.Args...)
 		}
+		if s.Threads > 0 && len(words) > 0 {
+			words = words[:len(words)-1]
+		}
 	}
 	for _, file := range s.Prepared {
 		words = append(words, strings.Fields(string(file.Content))...)

@@ -58,6 +58,9 @@ type Settings struct {
 	PassEnv []string
 	// Jobs is 0 when unset.
 	Jobs int
+	// Memory limits what the running steps use together, in bytes. It is 0 when
+	// unset.
+	Memory int64
 	// CacheSize limits the cache and the records together, in bytes. It is 0
 	// when unset.
 	CacheSize int64

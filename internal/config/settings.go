@@ -30,6 +30,10 @@ func settings() []setting {
 		{name: "cache", set: func(s *Settings, v value) error { return toggle(&s.Cache, v) }},
 		{name: "pass_env", set: setPassEnv},
 		{name: "jobs", set: setJobs},
+		{name: "memory", set: func(s *Settings, v value) (err error) {
+			s.Memory, err = ParseSize(v.text)
+			return err
+		}},
 		{name: "cache_size", set: func(s *Settings, v value) (err error) {
 			s.CacheSize, err = ParseSize(v.text)
 			return err

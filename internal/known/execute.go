@@ -67,6 +67,7 @@ func (w *work) execute(ctx context.Context, rec *record.Step) (*run, error) {
 	if w.engine.Settings.Hermetic == config.HermeticStrict {
 		a.Confine = w.confinement(scratch)
 	}
+	w.held.apply(a, rec)
 	rec.Commands, rec.Env, rec.Scratch = record.Commands(a.Commands), inScratch(rec.Env, scratch), scratch
 	rec.Offline, rec.Confined = a.Offline && w.engine.Features().Offline == nil, a.Confine != nil
 
@@ -74,6 +75,7 @@ func (w *work) execute(ctx context.Context, rec *record.Step) (*run, error) {
 	if r.Outcome, err = w.engine.Executor.Execute(ctx, a); err != nil {
 		return nil, err
 	}
+	w.held.share.Learn(r.PeakMemory, r.ExitCode != 0)
 	if w.observe && !r.Observed && r.ExitCode == 0 {
 		r.Output.Close()
 		return nil, errUnobserved

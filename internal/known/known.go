@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/saggar-build/saggar/internal/action"
+	"github.com/saggar-build/saggar/internal/budget"
 	"github.com/saggar-build/saggar/internal/cache"
 	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/drivers"
@@ -35,7 +36,10 @@ type Engine struct {
 	Cache    *cache.Cache
 	Reader   *files.Reader
 	Executor action.Executor
-	Features func() sandbox.Features
+	Budget   *budget.Budget
+	// Processors is the most threads that a command is given.
+	Processors int
+	Features   func() sandbox.Features
 	// Notify prints a line, unless it has been printed already.
 	Notify func(line string)
 

@@ -32,6 +32,7 @@ type Step struct {
 	// removals are the absolute paths that the chain deletes before its calls.
 	removals []string
 	calls    []call
+	held     admission
 }
 
 // call is one run of a known tool.

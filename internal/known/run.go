@@ -43,9 +43,9 @@ func (s *Step) Run(ctx context.Context, job *schedule.Job, earlier []string, rec
 			observe = false
 		}
 	}
-	result, err := s.attempt(ctx, job, earlier, rec, observe)
+	result, err := s.attemptInMemory(ctx, job, earlier, rec, observe)
 	if errors.Is(err, errUnobserved) {
-		result, err = s.attempt(ctx, job, earlier, rec, false)
+		result, err = s.attemptInMemory(ctx, job, earlier, rec, false)
 	}
 	var opaque *Opaque
 	if errors.As(err, &opaque) && !s.isScript() && e.optsIn(&job.Traits) {
@@ -72,6 +72,11 @@ func (s *Step) attempt(ctx context.Context, job *schedule.Job, earlier []string,
 		for _, plan := range w.plans {
 			rec.Prepared = append(rec.Prepared, plan.Files...)
 		}
+		w.engine.Budget.Reused(job.Outputs[0])
+	} else if stale, err := w.admit(ctx, rec); err != nil {
+		return Result{}, err
+	} else if stale {
+		return s.attempt(ctx, job, earlier, rec, observe)
 	} else if result, err = w.make(ctx, key, rec); err != nil {
 		return Result{}, err
 	}

@@ -110,7 +110,7 @@ type stepDecoder struct {
 }
 
 func (d stepDecoder) step() *Step {
-	return &Step{
+	s := &Step{
 		Outputs: d.texts(), Sources: d.texts(),
 		Dir: d.text(), Result: Result(d.text()), Rule: d.text(), Description: d.text(), Command: d.text(),
 		Scratch: d.text(), Opaque: d.text(), Kind: driver.Kind(d.text()), Tracking: Tracking(d.text()),
@@ -129,6 +129,10 @@ func (d stepDecoder) step() *Step {
 		Start:    decodeTime(d.Decoder),
 		Duration: time.Duration(d.Int()), CPU: time.Duration(d.Int()), Saved: time.Duration(d.Int()), PeakMemory: d.Int(),
 	}
+	if d.More() {
+		s.Threads = int(d.Int())
+	}
+	return s
 }
 
 func (d stepDecoder) text() string {

@@ -86,7 +86,7 @@ func (e *stepEncoder) encode(out *codec.Encoder, s *Step) {
 	e.body.Bytes(s.Output)
 	e.body.Digest(s.Key)
 	encodeTime(&e.body, s.Start)
-	for _, n := range []int64{int64(s.Duration), int64(s.CPU), int64(s.Saved), s.PeakMemory} {
+	for _, n := range []int64{int64(s.Duration), int64(s.CPU), int64(s.Saved), s.PeakMemory, int64(s.Threads)} {
 		e.body.Int(n)
 	}
 

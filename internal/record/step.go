@@ -50,6 +50,9 @@ type Step struct {
 	Command string
 	// Commands are as run, or for a cached step as they would have been.
 	Commands []Command
+	// Threads, if not 0, is how many Saggar gave the step's one command, by a last
+	// argument that is no part of the key.
+	Threads int
 	// Dir is the build folder.
 	Dir string
 	// Env is the whole environment if Pinned is set. Otherwise the step had the

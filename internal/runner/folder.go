@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -70,7 +71,7 @@ func (s *Session) newEngine() *known.Engine {
 	return &known.Engine{
 		Settings: s.Settings, Env: s.env, Dir: s.dir,
 		Drivers: s.drivers, Cache: s.cache, Reader: s.reader, Executor: s.executor, Features: s.executor.Features,
-		Notify: s.notify,
+		Budget: s.budget, Processors: runtime.GOMAXPROCS(0), Notify: s.notify,
 	}
 }
 

@@ -37,7 +37,7 @@ func (f *Folder) Run(ctx context.Context, job *schedule.Job) schedule.Result {
 			f.noteOpaque(key, &job.Traits, opaque)
 		}
 	}
-	if ctx.Err() != nil && rec.Result != record.Ran && rec.Result != record.Cached ||
+	if ctx.Err() != nil && rec.Result != record.Ran && rec.Result != record.Cached || errors.Is(err, schedule.ErrWithdrawn) ||
 		slices.Contains([]string{"SIGINT", "SIGTERM", "SIGHUP"}, rec.Signal) {
 		return schedule.Result{ExitCode: max(rec.ExitCode, 1), Interrupted: true, Output: output}
 	}
@@ -102,8 +102,7 @@ func (f *Folder) runOpaque(ctx context.Context, job *schedule.Job, rec *record.S
 		rec.Confined, rec.Offline, rec.Scratch = true, true, scratch
 	}
 	rec.Commands, rec.Env, rec.Tracking = record.Commands(a.Commands), f.buildVariables(), record.Declared
-	rec.Inputs = f.look(job.Inputs)
-	outcome, err := f.engine.Executor.Execute(ctx, a)
+	outcome, err := f.executeOpaque(ctx, job, a, rec)
 	if err != nil {
 		return nil, err
 	}

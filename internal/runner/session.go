@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/saggar-build/saggar/internal/budget"
 	"github.com/saggar-build/saggar/internal/cache"
 	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/drivers"
@@ -46,6 +47,7 @@ type Session struct {
 	reader   *files.Reader
 	drivers  *drivers.Registry
 	executor *sandbox.Executor
+	budget   *budget.Budget
 	record   *record.Writer
 	relay    *relay.Sender
 	// buildVariables is the part of env that an opaque step's record may hold.
@@ -63,6 +65,7 @@ func Start(options Options) *Session {
 	if s.dir, s.dirErr = os.Getwd(); s.dirErr == nil {
 		s.dir, s.dirErr = filepath.EvalSymlinks(s.dir)
 	}
+	s.budget = budget.New(options.Settings.Memory, s.dir, s.cache)
 	s.reader = files.NewReader(s.cache)
 	s.drivers = drivers.New(options.Settings, s.cache, s.reader)
 	s.relay = relay.Connect(s.env, s.dir)
@@ -84,6 +87,7 @@ func (s *Session) Memo() files.Memo { return s.cache }
 func (s *Session) Finish(exitCode int) {
 	s.drivers.Close()
 	s.executor.Close()
+	s.budget.Close()
 	if err := s.record.Close(exitCode); err != nil {
 		s.recordFailed(err)
 	}

@@ -19,6 +19,9 @@ func (f *Folder) Try(ctx context.Context, job *schedule.Job, wrap func(action.Ex
 	engine := f.newEngine()
 	engine.Lock, engine.Roots, engine.Unalias = f.engine.Lock, f.engine.Roots, f.engine.Unalias
 	engine.Settings.Cache, engine.Executor = false, wrap(engine.Executor)
+	// The run that the slot was for is over.
+	unscheduled := *job
+	unscheduled.Slot, job = nil, &unscheduled
 
 	rec := f.newRecord(job)
 	var result known.Result

@@ -36,6 +36,9 @@ func (p *helpers) run(ctx context.Context, a *action.Action, output io.Writer) (
 	} else if err != nil {
 		return nil, errNoHelper
 	}
+	if a.Started != nil {
+		a.Started(h.pid)
+	}
 	r, err := h.await(ctx, output)
 	if err != nil || r.Last || ctx.Err() != nil {
 		h.retire()

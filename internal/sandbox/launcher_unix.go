@@ -52,6 +52,9 @@ func (l *launcher) runCommand(ctx context.Context, a *action.Action, c *action.C
 		return startError(c, err)
 	}
 	l.guard(job)
+	if a.Started != nil {
+		a.Started(job.pid)
+	}
 
 	stopped := make(chan struct{})
 	disarm := context.AfterFunc(ctx, func() {

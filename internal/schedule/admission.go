@@ -38,8 +38,13 @@ type admission struct {
 	pools []pool
 	// crowded are the pools in which a step may be able to move up.
 	crowded []graph.PoolID
+	// running counts jobs, of which a step with threads is several.
 	running int
 	tokens  int
+	// parked steps have started, and wait without a job, the most urgent first.
+	parked []*parked
+	// reserved is set when the next jobs to come free are for one of them.
+	reserved bool
 	// headroom is how many more steps the load average allows in this round.
 	headroom int
 	// starved is set when only a token was lacking.
@@ -77,23 +82,44 @@ func (a *admission) beginRound() {
 	}
 }
 
-// next returns a step that may start now, and counts it as running until
-// release. With nothing running, any ready step may.
-func (a *admission) next() (graph.StepID, bool) {
+// advancePools makes ready the steps that their pools have room for.
+func (a *admission) advancePools() {
 	for _, id := range a.crowded {
 		for p := &a.pools[id]; p.used < p.depth && len(p.waiting) > 0; p.used++ {
 			heap.Push(&a.ready, heap.Pop(&p.waiting))
 		}
 	}
 	a.crowded = a.crowded[:0]
-	if len(a.ready) == 0 || a.running > 0 && !a.takeSlot() {
+}
+
+// next returns a step that may start now, and counts it as one job until
+// release. With nothing started, any ready step may.
+func (a *admission) next() (graph.StepID, bool) {
+	a.advancePools()
+	if len(a.ready) == 0 || a.reserved || len(a.parked) >= maxParked || !a.occupy() {
 		return graph.NoStep, false
 	}
-	a.running++
-	a.headroom--
 	step := a.ready[0].step
 	heap.Pop(&a.ready)
 	return step, true
+}
+
+// occupy counts one more job, if the limits allow.
+func (a *admission) occupy() bool {
+	if a.running > 0 && !a.takeSlot() {
+		return false
+	}
+	a.running++
+	a.headroom--
+	return true
+}
+
+func (a *admission) vacate(jobs int) {
+	a.running -= jobs
+	a.headroom += jobs
+	for ; a.tokens > max(a.running-1, 0); a.tokens-- {
+		a.limits.Tokens.Release()
+	}
 }
 
 func (a *admission) takeSlot() bool {
@@ -111,13 +137,8 @@ func (a *admission) takeSlot() bool {
 }
 
 // release frees what a step held, whether it succeeded or not.
-func (a *admission) release(poolID graph.PoolID) {
-	a.running--
-	a.headroom++
-	if a.tokens > 0 {
-		a.tokens--
-		a.limits.Tokens.Release()
-	}
+func (a *admission) release(poolID graph.PoolID, jobs int) {
+	a.vacate(jobs)
 	if p := &a.pools[poolID]; p.depth > 0 {
 		p.used--
 		a.crowded = append(a.crowded, poolID)
@@ -128,6 +149,9 @@ func (a *admission) release(poolID graph.PoolID) {
 func (a *admission) retry() <-chan time.Time {
 	if a.starved {
 		return time.After(tokenRetry)
+	}
+	if len(a.parked) > 0 {
+		return time.After(parkedRetry)
 	}
 	return nil
 }

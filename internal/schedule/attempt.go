@@ -24,6 +24,7 @@ type attempt struct {
 	editedInputs bool
 	Event
 	turn *turn
+	slot Slot
 	// began is the file system's time before the command, or journal.Missing.
 	began int64
 	// modTimes are the outputs' afterwards, where something depends on them.
@@ -34,7 +35,10 @@ type attempt struct {
 }
 
 func (a *attempt) run(ctx context.Context, options *Options, clock string) {
-	defer func() { a.Duration = time.Since(a.Start) }()
+	defer func() {
+		a.Start = a.Start.Add(a.slot.waited)
+		a.Duration = time.Since(a.Start)
+	}()
 	defer a.turn.end()
 	a.err = a.prepare()
 	a.turn.take(ctx)

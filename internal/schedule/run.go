@@ -38,6 +38,7 @@ type run struct {
 	admission *admission
 	// ended receives each attempt when its goroutine is done with it.
 	ended   chan *attempt
+	parking chan *parked
 	running int
 	turns   turns
 	// pretended are a dry run's steps that have started, oldest first.
@@ -57,6 +58,7 @@ func (s *Scheduler) Run(ctx context.Context, limits Limits) error {
 		Scheduler: s,
 		admission: newAdmission(limits, s.graph.Pools),
 		ended:     make(chan *attempt),
+		parking:   make(chan *parked),
 		clock:     filepath.Join(s.graph.StateDir, clockName),
 		exitCode:  1,
 	}
@@ -64,6 +66,7 @@ func (s *Scheduler) Run(ctx context.Context, limits Limits) error {
 	ctx, cancel := context.WithCancel(ctx)
 	err := r.loop(ctx)
 	cancel()
+	r.admission.withdraw(ctx.Err())
 	for r.running > 0 {
 		r.discard(r.collect(<-r.ended))
 	}
@@ -89,7 +92,7 @@ func (r *run) loop(ctx context.Context) error {
 		switch {
 		case len(r.pretended) > 0:
 			ended, r.pretended = r.pretended[0], r.pretended[1:]
-			r.admission.release(ended.Job.Traits.Pool)
+			r.admission.release(ended.Job.Traits.Pool, 1)
 		case r.running == 0:
 			return r.verdict()
 		default:
@@ -97,6 +100,9 @@ func (r *run) loop(ctx context.Context) error {
 			case <-ctx.Done():
 				continue
 			case <-r.admission.retry():
+				continue
+			case p := <-r.parking:
+				r.admission.park(p)
 				continue
 			case ended = <-r.ended:
 				r.collect(ended)
@@ -132,9 +138,15 @@ func (r *run) verdict() error {
 func (r *run) startReady(ctx context.Context) error {
 	r.admission.beginRound()
 	r.turns.beginRound()
-	for !r.hasGivenUp() {
+	if r.hasGivenUp() {
+		r.admission.withdraw(ErrWithdrawn)
+	}
+	for first := true; !r.hasGivenUp(); first = false {
 		if err := r.settle(r.admission); err != nil {
 			return err
+		}
+		if first {
+			r.admission.resume()
 		}
 		id, ok := r.admission.next()
 		if !ok {
@@ -150,12 +162,12 @@ func (r *run) startReady(ctx context.Context) error {
 func (r *run) start(ctx context.Context, id graph.StepID) error {
 	g, traits := r.graph, *r.graph.Traits(id)
 	if traits.Phony {
-		r.admission.release(traits.Pool)
+		r.admission.release(traits.Pool, 1)
 		return r.finish(id)
 	}
 	recipe, err := g.Recipes.Recipe(id)
 	if err != nil {
-		r.admission.release(traits.Pool)
+		r.admission.release(traits.Pool, 1)
 		return err
 	}
 	if traits.Generator {
@@ -185,6 +197,7 @@ func (r *run) start(ctx context.Context, id graph.StepID) error {
 	}
 	r.running++
 	a.turn = r.turns.next()
+	a.slot, a.Job.Slot = Slot{parking: r.parking, priority: r.steps[id].plan.priority, held: 1}, &a.slot
 	go func() {
 		a.run(ctx, &r.options, r.clock)
 		r.ended <- a
@@ -199,12 +212,17 @@ func (s *Scheduler) snapshot() Progress {
 
 func (r *run) collect(a *attempt) *attempt {
 	r.running--
-	r.admission.release(a.Job.Traits.Pool)
+	r.admission.release(a.Job.Traits.Pool, a.slot.held)
 	return a
 }
 
 // conclude reports an attempt, and on success logs it and lets the build go on.
 func (r *run) conclude(a *attempt) error {
+	if a.slot.withdrawn {
+		a.Result.Output.Close()
+		r.progress.Started--
+		return nil
+	}
 	if a.Result.Interrupted {
 		r.discard(a)
 		return ErrInterrupted

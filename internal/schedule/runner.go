@@ -53,6 +53,8 @@ type Job struct {
 	Outputs   []string
 	// Reason says why the step is out of date.
 	Reason string
+	// Slot serves until Run returns.
+	Slot *Slot
 }
 
 // Result is what came of a Job.

@@ -1,0 +1,144 @@
+package schedule
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"time"
+)
+
+const (
+	// maxParked bounds the steps that wait aside, each of which holds its plan.
+	maxParked = 256
+	// parkedRetry is how often they are asked again although no step has ended.
+	parkedRetry = 50 * time.Millisecond
+)
+
+// ErrWithdrawn ends the wait of a step that is not to run, since others have failed.
+var ErrWithdrawn = errors.New("the build has failed")
+
+// Slot is a step's place among the jobs. Only the step's own goroutine uses it.
+type Slot struct {
+	parking  chan<- *parked
+	priority int64
+	// held is how many jobs the step counts as. It is the scheduler's.
+	held      int
+	waited    time.Duration
+	withdrawn bool
+}
+
+// Wish is what a step needs before its command can start.
+type Wish struct {
+	// Least is how many jobs the command counts as, and Most how many it could
+	// put to use. Either may be 0 for 1.
+	Least, Most int
+	// Try takes whatever else the step needs, for at least Least jobs and at most
+	// the number offered, and returns that number. It returns 0 to go on waiting.
+	// Any goroutine may call it, so it must not block.
+	Try func(offered int) int
+}
+
+// parked is a step that has given up its slot until its wish is met.
+type parked struct {
+	Wish
+	slot *Slot
+	// resumed gets nil, or why the step is not to run.
+	resumed chan error
+}
+
+// Await returns once a wish is met, and says how long that took. Meanwhile other
+// steps use the slot. A nil Slot waits all the same, and gets no further jobs.
+func (s *Slot) Await(ctx context.Context, wish Wish) (time.Duration, error) {
+	wish.Least = max(wish.Least, 1)
+	wish.Most = max(wish.Most, wish.Least)
+	if (s == nil || wish.Most == 1) && wish.Try(wish.Least) > 0 {
+		return 0, nil
+	}
+	began := time.Now()
+	if s == nil {
+		err := poll(ctx, wish)
+		return time.Since(began), err
+	}
+	p := &parked{Wish: wish, slot: s, resumed: make(chan error, 1)}
+	var err error
+	select {
+	case s.parking <- p:
+		err = <-p.resumed
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	waited := time.Since(began)
+	s.waited, s.withdrawn = s.waited+waited, err != nil
+	return waited, err
+}
+
+func poll(ctx context.Context, wish Wish) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(parkedRetry):
+			if wish.Try(wish.Least) > 0 {
+				return nil
+			}
+		}
+	}
+}
+
+// park sets a step aside. It keeps its place in its pool.
+func (a *admission) park(p *parked) {
+	a.vacate(p.slot.held)
+	p.slot.held = 0
+	at := slices.IndexFunc(a.parked, func(other *parked) bool { return other.slot.priority < p.slot.priority })
+	if at < 0 {
+		at = len(a.parked)
+	}
+	a.parked = slices.Insert(a.parked, at, p)
+}
+
+// resume lets the parked steps go on whose wishes can be met, the most urgent
+// first. One that lacks only jobs holds back all that come after it.
+func (a *admission) resume() {
+	a.advancePools()
+	a.reserved = false
+	for i := 0; i < len(a.parked) && !a.reserved; i++ {
+		p, alone, held := a.parked[i], a.running == 0, 0
+		for wanted := a.offer(p); held < wanted && a.occupy(); {
+			held++
+		}
+		granted := 0
+		if a.reserved = held < p.Least && !alone; !a.reserved {
+			granted = p.Try(max(held, p.Least))
+		}
+		p.slot.held = min(held, granted)
+		a.vacate(held - p.slot.held)
+		if granted > 0 {
+			p.resumed <- nil
+			a.parked = slices.Delete(a.parked, i, i+1)
+			i--
+		}
+	}
+}
+
+// offer is how many jobs a step may have. It gets more than it must only when no
+// other step could use them, and then no more than its share.
+func (a *admission) offer(p *parked) int {
+	if len(a.ready) > 0 || len(a.parked) > 1 {
+		return p.Least
+	}
+	jobs := a.limits.Jobs
+	if jobs == 0 {
+		jobs = runtime.GOMAXPROCS(0)
+	}
+	share := (jobs + a.running) / (a.running + 1)
+	return max(p.Least, min(p.Most, share))
+}
+
+// withdraw ends every wait.
+func (a *admission) withdraw(why error) {
+	for _, p := range a.parked {
+		p.resumed <- why
+	}
+	a.parked, a.reserved = nil, false
+}
