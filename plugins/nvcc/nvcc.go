@@ -28,6 +28,7 @@ var _ interface {
 	driver.Driver
 	driver.Finder
 	driver.Checker
+	driver.Estimator
 	driver.Preprocessor
 } = (*Driver)(nil)
 
