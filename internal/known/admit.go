@@ -11,6 +11,7 @@ import (
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/action"
 	"github.com/saggar-build/saggar/internal/budget"
+	"github.com/saggar-build/saggar/internal/cache"
 	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/schedule"
 )
@@ -19,9 +20,11 @@ import (
 // cache may have changed.
 const longWait = 100 * time.Millisecond
 
-// admission is what a step holds in order to run. A cache hit needs none of it.
+// admission is what a step holds in order to run.
 type admission struct {
-	share *budget.Share
+	// unclaim is set while no other step is to run the same action.
+	unclaim func()
+	share   *budget.Share
 	// threadOption is the driver's, if the share decides the number of threads.
 	threadOption string
 	// alone is set for the run after one that was killed for memory.
@@ -30,7 +33,10 @@ type admission struct {
 
 func (a *admission) release() {
 	a.share.Release()
-	a.share = nil
+	if a.unclaim != nil {
+		a.unclaim()
+	}
+	a.share, a.unclaim = nil, nil
 }
 
 // attemptInMemory is attempt, and then again alone if that was killed.
@@ -63,7 +69,10 @@ func killed(rec *record.Step, output *action.Output) bool {
 }
 
 // admit waits until the step may run. If stale is set, it has to be planned again.
-func (w *work) admit(ctx context.Context, rec *record.Step) (stale bool, err error) {
+func (w *work) admit(ctx context.Context, key cache.ActionKey, rec *record.Step) (stale bool, err error) {
+	if waited, err := w.awaitTwin(ctx, key, rec); waited {
+		return true, err
+	}
 	if w.held.share != nil {
 		return false, nil
 	}

@@ -5,11 +5,13 @@ package known
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/saggar-build/saggar/internal/action"
 	"github.com/saggar-build/saggar/internal/budget"
 	"github.com/saggar-build/saggar/internal/cache"
+	"github.com/saggar-build/saggar/internal/claim"
 	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/drivers"
 	"github.com/saggar-build/saggar/internal/files"
@@ -34,6 +36,7 @@ type Engine struct {
 
 	Drivers  *drivers.Registry
 	Cache    *cache.Cache
+	Claims   *claim.Table
 	Reader   *files.Reader
 	Executor action.Executor
 	Budget   *budget.Budget
@@ -45,6 +48,8 @@ type Engine struct {
 
 	// evaluated holds the present values of conditions.
 	evaluated sync.Map
+	// impatient is set once a step has waited in vain for another build.
+	impatient atomic.Bool
 }
 
 // Opaque is the error of a step that must run as ninja would run it.

@@ -65,6 +65,7 @@ func (s *Step) attempt(ctx context.Context, job *schedule.Job, earlier []string,
 	var result Result
 	hit := false
 	if w.uncacheable == "" {
+		w.claim(key)
 		result, hit = w.reuse(key, rec)
 	}
 	if hit {
@@ -73,7 +74,7 @@ func (s *Step) attempt(ctx context.Context, job *schedule.Job, earlier []string,
 			rec.Prepared = append(rec.Prepared, plan.Files...)
 		}
 		w.engine.Budget.Reused(job.Outputs[0])
-	} else if stale, err := w.admit(ctx, rec); err != nil {
+	} else if stale, err := w.admit(ctx, key, rec); err != nil {
 		return Result{}, err
 	} else if stale {
 		return s.attempt(ctx, job, earlier, rec, observe)

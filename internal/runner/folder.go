@@ -71,7 +71,7 @@ func (s *Session) newEngine() *known.Engine {
 	return &known.Engine{
 		Settings: s.Settings, Env: s.env, Dir: s.dir,
 		Drivers: s.drivers, Cache: s.cache, Reader: s.reader, Executor: s.executor, Features: s.executor.Features,
-		Budget: s.budget, Processors: runtime.GOMAXPROCS(0), Notify: s.notify,
+		Budget: s.budget, Claims: s.claims, Processors: runtime.GOMAXPROCS(0), Notify: s.notify,
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/saggar-build/saggar/internal/budget"
 	"github.com/saggar-build/saggar/internal/cache"
+	"github.com/saggar-build/saggar/internal/claim"
 	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/drivers"
 	"github.com/saggar-build/saggar/internal/files"
@@ -44,6 +45,7 @@ type Session struct {
 	dir      string
 	dirErr   error
 	cache    *cache.Cache
+	claims   *claim.Table
 	reader   *files.Reader
 	drivers  *drivers.Registry
 	executor *sandbox.Executor
@@ -66,6 +68,7 @@ func Start(options Options) *Session {
 		s.dir, s.dirErr = filepath.EvalSymlinks(s.dir)
 	}
 	s.budget = budget.New(options.Settings.Memory, s.dir, s.cache)
+	s.claims = claim.Open(options.Settings.Home)
 	s.reader = files.NewReader(s.cache)
 	s.drivers = drivers.New(options.Settings, s.cache, s.reader)
 	s.relay = relay.Connect(s.env, s.dir)
