@@ -29,6 +29,8 @@ func suites() []suite {
 		{"opaque-100k", func(b *bench) error { return opaqueGraph(b, 100_000) }},
 		{"known-100k", func(b *bench) error { return knownGraph(b, 100_000) }},
 		{"small-c", smallFiles},
+		{"longest-last", longestLast},
+		{"architectures", fourArchitectures},
 		{"packages-1k", manyPackages},
 		{"workspace", exampleWorkspace},
 		{"torch", torchExtension},
