@@ -4,7 +4,8 @@ export RAPID_SEED ?= 1
 
 PYTHON ?= python3
 VENV := .tools/venv
-SKIPS := $(CURDIR)/.tools/skipped
+# Tests that lack a tool name it in this file.
+export SAGGAR_TEST_SKIPS := $(CURDIR)/.tools/skipped
 
 .PHONY: build example test lint bench
 
@@ -24,15 +25,21 @@ $(VENV)/installed: requirements-test.txt
 	touch $@
 
 test: $(VENV)/installed
-	@rm -f $(SKIPS)
-	SAGGAR_TEST_SKIPS=$(SKIPS) go test -count=1 -timeout=40m ./...
-	@if [ -s $(SKIPS) ]; then echo 'Skipped for want of a tool:'; sort -u $(SKIPS); fi
+	@rm -f $(SAGGAR_TEST_SKIPS)
+	go test -count=1 -timeout=60m ./...
+	$(VENV)/bin/pytest
+	@if [ -s $(SAGGAR_TEST_SKIPS) ]; then echo 'Skipped for want of a tool:'; sort -u $(SAGGAR_TEST_SKIPS); fi
 
 lint: $(VENV)/installed
 	go vet ./...
+	GOOS=windows GOARCH=amd64 go vet ./cmd/... ./internal/...
+	GOOS=darwin GOARCH=arm64 go vet ./cmd/... ./internal/...
+	GOOS=linux GOARCH=arm64 go vet ./internal/sandbox
 	golangci-lint run ./...
+	cd examples/driver-gfortran && go vet ./... && golangci-lint run ./...
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy --strict
 
 bench: build $(VENV)/installed
 	go run ./bench $(ROWS)
