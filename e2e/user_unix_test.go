@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+
+	"github.com/saggar-build/saggar/internal/testtool"
 )
 
 // TestAsOrdinaryUser runs the scripts on staleness and sealing once more without
@@ -34,7 +36,10 @@ func TestAsOrdinaryUser(t *testing.T) {
 
 	child := exec.Command(filepath.Join(dir, "test"), "-test.run=^TestScripts$", "-test.parallel=2")
 	child.Dir = dir
-	child.Env = []string{"PATH=/usr/local/bin:/usr/bin:/bin", "TMPDIR=" + dir, binVariable + "=" + filepath.Join(dir, "bin"), "SAGGAR_TEST_STRICT=" + os.Getenv("SAGGAR_TEST_STRICT")}
+	child.Env = []string{
+		"PATH=/usr/local/bin:/usr/bin:/bin", "TMPDIR=" + dir, binVariable + "=" + filepath.Join(dir, "bin"),
+		testtool.SystemOnly + "=1", "SAGGAR_TEST_STRICT=" + os.Getenv("SAGGAR_TEST_STRICT"),
+	}
 	child.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	if output, err := child.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)

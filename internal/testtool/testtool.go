@@ -20,6 +20,10 @@ type T interface {
 	Fatal(args ...any)
 }
 
+// SystemOnly is a variable that makes Find pass over the virtual environment,
+// for a user who may not be able to run its interpreter.
+const SystemOnly = "SAGGAR_TEST_SYSTEM_TOOLS"
+
 // Root is the top of the repository.
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
@@ -35,7 +39,7 @@ func Find(name string) (string, bool) {
 	}
 	venv := filepath.Join(Root(), ".tools", "venv")
 	for _, folder := range []string{"bin", "lib/python*/site-packages/nvidia/cu*/bin"} {
-		if found, _ := filepath.Glob(filepath.Join(venv, folder, name)); len(found) > 0 {
+		if found, _ := filepath.Glob(filepath.Join(venv, folder, name)); len(found) > 0 && os.Getenv(SystemOnly) == "" {
 			return found[0], true
 		}
 	}
