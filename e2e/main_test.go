@@ -17,6 +17,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/saggar-build/saggar/internal/remote/remotetest"
 	"github.com/saggar-build/saggar/internal/testtool"
 )
 
@@ -121,7 +122,7 @@ func runScripts(t *testing.T, dir string, m mode) {
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".home")
 			tools := filepath.Join(env.WorkDir, ".tools")
-			env.Values[testKey{}] = env.T()
+			env.Values[testKey{}], env.Values[serverKey{}] = env.T(), new(*remotetest.Server)
 			env.Vars = append(env.Vars,
 				"HOME="+home,
 				"SAGGAR_HOME="+filepath.Join(home, ".saggar"),

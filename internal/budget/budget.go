@@ -55,6 +55,8 @@ type Need struct {
 	Threads, MostThreads int
 	// Alone keeps every other command from running beside it.
 	Alone bool
+	// Elsewhere is the schedule.Wish's.
+	Elsewhere func() bool
 }
 
 // Share is the part of a Budget that one command has.
@@ -81,7 +83,7 @@ type Share struct {
 // Admit waits until a command fits. With no other running, any does.
 func (b *Budget) Admit(ctx context.Context, slot *schedule.Slot, need Need) (*Share, error) {
 	s := b.newShare(need)
-	waited, err := slot.Await(ctx, schedule.Wish{Least: need.Threads, Most: need.MostThreads, Try: s.try})
+	waited, err := slot.Await(ctx, schedule.Wish{Least: need.Threads, Most: need.MostThreads, Try: s.try, Elsewhere: need.Elsewhere})
 	if err != nil {
 		s.Release()
 		return nil, err

@@ -34,19 +34,20 @@ func (c *Cache) Result(key ResultKey) (*Result, bool) {
 	if !ok {
 		return nil, false
 	}
-	return decodeResult(payload)
+	return DecodeResult(payload)
 }
 
 // Put stores a result, whose blobs must be stored already, and the probes that
 // lead to it from action. Probes take least space when sorted by path.
 func (c *Cache) Put(action ActionKey, probes []files.Probe, key ResultKey, result *Result) error {
-	if err := c.writeEntry(digest.Digest(key), resultKind, result.encode); err != nil {
+	if err := c.writeEntry(digest.Digest(key), resultKind, result.Encode); err != nil {
 		return err
 	}
 	return c.addProbeSet(action, probes)
 }
 
-func (r *Result) encode(e *codec.Encoder) {
+// Encode writes the stored form.
+func (r *Result) Encode(e *codec.Encoder) {
 	e.Count(len(r.Outputs))
 	for _, output := range r.Outputs {
 		e.Text(output.Path)
@@ -60,7 +61,8 @@ func (r *Result) encode(e *codec.Encoder) {
 	e.Int(r.PeakMemory)
 }
 
-func decodeResult(payload []byte) (*Result, bool) {
+// DecodeResult reads what Encode wrote.
+func DecodeResult(payload []byte) (*Result, bool) {
 	d := codec.NewDecoder(payload)
 	result := &Result{
 		Outputs: codec.List(d, func() Output {

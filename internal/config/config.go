@@ -68,6 +68,7 @@ type Settings struct {
 	Plugins []string
 	// PluginTimeout is how long a plugin may take over one answer.
 	PluginTimeout time.Duration
+	Remote        Remote
 }
 
 // Load returns the settings for a build in dir. A variable overrides the
@@ -80,6 +81,7 @@ func Load(dir string) (Settings, error) {
 		Observe:       true,
 		Cache:         true,
 		PluginTimeout: defaultPluginTimeout,
+		Remote:        defaultRemote(),
 	}
 	var err error
 	if s.Home, err = findHome(); err != nil {

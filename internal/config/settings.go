@@ -19,7 +19,7 @@ type setting struct {
 }
 
 func settings() []setting {
-	return []setting{
+	return append([]setting{
 		{name: "hermetic", set: func(s *Settings, v value) error {
 			return choose(&s.Hermetic, v, HermeticOn, HermeticOff, HermeticStrict)
 		}},
@@ -29,7 +29,7 @@ func settings() []setting {
 		{name: "observe", set: func(s *Settings, v value) error { return toggle(&s.Observe, v) }},
 		{name: "cache", set: func(s *Settings, v value) error { return toggle(&s.Cache, v) }},
 		{name: "pass_env", set: setPassEnv},
-		{name: "jobs", set: setJobs},
+		{name: "jobs", set: func(s *Settings, v value) error { return setCount(&s.Jobs, v) }},
 		{name: "memory", set: func(s *Settings, v value) (err error) {
 			s.Memory, err = ParseSize(v.text)
 			return err
@@ -39,8 +39,8 @@ func settings() []setting {
 			return err
 		}},
 		{name: "plugins", userOnly: true, set: setPlugins},
-		{name: "plugin_timeout", set: setPluginTimeout},
-	}
+		{name: "plugin_timeout", set: func(s *Settings, v value) error { return setDuration(&s.PluginTimeout, v) }},
+	}, remoteSettings()...)
 }
 
 // value is what a variable or a key of a file says.
@@ -107,8 +107,8 @@ func setPassEnv(s *Settings, v value) error {
 	return nil
 }
 
-func setJobs(s *Settings, v value) (err error) {
-	if s.Jobs, err = strconv.Atoi(v.text); err != nil || s.Jobs < 1 {
+func setCount(count *int, v value) (err error) {
+	if *count, err = strconv.Atoi(v.text); err != nil || *count < 1 {
 		return fmt.Errorf("%q is not a whole number above 0", v.text)
 	}
 	return nil
@@ -129,8 +129,8 @@ func setPlugins(s *Settings, v value) error {
 	return nil
 }
 
-func setPluginTimeout(s *Settings, v value) (err error) {
-	if s.PluginTimeout, err = time.ParseDuration(v.text); err != nil || s.PluginTimeout <= 0 {
+func setDuration(duration *time.Duration, v value) (err error) {
+	if *duration, err = time.ParseDuration(v.text); err != nil || *duration <= 0 {
 		return fmt.Errorf("%q is not a time such as 30s or 2m", v.text)
 	}
 	return nil

@@ -16,6 +16,7 @@ import (
 	"github.com/saggar-build/saggar/internal/drivers"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/relocate"
+	"github.com/saggar-build/saggar/internal/remote"
 	"github.com/saggar-build/saggar/internal/sandbox"
 	"github.com/saggar-build/saggar/toolchain"
 )
@@ -39,7 +40,9 @@ type Engine struct {
 	Claims   *claim.Table
 	Reader   *files.Reader
 	Executor action.Executor
-	Budget   *budget.Budget
+	// Remote is nil if no server is named.
+	Remote *remote.Client
+	Budget *budget.Budget
 	// Processors is the most threads that a command is given.
 	Processors int
 	Features   func() sandbox.Features

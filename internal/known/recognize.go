@@ -33,6 +33,7 @@ type Step struct {
 	removals []string
 	calls    []call
 	held     admission
+	abroad   abroad
 }
 
 // call is one run of a known tool.

@@ -10,6 +10,7 @@ import (
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/relocate"
+	"github.com/saggar-build/saggar/internal/remote"
 )
 
 // reuse puts a cached result in place. If there is none, it notes why in rec.
@@ -19,7 +20,8 @@ func (w *work) reuse(key cache.ActionKey, rec *record.Step) (Result, bool) {
 		rec.Missed = "a file that it reads, or looks for, differs from every cached run"
 		since := time.Now()
 		inputs := w.engine.Reader.LookAll(w.here(probes))
-		stored, ok := w.engine.Cache.Result(resultKey(key, probes, inputs))
+		second := resultKey(key, probes, inputs)
+		stored, ok := w.engine.Cache.Result(second)
 		if !ok {
 			continue
 		}
@@ -31,6 +33,9 @@ func (w *work) reuse(key cache.ActionKey, rec *record.Step) (Result, bool) {
 		if err != nil {
 			rec.Missed = "its cached result could not be restored: " + err.Error()
 			break
+		}
+		if !w.abroad.fetched {
+			w.share(remote.Entry{Action: key, Probes: probes, Key: second, Result: stored, Old: true})
 		}
 		rec.Result, rec.Missed, rec.PeakMemory = record.Cached, "", stored.PeakMemory
 		rec.Saved = max(0, stored.Duration-time.Since(rec.Start))
@@ -117,5 +122,10 @@ func (w *work) store(key cache.ActionKey, result *Result, detours []relocate.Det
 		stored.Outputs = append(stored.Outputs, output)
 	}
 	probes, answers := w.spell(result.Inputs, detours)
-	return w.engine.Cache.Put(key, probes, resultKey(key, probes, answers), &stored)
+	second := resultKey(key, probes, answers)
+	err := w.engine.Cache.Put(key, probes, second, &stored)
+	if err == nil {
+		w.share(remote.Entry{Action: key, Probes: probes, Key: second, Result: &stored})
+	}
+	return err
 }

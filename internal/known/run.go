@@ -66,7 +66,9 @@ func (s *Step) attempt(ctx context.Context, job *schedule.Job, earlier []string,
 	hit := false
 	if w.uncacheable == "" {
 		w.claim(key)
-		result, hit = w.reuse(key, rec)
+		if result, hit = w.reuse(key, rec); !hit && w.fetch(ctx, key) {
+			result, hit = w.reuse(key, rec)
+		}
 	}
 	if hit {
 		// A replay has to write them.

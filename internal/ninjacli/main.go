@@ -62,6 +62,7 @@ func runBuild(f *flags) int {
 		Targets:        f.args,
 		Jobs:           f.jobs,
 		ConfiguredJobs: settings.Jobs,
+		Aside:          settings.Remote.Aside(),
 		Failures:       f.failures,
 		MaxLoad:        f.maxLoad,
 		Switches:       f.Switches,

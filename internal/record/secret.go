@@ -121,6 +121,8 @@ func secretName(name string) bool {
 			secret = secret || last && words > 1
 		case "AUTH", "AUTHORIZATION", "COOKIE":
 			secret = true
+		case "REMOTE":
+			secret = secret || name == "HEADERS"
 		default:
 			word = strings.TrimRight(word, "0123456789")
 			for _, ending := range [...]string{"KEY", "KEYS", "TOKEN"} {

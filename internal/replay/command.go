@@ -14,6 +14,7 @@ import (
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/action"
+	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/sandbox"
@@ -88,7 +89,7 @@ func (r *replayer) restoreEnv() {
 	}
 	if !r.Pinned && !r.Foreign {
 		today := record.BuildVariables(os.Environ())
-		r.Env = toolchain.Setenv(slices.DeleteFunc(os.Environ(), func(entry string) bool { return slices.Contains(today, entry) }), r.Env...)
+		r.Env = toolchain.Setenv(slices.DeleteFunc(config.WithoutTokens(os.Environ()), func(entry string) bool { return slices.Contains(today, entry) }), r.Env...)
 	}
 	if !r.Pinned {
 		r.Env = toolchain.Setenv(r.Env, "TMPDIR="+r.Scratch)

@@ -44,7 +44,7 @@ func (s *Session) Open(g *graph.Graph) (*Folder, error) {
 		return nil, err
 	}
 	// By now the build has taken the folder's lock, and says so in a variable.
-	s.env = os.Environ()
+	s.env = config.WithoutTokens(os.Environ())
 	f := &Folder{Session: s, graph: g, verdicts: map[string]string{}}
 	f.engine = s.newEngine()
 	f.engine.Lock = lock
@@ -71,7 +71,7 @@ func (s *Session) newEngine() *known.Engine {
 	return &known.Engine{
 		Settings: s.Settings, Env: s.env, Dir: s.dir,
 		Drivers: s.drivers, Cache: s.cache, Reader: s.reader, Executor: s.executor, Features: s.executor.Features,
-		Budget: s.budget, Claims: s.claims, Processors: runtime.GOMAXPROCS(0), Notify: s.notify,
+		Budget: s.budget, Claims: s.claims, Processors: runtime.GOMAXPROCS(0), Notify: s.notify, Remote: s.remote,
 	}
 }
 

@@ -20,7 +20,9 @@ import (
 	"github.com/saggar-build/saggar/internal/keep"
 	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/relay"
+	"github.com/saggar-build/saggar/internal/remote"
 	"github.com/saggar-build/saggar/internal/sandbox"
+	"github.com/saggar-build/saggar/internal/schedule"
 	"github.com/saggar-build/saggar/internal/upkeep"
 	"github.com/saggar-build/saggar/internal/version"
 )
@@ -52,6 +54,8 @@ type Session struct {
 	budget   *budget.Budget
 	record   *record.Writer
 	relay    *relay.Sender
+	// remote is nil if no server is named.
+	remote *remote.Client
 	// buildVariables is the part of env that an opaque step's record may hold.
 	buildVariables func() []string
 
@@ -63,7 +67,7 @@ type Session struct {
 
 // Start begins a session. It starts no process, and writes no file.
 func Start(options Options) *Session {
-	s := &Session{Options: options, env: os.Environ(), cache: cache.Open(options.Settings.Home), executor: sandbox.New(), noticed: map[string]bool{}}
+	s := &Session{Options: options, env: config.WithoutTokens(os.Environ()), cache: cache.Open(options.Settings.Home), executor: sandbox.New(), noticed: map[string]bool{}}
 	if s.dir, s.dirErr = os.Getwd(); s.dirErr == nil {
 		s.dir, s.dirErr = filepath.EvalSymlinks(s.dir)
 	}
@@ -71,6 +75,7 @@ func Start(options Options) *Session {
 	s.claims = claim.Open(options.Settings.Home)
 	s.reader = files.NewReader(s.cache)
 	s.drivers = drivers.New(options.Settings, s.cache, s.reader)
+	s.remote = remote.New(options.Settings.Remote, s.cache, s.notify)
 	s.relay = relay.Connect(s.env, s.dir)
 	s.record = record.Begin(options.Settings.Home, record.Build{ID: s.relay.Record, Args: options.Args, Dir: s.dir, Start: time.Now(), Version: version.Number})
 	s.buildVariables = sync.OnceValue(func() []string { return record.BuildVariables(s.env) })
@@ -88,6 +93,7 @@ func (s *Session) Memo() files.Memo { return s.cache }
 
 // Finish closes the record, and ends the session's own processes.
 func (s *Session) Finish(exitCode int) {
+	s.remote.Close(exitCode != schedule.ExitInterrupted)
 	s.drivers.Close()
 	s.executor.Close()
 	s.budget.Close()

@@ -20,6 +20,9 @@ type Limits struct {
 	Tokens Tokens
 	// Failures is how many steps may fail before no more start. 0 is no limit.
 	Failures int
+	// Aside is how many steps may be under way without a job, as while they ask a
+	// server. Such a step waits for a job before it runs a command here.
+	Aside int
 }
 
 // Tokens is a supply of job slots that is shared with other processes.
@@ -43,6 +46,8 @@ type admission struct {
 	tokens  int
 	// parked steps have started, and wait without a job, the most urgent first.
 	parked []*parked
+	// aside counts the steps that have started, and neither hold a job nor wait.
+	aside int
 	// reserved is set when the next jobs to come free are for one of them.
 	reserved bool
 	// headroom is how many more steps the load average allows in this round.
@@ -92,16 +97,23 @@ func (a *admission) advancePools() {
 	a.crowded = a.crowded[:0]
 }
 
-// next returns a step that may start now, and counts it as one job until
-// release. With nothing started, any ready step may.
-func (a *admission) next() (graph.StepID, bool) {
+// next returns a step that may start now, and the jobs that it counts as until
+// release: one, or none if it starts aside. With nothing started, any ready step may.
+func (a *admission) next() (step graph.StepID, jobs int, ok bool) {
 	a.advancePools()
-	if len(a.ready) == 0 || a.reserved || len(a.parked) >= maxParked || !a.occupy() {
-		return graph.NoStep, false
+	switch {
+	case len(a.ready) == 0 || len(a.parked) >= maxParked || a.limits.Aside > 0 && a.aside >= a.limits.Aside:
+		return graph.NoStep, 0, false
+	case !a.reserved && a.occupy():
+		jobs = 1
+	case len(a.parked) < a.limits.Aside:
+		a.aside++
+	default:
+		return graph.NoStep, 0, false
 	}
-	step := a.ready[0].step
+	step = a.ready[0].step
 	heap.Pop(&a.ready)
-	return step, true
+	return step, jobs, true
 }
 
 // occupy counts one more job, if the limits allow.
@@ -122,6 +134,13 @@ func (a *admission) vacate(jobs int) {
 	}
 }
 
+// giveUp frees a step's jobs, or else its place aside.
+func (a *admission) giveUp(jobs int) {
+	if a.vacate(jobs); jobs == 0 {
+		a.aside--
+	}
+}
+
 func (a *admission) takeSlot() bool {
 	switch limits := &a.limits; {
 	case limits.Jobs > 0 && a.running >= limits.Jobs, limits.Load > 0 && a.headroom <= 0:
@@ -138,7 +157,7 @@ func (a *admission) takeSlot() bool {
 
 // release frees what a step held, whether it succeeded or not.
 func (a *admission) release(poolID graph.PoolID, jobs int) {
-	a.vacate(jobs)
+	a.giveUp(jobs)
 	if p := &a.pools[poolID]; p.depth > 0 {
 		p.used--
 		a.crowded = append(a.crowded, poolID)

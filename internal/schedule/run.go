@@ -52,7 +52,7 @@ type run struct {
 // begun to write are gone.
 func (s *Scheduler) Run(ctx context.Context, limits Limits) error {
 	if s.options.DryRun {
-		limits.Jobs, limits.Load, limits.Tokens = 0, 0, nil
+		limits.Jobs, limits.Load, limits.Tokens, limits.Aside = 0, 0, nil, 0
 	}
 	r := &run{
 		Scheduler: s,
@@ -148,26 +148,26 @@ func (r *run) startReady(ctx context.Context) error {
 		if first {
 			r.admission.resume()
 		}
-		id, ok := r.admission.next()
+		id, jobs, ok := r.admission.next()
 		if !ok {
 			break
 		}
-		if err := r.start(ctx, id); err != nil {
+		if err := r.start(ctx, id, jobs); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *run) start(ctx context.Context, id graph.StepID) error {
+func (r *run) start(ctx context.Context, id graph.StepID, jobs int) error {
 	g, traits := r.graph, *r.graph.Traits(id)
 	if traits.Phony {
-		r.admission.release(traits.Pool, 1)
+		r.admission.release(traits.Pool, jobs)
 		return r.finish(id)
 	}
 	recipe, err := g.Recipes.Recipe(id)
 	if err != nil {
-		r.admission.release(traits.Pool, 1)
+		r.admission.release(traits.Pool, jobs)
 		return err
 	}
 	if traits.Generator {
@@ -197,7 +197,7 @@ func (r *run) start(ctx context.Context, id graph.StepID) error {
 	}
 	r.running++
 	a.turn = r.turns.next()
-	a.slot, a.Job.Slot = Slot{parking: r.parking, priority: r.steps[id].plan.priority, held: 1}, &a.slot
+	a.slot, a.Job.Slot = Slot{parking: r.parking, priority: r.steps[id].plan.priority, held: jobs}, &a.slot
 	go func() {
 		a.run(ctx, &r.options, r.clock)
 		r.ended <- a

@@ -18,11 +18,15 @@ const (
 // ErrWithdrawn ends the wait of a step that is not to run, since others have failed.
 var ErrWithdrawn = errors.New("the build has failed")
 
+// ErrElsewhere ends the wait of a step that has got a place on another machine.
+var ErrElsewhere = errors.New("the step has a place elsewhere")
+
 // Slot is a step's place among the jobs. Only the step's own goroutine uses it.
 type Slot struct {
 	parking  chan<- *parked
 	priority int64
-	// held is how many jobs the step counts as. It is the scheduler's.
+	// held is how many jobs the step counts as. The scheduler changes it only
+	// while the step waits.
 	held      int
 	waited    time.Duration
 	withdrawn bool
@@ -37,6 +41,9 @@ type Wish struct {
 	// the number offered, and returns that number. It returns 0 to go on waiting.
 	// Any goroutine may call it, so it must not block.
 	Try func(offered int) int
+	// Elsewhere, if set, is tried first, and under the same rules. It takes a place
+	// that needs no job, and reports whether it got one.
+	Elsewhere func() bool
 }
 
 // parked is a step that has given up its slot until its wish is met.
@@ -52,7 +59,10 @@ type parked struct {
 func (s *Slot) Await(ctx context.Context, wish Wish) (time.Duration, error) {
 	wish.Least = max(wish.Least, 1)
 	wish.Most = max(wish.Most, wish.Least)
-	if (s == nil || wish.Most == 1) && wish.Try(wish.Least) > 0 {
+	if wish.Elsewhere != nil && wish.Elsewhere() {
+		return 0, ErrElsewhere
+	}
+	if (s == nil || wish.Most == 1 && s.held > 0) && wish.Try(wish.Least) > 0 {
 		return 0, nil
 	}
 	began := time.Now()
@@ -60,17 +70,30 @@ func (s *Slot) Await(ctx context.Context, wish Wish) (time.Duration, error) {
 		err := poll(ctx, wish)
 		return time.Since(began), err
 	}
+	err := s.ask(ctx, wish)
+	waited := time.Since(began)
+	s.waited, s.withdrawn = s.waited+waited, err != nil && !errors.Is(err, ErrElsewhere)
+	return waited, err
+}
+
+// StepAside gives up the step's jobs, for work that is done elsewhere. Await
+// gets one back.
+func (s *Slot) StepAside(ctx context.Context) {
+	if s != nil && s.held > 0 {
+		// Without an answer the build is over, which the step will notice.
+		_ = s.ask(ctx, Wish{})
+	}
+}
+
+// ask hands the scheduler a wish. The empty one is met at once, with no job.
+func (s *Slot) ask(ctx context.Context, wish Wish) error {
 	p := &parked{Wish: wish, slot: s, resumed: make(chan error, 1)}
-	var err error
 	select {
 	case s.parking <- p:
-		err = <-p.resumed
+		return <-p.resumed
 	case <-ctx.Done():
-		err = ctx.Err()
+		return ctx.Err()
 	}
-	waited := time.Since(began)
-	s.waited, s.withdrawn = s.waited+waited, err != nil
-	return waited, err
 }
 
 func poll(ctx context.Context, wish Wish) error {
@@ -88,8 +111,11 @@ func poll(ctx context.Context, wish Wish) error {
 
 // park sets a step aside. It keeps its place in its pool.
 func (a *admission) park(p *parked) {
-	a.vacate(p.slot.held)
-	p.slot.held = 0
+	a.giveUp(p.slot.held)
+	if p.slot.held = 0; p.Try == nil {
+		a.dismiss(p, nil)
+		return
+	}
 	at := slices.IndexFunc(a.parked, func(other *parked) bool { return other.slot.priority < p.slot.priority })
 	if at < 0 {
 		at = len(a.parked)
@@ -102,6 +128,13 @@ func (a *admission) park(p *parked) {
 func (a *admission) resume() {
 	a.advancePools()
 	a.reserved = false
+	a.parked = slices.DeleteFunc(a.parked, func(p *parked) bool {
+		placed := p.Elsewhere != nil && p.Elsewhere()
+		if placed {
+			a.dismiss(p, ErrElsewhere)
+		}
+		return placed
+	})
 	for i := 0; i < len(a.parked) && !a.reserved; i++ {
 		p, alone, held := a.parked[i], a.running == 0, 0
 		for wanted := a.offer(p); held < wanted && a.occupy(); {
@@ -138,7 +171,13 @@ func (a *admission) offer(p *parked) int {
 // withdraw ends every wait.
 func (a *admission) withdraw(why error) {
 	for _, p := range a.parked {
-		p.resumed <- why
+		a.dismiss(p, why)
 	}
 	a.parked, a.reserved = nil, false
+}
+
+// dismiss ends a wait without giving the step a job.
+func (a *admission) dismiss(p *parked, why error) {
+	a.aside++
+	p.resumed <- why
 }

@@ -1,6 +1,8 @@
 package schedule
 
 import (
+	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,7 +13,7 @@ import (
 func parkOne(a *admission, least, most int) *Slot {
 	a.occupy()
 	slot := &Slot{held: 1}
-	a.park(&parked{Wish: Wish{least, most, func(offered int) int { return offered }}, slot: slot, resumed: make(chan error, 1)})
+	a.park(&parked{Wish: Wish{Least: least, Most: most, Try: func(offered int) int { return offered }}, slot: slot, resumed: make(chan error, 1)})
 	a.resume()
 	return slot
 }
@@ -36,12 +38,12 @@ func TestACommandsOwnThreadsCountAsJobs(t *testing.T) {
 	a := newAdmission(Limits{Jobs: 4}, []graph.Pool{{}})
 	first, second := parkOne(a, 3, 3), parkOne(a, 3, 3)
 	a.add(0, 0, 0)
-	if _, started := a.next(); started || first.held != 3 || second.held != 0 {
+	if _, _, started := a.next(); started || first.held != 3 || second.held != 0 {
 		t.Fatalf("they hold %d and %d, and another started: %v", first.held, second.held, started)
 	}
 	a.release(0, first.held)
 	a.resume()
-	if _, started := a.next(); !started || second.held != 3 {
+	if _, _, started := a.next(); !started || second.held != 3 {
 		t.Fatalf("the second holds %d, and another started: %v", second.held, started)
 	}
 }
@@ -56,5 +58,36 @@ func TestAJustEditedStepFollowsTheLongestPath(t *testing.T) {
 	w.check(w.build(t.Context()))
 	if got := strings.Join(w.ran[:2], " "); !strings.Contains(got, "edited") {
 		t.Errorf("%s ran first", got)
+	}
+}
+
+func TestStepsAsideNeedNoJob(t *testing.T) {
+	a := newAdmission(Limits{Jobs: 1, Aside: 2}, []graph.Pool{{}})
+	for range 5 {
+		a.add(0, 0, 0)
+	}
+	start := func() (held []int) {
+		for _, jobs, ok := a.next(); ok; _, jobs, ok = a.next() {
+			held = append(held, jobs)
+		}
+		return held
+	}
+	if held := start(); !slices.Equal(held, []int{1, 0, 0}) {
+		t.Fatalf("the first steps hold %v", held)
+	}
+	free := false
+	waiting := &parked{slot: &Slot{}, resumed: make(chan error, 1), Wish: Wish{
+		Least: 1, Try: func(offered int) int { return offered }, Elsewhere: func() bool { return free },
+	}}
+	a.park(waiting)
+	if a.resume(); len(waiting.resumed) > 0 {
+		t.Fatal("a second step got the only job")
+	}
+	if held := start(); !slices.Equal(held, []int{0}) {
+		t.Fatalf("the steps that replace it hold %v", held)
+	}
+	free = true
+	if a.resume(); len(waiting.resumed) == 0 || !errors.Is(<-waiting.resumed, ErrElsewhere) || a.running != 1 {
+		t.Fatalf("it did not go elsewhere, or took a job: %d run", a.running)
 	}
 }

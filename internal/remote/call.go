@@ -1,0 +1,130 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+)
+
+// The pauses between tries double from firstDelay, and so add up to 1.5 s at most.
+const (
+	firstDelay = 50 * time.Millisecond
+	maxTries   = 6
+)
+
+// slowestLine is the rate, in bytes a second, below which a transfer has stalled.
+const slowestLine = 32 << 10
+
+// silence is the error of a call that was left unanswered for so long.
+type silence time.Duration
+
+func (s silence) Error() string {
+	return fmt.Sprintf("it has not answered for %v", time.Duration(s).Round(100*time.Millisecond))
+}
+
+// attempt is one try at a call. It calls heard at each sign of progress.
+type attempt func(ctx context.Context, heard func()) error
+
+// call tries again, with backoff, for as long as a fault looks like a passing one.
+// A server that stays out of reach, or lets patience pass in silence, is given up.
+func (s *server) call(ctx context.Context, patience time.Duration, try attempt) error {
+	ctx, cancel := context.WithCancel(metadata.NewOutgoingContext(ctx, s.headers))
+	defer cancel()
+	defer context.AfterFunc(s.life, cancel)()
+	s.pending.Add(1)
+	defer s.pending.Add(-1)
+	for tries := 1; ; tries++ {
+		began := time.Now()
+		err := s.try(ctx, patience, try)
+		if err == nil {
+			return nil
+		}
+		if time.Since(began) > s.settings.Timeout && errors.Is(err, errDropped) {
+			// Proxies end long streams as a matter of course.
+			tries = 1
+		}
+		delay, passing := retryDelay(err, tries)
+		if passing && tries < maxTries && delay <= s.settings.Timeout && pause(ctx, delay) == nil {
+			continue
+		}
+		if code := status.Code(err); ctx.Err() == nil && (code == codes.Unavailable || code == codes.Unauthenticated) {
+			s.giveUp(err)
+		}
+		if s.life.Err() != nil {
+			return context.Cause(s.life)
+		}
+		return err
+	}
+}
+
+func (s *server) try(ctx context.Context, patience time.Duration, try attempt) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if patience == 0 {
+		return try(ctx, func() {})
+	}
+	timer := time.AfterFunc(patience, func() { s.giveUp(silence(patience)) })
+	defer timer.Stop()
+	return try(ctx, func() { timer.Reset(patience) })
+}
+
+// ask is call for one question and its answer.
+func ask[Q, A any](ctx context.Context, s *server, patience time.Duration, method func(context.Context, Q, ...grpc.CallOption) (A, error), question Q) (answer A, err error) {
+	err = s.call(ctx, patience, func(ctx context.Context, _ func()) (err error) {
+		answer, err = method(ctx, question)
+		return err
+	})
+	return answer, err
+}
+
+// transfer is call for one that moves up to size bytes between signs of progress.
+func (s *server) transfer(ctx context.Context, size int64, try attempt) error {
+	select {
+	case s.transfers <- struct{}{}:
+		defer func() { <-s.transfers }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return s.call(ctx, s.patienceFor(size), try)
+}
+
+func (s *server) patienceFor(size int64) time.Duration {
+	return s.settings.Timeout + time.Duration(size)*time.Second/slowestLine
+}
+
+func retryDelay(err error, tries int) (delay time.Duration, passing bool) {
+	refusal, fromServer := status.FromError(err)
+	if !fromServer {
+		return 0, false
+	}
+	for _, detail := range refusal.Details() {
+		if advice, ok := detail.(*errdetails.RetryInfo); ok {
+			return advice.GetRetryDelay().AsDuration(), true
+		}
+	}
+	switch refusal.Code() {
+	case codes.Unavailable, codes.Aborted, codes.Internal, codes.Unknown, codes.ResourceExhausted:
+		// Steps that met a fault together do not come back together.
+		most := firstDelay << (tries - 1)
+		return most - rand.N(most/4), true
+	default:
+		return 0, false
+	}
+}
+
+func pause(ctx context.Context, length time.Duration) error {
+	select {
+	case <-time.After(length):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,173 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	api "github.com/bazelbuild/remote-apis/build/bazel/remote/execution/v2"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+const (
+	// maxSetbacks is how many steps in a row the workers may fail to do.
+	maxSetbacks = 3
+	// maxComplaint bounds what a failed task's standard error may add to a warning.
+	maxComplaint = 64 << 10
+)
+
+// Task is a command for a worker. It runs at the root of its inputs, with no
+// variables of its own.
+type Task struct {
+	Args   []string
+	Inputs []Input
+	// Outputs are paths like those of the inputs.
+	Outputs []string
+	// Fresh keeps the server from answering with an earlier result.
+	Fresh bool
+}
+
+// Done is a Task that has run to its end.
+type Done struct {
+	ExitCode int
+	// Reused is set if the server had the result already.
+	Reused bool
+
+	store  *server
+	result *api.ActionResult
+}
+
+// Executes reports whether there are workers that are still worth trying.
+func (c *Client) Executes() bool {
+	return c != nil && c.exec != nil && c.exec.life.Err() == nil && !c.execOff.Load()
+}
+
+// TakeSlot takes a place on the workers if one is free. It does not block.
+func (c *Client) TakeSlot() bool {
+	for taken := c.slots.Load(); c.Executes() && taken < int64(c.settings.Jobs); taken = c.slots.Load() {
+		if c.slots.CompareAndSwap(taken, taken+1) {
+			return true
+		}
+	}
+	return false
+}
+
+// ReleaseSlot gives it back.
+func (c *Client) ReleaseSlot() { c.slots.Add(-1) }
+
+// Succeeded notes that the workers have done a step.
+func (c *Client) Succeeded() { c.setbacks.Store(0) }
+
+// Setback notes why a step that was sent to the workers has to run here after all.
+func (c *Client) Setback(ctx context.Context, step string, err error) {
+	consequence := step + " runs here"
+	if c.setbacks.Add(1) >= maxSetbacks {
+		c.execOff.Store(true)
+	}
+	if c.execOff.Load() {
+		consequence = "steps run here"
+	}
+	c.warn(ctx, c.exec, err, consequence)
+}
+
+// Execute sends a task and its inputs, and waits for it.
+func (c *Client) Execute(ctx context.Context, task *Task) (*Done, error) {
+	store, err := c.storeForExec(ctx)
+	if err != nil {
+		c.execOff.Store(true)
+		return nil, err
+	}
+	var platform *api.Platform
+	if len(c.settings.Platform) > 0 {
+		platform = &api.Platform{}
+		for _, pair := range c.settings.Platform {
+			platform.Properties = append(platform.Properties, &api.Platform_Property{Name: pair.Name, Value: pair.Value})
+		}
+	}
+	var p parcel
+	action := p.addMessage(&api.Action{
+		CommandDigest: p.addMessage(newCommand(task.Args, task.Outputs, platform)), InputRootDigest: p.addTree(task.Inputs), Platform: platform,
+	})
+	if p.err != nil {
+		return nil, p.err
+	}
+	request := &api.ExecuteRequest{InstanceName: c.settings.Instance, ActionDigest: action, SkipCacheLookup: task.Fresh}
+	var response *api.ExecuteResponse
+	for range 2 {
+		if err := store.store(ctx, p.contents); err != nil {
+			return nil, err
+		}
+		// Servers differ in how they say that an input was evicted.
+		response, err = c.operate(ctx, request)
+		if code := status.Code(err); code != codes.FailedPrecondition && code != codes.NotFound {
+			break
+		}
+		store.forget(p.contents)
+	}
+	if code := status.Code(err); code == codes.InvalidArgument || code == codes.PermissionDenied || code == codes.Unimplemented {
+		c.execOff.Store(true)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Done{ExitCode: int(response.GetResult().GetExitCode()), Reused: response.GetCachedResult(), store: store, result: response.GetResult()}, nil
+}
+
+// storeForExec returns the server that holds the workers' blobs.
+func (c *Client) storeForExec(ctx context.Context) (*server, error) {
+	if err := c.exec.ready(ctx); err != nil {
+		return nil, err
+	}
+	abilities := c.exec.abilities.GetExecutionCapabilities()
+	switch {
+	case !abilities.GetExecEnabled():
+		return nil, errors.New("it does not offer execution")
+	case abilities.GetDigestFunction() != api.DigestFunction_SHA256 && !slices.Contains(abilities.GetDigestFunctions(), api.DigestFunction_SHA256):
+		return nil, errors.New("its workers do not take SHA-256 digests")
+	case c.exec.abilities.GetCacheCapabilities() != nil:
+		return c.exec, nil
+	case c.cache == c.exec:
+		return nil, errors.New("it has no cache; name one in remote_cache")
+	}
+	return c.cache, c.cache.ready(ctx)
+}
+
+// Has reports whether the task wrote an output, and whether that is executable.
+func (d *Done) Has(path string) (written, executable bool) {
+	file := outputFile(d.result, path)
+	return file != nil, file.GetIsExecutable()
+}
+
+// Fetch hands outputs, by path, to their sinks. Whatever else the result lists
+// is never looked at. A limit of 0 is the one for any output.
+func (d *Done) Fetch(ctx context.Context, sinks map[string]Sink, limit int64) error {
+	if limit == 0 {
+		limit = maxBlob
+	}
+	var all []wanted
+	for path, sink := range sinks {
+		file := outputFile(d.result, path)
+		if file == nil {
+			return unusablef("its result lacks %s", path)
+		}
+		blob, err := fromWire(file.GetDigest(), limit)
+		if err != nil {
+			return err
+		}
+		all = append(all, wanted{Blob: blob, inline: file.GetContents(), sink: sink})
+	}
+	return d.store.fetch(ctx, all...)
+}
+
+// Failure describes a task that could not do its work, by its standard error.
+func (d *Done) Failure(ctx context.Context) error {
+	complaint := d.result.GetStderrRaw()
+	if blob, err := fromWire(d.result.GetStderrDigest(), maxComplaint); err == nil && len(complaint) == 0 {
+		if d.store.fetch(ctx, wanted{Blob: blob, sink: Into(&complaint)}) != nil {
+			complaint = nil
+		}
+	}
+	return fmt.Errorf("a worker could not run the step (exit code %d) %s", d.ExitCode, complaint)
+}
