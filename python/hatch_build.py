@@ -32,9 +32,9 @@ class ProgramHook(BuildHookInterface):  # type: ignore[type-arg]
         name = "saggar.exe" if system == "windows" else "saggar"
         self._folder = tempfile.TemporaryDirectory()
         program = os.path.join(self._folder.name, name)
-        self._go(
-            "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", program, "./cmd/saggar"
-        )
+        # The user's own flags come last, and so win.
+        flags = f"-trimpath -buildvcs=false {self._go('env', 'GOFLAGS').strip()}"
+        self._go("build", "-ldflags=-s -w", "-o", program, "./cmd/saggar", GOFLAGS=flags)
         native = sysconfig.get_platform().replace("-", "_").replace(".", "_")
         platform = PLATFORMS.get(f"{system}/{processor}", native)
         if "musl" in (sysconfig.get_config_var("HOST_GNU_TYPE") or ""):
@@ -46,6 +46,6 @@ class ProgramHook(BuildHookInterface):  # type: ignore[type-arg]
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self._folder.cleanup()
 
-    def _go(self, *arguments: str) -> str:
-        env = dict(os.environ, CGO_ENABLED="0")
+    def _go(self, *arguments: str, **variables: str) -> str:
+        env = dict(os.environ, CGO_ENABLED="0", **variables)
         return subprocess.check_output(["go", *arguments], cwd=self.root, env=env, text=True)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,14 +54,17 @@ func runCommand(ctx context.Context, args []string) error {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "saggar: error:", err)
 	}
-	finish()
+	tracebacks := finish()
+	var failures []diagnose.Failure
 	if whole, err := record.Open(session.Settings.Home, id); err == nil && whole.Counts.Total() > 0 {
 		fmt.Fprintln(os.Stderr, "saggar:", describeCounts(whole.Counts, time.Since(began)))
 		if exit.Code != 0 {
-			failures := slices.DeleteFunc(diagnose.Build(ctx, session.Settings, whole),
+			failures = slices.DeleteFunc(diagnose.Build(ctx, session.Settings, whole),
 				func(f diagnose.Failure) bool { return relay.IsProbe(f.Step.Dir) })
-			fmt.Fprint(os.Stderr, diagnose.Summary(failures))
 		}
+	}
+	if exit.Code != 0 {
+		fmt.Fprint(os.Stderr, cmp.Or(diagnose.Summary(failures), diagnose.ScriptSummary(tracebacks)))
 	}
 	session.Finish(exit.Code)
 	exit.Imitate()
@@ -69,16 +73,17 @@ func runCommand(ctx context.Context, args []string) error {
 
 // prepareRun returns the command's environment, and what to call when it has
 // ended. What cannot be set up costs a line, and the command runs without it.
-func prepareRun(home, id, command string) (env []string, finish func()) {
+func prepareRun(home, id, command string) (env []string, finish func() (tracebacks []string)) {
+	unheard := func() []string { return nil }
 	env, err := takeover.Environment(home, command, os.Environ())
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "saggar: the command runs without Saggar, whose home cannot be written:", err)
-		return os.Environ(), func() {}
+		return os.Environ(), unheard
 	}
 	listener, err := relay.Listen(id, os.Stderr, ui.DetectTerminal(os.Stderr).Smart)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "saggar: progress will not show, and each build will have its own record:", err)
-		return env, func() {}
+		return env, unheard
 	}
 	return toolchain.Setenv(env, listener.Setting), listener.Close
 }

@@ -18,6 +18,8 @@ type Cause struct {
 	Kind    Kind
 	Meaning string
 	Remedy  string
+	// Library is the file that a linker sought in vain, where that is the cause.
+	Library string
 }
 
 //go:embed causes.toml
@@ -71,7 +73,7 @@ func (s signature) match(text string) (Cause, bool) {
 				pairs = append(pairs, "$"+string(rune('1'+i)), demangle.Filter(group))
 			}
 			fill := strings.NewReplacer(pairs...).Replace
-			return Cause{Name: s.Name, Kind: s.Kind, Meaning: fill(s.Meaning), Remedy: fill(s.Remedy)}, true
+			return Cause{Name: s.Name, Kind: s.Kind, Meaning: fill(s.Meaning), Remedy: fill(s.Remedy), Library: fill(s.Library)}, true
 		}
 	}
 	return Cause{}, false

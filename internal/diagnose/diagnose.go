@@ -109,7 +109,7 @@ func (e *Explainer) Explain(ctx context.Context, step *record.Step) Failure {
 		e.place(&f)
 	} else {
 		f.First = lastLines(output)
-		evidence = strings.Join(f.First.Excerpt, "\n") + "\n" + f.First.Message
+		evidence = asEvidence(f.First)
 	}
 	switch signal := signalOf(step); {
 	case signal != "":
@@ -119,6 +119,7 @@ func (e *Explainer) Explain(ctx context.Context, step *record.Step) Failure {
 	}
 	f.Cause = recognize(evidence, output)
 	f.Kind = cmp.Or(f.Cause.Kind, f.Kind)
+	f.Cause.offerVersioned(step)
 	return f
 }
 
@@ -180,6 +181,11 @@ func lastLines(output string) driver.Diagnostic {
 	}
 	slices.Reverse(lines)
 	return driver.Diagnostic{Message: lines[len(lines)-1], Excerpt: lines[:len(lines)-1]}
+}
+
+// asEvidence joins again what lastLines returns.
+func asEvidence(tail driver.Diagnostic) string {
+	return strings.Join(tail.Excerpt, "\n") + "\n" + tail.Message
 }
 
 const maxEvidenceLine = 4 << 10

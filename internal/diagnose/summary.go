@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -44,10 +45,7 @@ func Summary(failures []Failure) string {
 	if len(same) > 0 {
 		line("  the same error in %d steps: %s", len(same)+1, names(groups[0]))
 	}
-	if f.Cause.Name != "" {
-		line("  cause:  %s", f.Cause.Meaning)
-		line("  remedy: %s", f.Cause.Remedy)
-	}
+	text.WriteString(f.Cause.advice())
 	others := groups[1:]
 	for _, g := range others[:min(len(others), maxOtherErrors)] {
 		line("  also:   %s: %s", names(g), cmp.Or(g[0].Headline(), g[0].ending()))
@@ -59,6 +57,25 @@ func Summary(failures []Failure) string {
 		line("  replay: %s", replay)
 	}
 	return text.String()
+}
+
+// ScriptSummary is the text that ends a command which failed although no step
+// did. It explains the latest of the tracebacks that has a known cause, or is "".
+func ScriptSummary(tracebacks []string) string {
+	for _, traceback := range slices.Backward(tracebacks) {
+		traceback = record.Mask(plain(traceback))
+		if cause := recognize(asEvidence(lastLines(traceback)), traceback); cause.Name != "" {
+			return "saggar: no step failed, but a Python script did\n" + cause.advice()
+		}
+	}
+	return ""
+}
+
+func (c Cause) advice() string {
+	if c.Name == "" {
+		return ""
+	}
+	return printable("  cause:  "+c.Meaning) + "\n" + printable("  remedy: "+c.Remedy) + "\n"
 }
 
 func group(failures []Failure) [][]Failure {

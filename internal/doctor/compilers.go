@@ -75,6 +75,10 @@ func (e *examination) toolkit(torch *torchFacts, found []*drivers.Tool) *drivers
 	remedy := fmt.Sprintf("install CUDA %s, and set CUDA_HOME to it", torch.CUDA)
 	if i := slices.IndexFunc(found, func(t *drivers.Tool) bool { return major(t.Version) == major(torch.CUDA) }); i >= 0 {
 		remedy = "set CUDA_HOME=" + home(found[i])
+	} else if wheels := filepath.Join(filepath.Dir(torch.Path), "nvidia", "cu"+major(torch.CUDA)); exists(filepath.Join(wheels, "bin", "nvcc")) {
+		remedy = "set CUDA_HOME=" + wheels
+	} else if exists(wheels) {
+		remedy = fmt.Sprintf("pip install 'cuda-toolkit[nvcc,cccl]==%s.*', and set CUDA_HOME=%s", torch.CUDA, wheels)
 	}
 	i := slices.IndexFunc(found, func(t *drivers.Tool) bool {
 		return toolchain.SameFile(t.Path, filepath.Join(torch.CUDAHome, "bin", filepath.Base(t.Path)))
@@ -100,8 +104,7 @@ func (e *examination) libraryHeaders(home string) {
 	folders, _ := filepath.Glob(filepath.Join(home, "targets", "*", "include"))
 	lacking := slices.DeleteFunc([]string{"cublas_v2.h", "cusparse.h", "cusolverDn.h"}, func(header string) bool {
 		return slices.ContainsFunc(append(folders, filepath.Join(home, "include")), func(folder string) bool {
-			_, err := os.Stat(filepath.Join(folder, header))
-			return err == nil
+			return exists(filepath.Join(folder, header))
 		})
 	})
 	if len(lacking) > 0 {
@@ -114,9 +117,14 @@ func (e *examination) libraryHeaders(home string) {
 func (e *examination) runtimeLibrary(home string) {
 	plain := filepath.Join(home, "lib", "libcudart.so")
 	versioned, _ := filepath.Glob(plain + ".*")
-	if _, err := os.Stat(plain); err != nil && len(versioned) > 0 {
+	if !exists(plain) && len(versioned) > 0 {
 		e.add("toolkit", Warning, "a CUDAExtension will not link, since there is no "+plain, shell.QuotePOSIX("ln", "-s", filepath.Base(versioned[0]), plain))
 	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // architectures returns those that torch will ask for by number.

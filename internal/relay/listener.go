@@ -17,6 +17,7 @@ const (
 	// double up to longestSilence.
 	firstSilence   = 3 * time.Second
 	longestSilence = time.Minute
+	maxTracebacks  = 16
 )
 
 // Listener prints what builds send. It writes whole lines and no panel, since
@@ -34,6 +35,8 @@ type Listener struct {
 	erase   string
 	running []message
 	noticed map[string]bool
+	// tracebacks are the latest few, oldest first.
+	tracebacks []string
 	// Nothing has been printed since quiet, and patience is how long that may last.
 	quiet    time.Time
 	patience time.Duration
@@ -59,12 +62,14 @@ func Listen(record string, out io.Writer, terminal bool) (*Listener, error) {
 	return l, nil
 }
 
-// Close prints what remains.
-func (l *Listener) Close() {
+// Close prints what remains. It returns the tracebacks with which Python
+// interpreters ended, oldest first.
+func (l *Listener) Close() (tracebacks []string) {
 	l.stop <- struct{}{}
 	l.drain()
 	_ = l.file.Close()
 	_ = os.Remove(l.file.Name())
+	return l.tracebacks
 }
 
 func (l *Listener) follow() {
@@ -101,10 +106,13 @@ func (l *Listener) receive(m message) {
 			l.noticed[m.Notice] = true
 			l.print(m.Notice)
 		}
+	case m.Traceback != "":
+		l.tracebacks = append(l.tracebacks[max(0, len(l.tracebacks)+1-maxTracebacks):], m.Traceback)
 	case m.Outcome == "":
 		if len(l.running) == 0 {
 			l.quiet = time.Now()
 		}
+		m.received = time.Now()
 		l.running = append(l.running, m)
 	default:
 		l.running = slices.DeleteFunc(l.running, func(r message) bool { return r.Step == m.Step })
@@ -120,7 +128,7 @@ func (l *Listener) breakSilence() {
 	}
 	var labels []string
 	for _, m := range l.running[:min(named, len(l.running))] {
-		labels = append(labels, m.Label)
+		labels = append(labels, fmt.Sprintf("%s (%s)", m.Label, time.Since(m.received).Round(time.Second)))
 	}
 	if more := len(l.running) - named; more > 0 {
 		labels = append(labels, fmt.Sprintf("and %d more", more))

@@ -21,9 +21,11 @@ import (
 // variable holds the record's id, the listener's process id and the file.
 const variable = "SAGGAR_RUN"
 
-// message is a notice, or a step's start or end.
+// message is a notice, a traceback, or a step's start or end.
 type message struct {
 	Notice string `json:"notice,omitempty"`
+	// Traceback is that of an exception which ended a Python interpreter.
+	Traceback string `json:"traceback,omitempty"`
 	// Step is unique among all builds, and Label is for people.
 	Step  string `json:"step,omitempty"`
 	Label string `json:"label,omitempty"`
@@ -31,6 +33,8 @@ type message struct {
 	Outcome  string `json:"outcome,omitempty"`
 	Finished int    `json:"finished,omitempty"`
 	Total    int    `json:"total,omitempty"`
+
+	received time.Time
 }
 
 // Sender is a build's end of the relay.

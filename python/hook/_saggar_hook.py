@@ -6,6 +6,7 @@ waits for the modules that take part in builds, and adjusts each as it is import
 
 from __future__ import annotations
 
+import atexit
 import os
 import sys
 
@@ -48,6 +49,12 @@ def install(folder: str) -> None:
         if name in sys.modules:
             adjust(sys.modules[name])
     sys.meta_path.insert(0, _Watcher(adjustments))
+
+    # Unlike an excepthook, this is neither seen nor replaced by other libraries.
+    @atexit.register
+    def report_exception() -> None:
+        if hasattr(sys, "last_value"):
+            later("report_exception")(sys.last_value)
 
 
 def _first(folder: str, search_path: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import shutil
@@ -33,11 +34,17 @@ def find() -> str:
 def say(line: str) -> None:
     """Tell the user something, as the program does."""
     print(f"saggar: {line}", file=sys.stderr, flush=True)
-    # An installer may hide that. `saggar run` reads the file that its variable ends with.
-    relay = os.environ.get("SAGGAR_RUN", "").split(":", 2)[-1]
-    if os.path.exists(relay) and not os.isatty(2):
-        with open(relay, "a") as file:
-            print(json.dumps({"notice": f"saggar: {line}"}), file=file)
+    # An installer may hide that.
+    if not os.isatty(2):
+        relay(notice=f"saggar: {line}")
+
+
+def relay(**message: str) -> None:
+    """Write to `saggar run`, if there is one. It reads the file that its variable ends with."""
+    path = os.environ.get("SAGGAR_RUN", "").split(":", 2)[-1]
+    # The line is written at once, so that those of several processes do not mix.
+    with contextlib.suppress(OSError), open(os.open(path, os.O_WRONLY | os.O_APPEND), "wb") as file:
+        file.write(json.dumps(message).encode() + b"\n")
 
 
 class Outcome(NamedTuple):

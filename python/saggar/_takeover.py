@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -50,3 +51,15 @@ def adjust_backend(module: Any) -> None:
     for name, value in (("build_wheel", "wheel"), ("build_editable", "development")):
         if hasattr(module, name):
             setattr(module, name, with_purpose(getattr(module, name), value))
+
+
+def report_exception(error: BaseException) -> None:
+    """Pass on the end of the traceback that ended this interpreter, to be explained."""
+    # The interpreter is closing down, and a second traceback would only bury the first.
+    with contextlib.suppress(Exception):
+        import traceback
+
+        from ._program import relay
+
+        lines = traceback.format_exception(type(error), error, error.__traceback__)
+        relay(traceback="".join(lines)[-8192:])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib.util
 import json
 import os
@@ -16,6 +17,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 PYTHON = sys.executable
 PIP_WHEEL = [PYTHON, "-m", "pip", "wheel", "--disable-pip-version-check", "--no-deps", "-wdist"]
+#: Every release before this one is over a year older than that in requirements-test.txt.
+OLDEST_NEW_TORCH = (2, 9)
 
 
 def missing(what: str) -> NoReturn:
@@ -40,10 +43,22 @@ def python_with_torch(age: str) -> str:
     if age == "new":
         need("torch")
         return PYTHON
-    python = ROOT / ".tools" / "old-torch" / "bin" / "python"
-    if not python.exists():
-        missing("an older torch in .tools/old-torch")
-    return str(python)
+    # Debian's is years behind, and a fraction of the size of an old wheel with its CUDA.
+    python = os.environ.get("SAGGAR_TEST_OLD_TORCH", "/usr/bin/python3")
+    if not OLDEST_NEW_TORCH > torch_version(python) > ():
+        missing(f"a torch before {OLDEST_NEW_TORCH} for {python}, as from python3-torch")
+    return python
+
+
+@functools.cache
+def torch_version(python: str) -> tuple[int, ...]:
+    """Return the first two numbers of an interpreter's torch, or none if it has none."""
+    script = "import importlib.metadata as m; print(m.version('torch'))"
+    try:
+        version = subprocess.check_output([python, "-c", script], stderr=subprocess.DEVNULL)
+    except (OSError, subprocess.CalledProcessError):
+        return ()
+    return tuple(map(int, version.split(b".")[:2]))
 
 
 def module(name: str, value: str = "42", before: str = "") -> str:

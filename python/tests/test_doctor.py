@@ -39,6 +39,19 @@ def test_toolkits_and_architectures(project: Project) -> None:
     assert len(found.splitlines()) == 1
 
 
+def test_the_toolkit_beside_torch(project: Project) -> None:
+    torch = "from types import SimpleNamespace as N\n__version__, version = '9', N(cuda='99.1')\n"
+    torch += "cuda, _C = N(is_available=bool), N(_GLIBCXX_USE_CXX11_ABI=1)\n"
+    project.write({"site/torch/__init__.py": torch, "site/nvidia/cu99/lib/keep": ""})
+    project.write({"site/torch/utils/cpp_extension.py": "CUDA_HOME = '/absent'"})
+    site = project.folder / "site"
+    remedy = f"set CUDA_HOME={site}/nvidia/cu99"
+    found = complaints(project, PYTHON, 1, PYTHONPATH=str(site))
+    assert found.endswith(f"=> pip install 'cuda-toolkit[nvcc,cccl]==99.1.*', and {remedy}")
+    project.write({"site/nvidia/cu99/bin/nvcc": ""})
+    assert complaints(project, PYTHON, 1, PYTHONPATH=str(site)).endswith(f"=> {remedy}")
+
+
 def test_a_sound_environment_and_broken_ones(project: Project) -> None:
     project.run(PYTHON, "-m", "venv", "--without-pip", "bare")
     assert complaints(project, "bare/bin/python", 0) == ""

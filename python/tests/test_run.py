@@ -110,6 +110,35 @@ def test_the_summary_comes_last(project: Project) -> None:
     assert project.builds()[0]["exit_code"] == 1
 
 
+@pytest.mark.parametrize(
+    ("line", "remedy"),
+    [("import torch", "--no-build-isolation"), ("raise ValueError('a cause of its own')", "")],
+)
+def test_a_script_that_fails_before_any_step(project: Project, line: str, remedy: str) -> None:
+    project.write({"setup.py": line})
+    after_pip = project.saggar_run(*wheel_command("pip"), code=1).rpartition("note: ")[2]
+    assert ("saggar: no step failed" in after_pip) == bool(remedy)
+    assert after_pip.rstrip().endswith(remedy)
+
+
+def test_an_exception_that_the_command_survives_is_not_explained(project: Project) -> None:
+    script = f"import subprocess; subprocess.run([{PYTHON!r}, '-c', 'import torch'])"
+    project.write({"torch.py": "raise ImportError('undefined symbol: _ZN3c104warnEi')"})
+    assert "saggar:" not in project.saggar_run(PYTHON, "-c", script)
+    output = project.saggar_run(PYTHON, "-c", f"{script}.check_returncode()", code=1)
+    assert "cause:  no library defines c10::warn(int)" in output
+
+
+def test_a_library_without_its_plain_name(project: Project) -> None:
+    project.write({"a.c": module("a"), "cudart.c": "", "cu da/lib/keep": ""})
+    project.run("cc", "-shared", "cudart.c", "-o", "cu da/lib/libcudart.so.13")
+    project.setup("Extension('a', ['a.c'], libraries=['cudart'], library_dirs=['cu da/lib'])", "")
+    output = project.saggar_run(PYTHON, "setup.py", "build_ext", code=1)
+    project.run("sh", "-c", output.rpartition("remedy: ")[2].splitlines()[0])
+    project.saggar_run(PYTHON, "setup.py", "build_ext")
+    assert project.results() == ["link a: ran"]
+
+
 def test_a_warning_about_a_module_gets_past_pip(project: Project) -> None:
     project.write({"a.c": module("a", "absent()", "int absent(void);")})
     project.setup("Extension('a', ['a.c'])", command="")

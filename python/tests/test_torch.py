@@ -40,10 +40,11 @@ extensions = [
     CppExtension("two", ["two.c", "sub/shared.cpp"], py_limited_api=True, undef_macros=["NDEBUG"],
                  extra_compile_args={"cxx": ["-O1"]}),
 ]
-if torch.version.cuda:
-    os.environ["RELEASE"] = torch.version.cuda
-    extensions.append(CUDAExtension("three", ["one.cpp", "kernel.cu"], dlink=use_ninja,
-                                    extra_compile_args={"nvcc": ["-lineinfo"]}))
+# A torch without CUDA has the same code for it, and this is all that holds that back.
+os.environ["RELEASE"] = torch.version.cuda = torch.version.cuda or "11.8"
+torch.utils.cpp_extension.CUDA_HOME = os.environ["CUDA_HOME"]
+extensions.append(CUDAExtension("three", ["one.cpp", "kernel.cu"], dlink=use_ninja,
+                                extra_compile_args={"cxx": [], "nvcc": ["-lineinfo"]}))
 setup(name="demo", py_modules=[], ext_modules=extensions,
       cmdclass={"build_ext": BuildExtension.with_options(use_ninja=use_ninja)})
 """
@@ -61,7 +62,7 @@ def test_commands_are_the_stock_builds(project: Project, age: str, use_ninja: bo
         CXX=recorder,
         LDSHARED=f"{recorder} -shared",
         CUDA_HOME=str(project.folder / "cuda"),
-        TORCH_CUDA_ARCH_LIST="8.0;9.0+PTX",
+        TORCH_CUDA_ARCH_LIST="7.5;8.0+PTX",
         USE_NINJA=str(use_ninja),
     )
 
@@ -76,13 +77,13 @@ def test_commands_are_the_stock_builds(project: Project, age: str, use_ninja: bo
     stock = commands("stock")
     assert project.builds() == []
     assert commands("saggar") == stock
-    assert len(project.steps()) == len(stock) >= 6
+    assert len(project.steps()) == len(stock) == (10 if use_ninja else 9)
 
 
 @both_versions
 def test_build_extension_needs_no_ninja(project: Project, age: str) -> None:
     python = python_with_torch(age)
-    source = module("a", "N", '#include <c10/macros/Macros.h>\n#include "n.h"')
+    source = module("a", "N", '#include "n.h"')
     project.write({"a.cpp": source, "n.h": "#define N 1\n", "bin/ninja": "#!/bin/sh\nexit 1\n"})
     project.setup(
         "CppExtension('a', ['a.cpp'], depends=['n.h'])",

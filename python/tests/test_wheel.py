@@ -12,7 +12,8 @@ def test_the_wheel_is_all_that_is_needed(project: Project) -> None:
     need("hatchling", "uv")
     del project.env["PYTHONPATH"], project.env["SAGGAR_PROGRAM"]
     build = ["build", "--no-build-isolation", "--python", PYTHON, "--out-dir=dist", str(ROOT)]
-    project.run(PYTHON, "-m", "uv", *build, PATH=os.environ["PATH"])
+    # Untrimmed, the dependencies are those that Go has compiled for the other tests.
+    project.run(PYTHON, "-m", "uv", *build, PATH=os.environ["PATH"], GOFLAGS="-trimpath=false")
     (wheel,) = project.folder.glob("dist/*.whl")
     version = project.run(project.program, "--version").split()[-1]
     assert wheel.name.startswith(f"saggar-{version}-py3-none-manylinux")
