@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"time"
 
 	"github.com/saggar-build/saggar/internal/graph"
@@ -112,9 +111,7 @@ func ExitCode(err error) int {
 // Run builds. It stops when ctx ends, or on SIGINT, SIGTERM or SIGHUP. The error
 // is a *schedule.StoppedError once steps have begun, or a *ManifestError.
 func Run(ctx context.Context, options Options) (Result, error) {
-	// A small heap would be collected every few steps. These pages are never
-	// touched, so they cost no memory themselves.
-	defer runtime.KeepAlive(make([]byte, 12<<20))
+	easeCollector()
 	b := &build{Options: options, begin: time.Now()}
 	ctx, stop := withSignals(ctx)
 	defer stop()
