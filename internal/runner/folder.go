@@ -31,6 +31,8 @@ type Folder struct {
 	// verdicts holds, for each context, why its steps are stale, or "".
 	verdicts map[string]string
 	ranAny   atomic.Bool
+	// firstKnown has the state get ready while the first known step runs.
+	firstKnown sync.Once
 }
 
 // Open prepares to build g. It fails only for a toolchain lock that cannot be
@@ -60,7 +62,12 @@ func (s *Session) Open(g *graph.Graph) (*Folder, error) {
 	})
 	path := filepath.Join(toolchain.Abs(s.dir, g.StateDir), state.FileName)
 	f.state = sync.OnceValue(func() *state.State { return state.Open(path, s.reader, s.DryRun) })
-	go f.state()
+	go func() {
+		if f.state().Edited() && !s.DryRun && s.Settings.Hermetic != config.HermeticOff {
+			// This starts the sandbox's helper while the graph is scanned.
+			s.executor.Features()
+		}
+	}()
 	if !s.DryRun {
 		s.record.Keep()
 	}

@@ -76,7 +76,9 @@ func (f *Folder) runKnown(ctx context.Context, job *schedule.Job, key state.Key,
 	if err != nil {
 		return nil, err
 	}
-	result, err := step.Run(ctx, job, f.state().Outputs(key), rec)
+	earlier := f.state().Outputs(key)
+	f.firstKnown.Do(func() { go f.state().Prepare() })
+	result, err := step.Run(ctx, job, earlier, rec)
 	if err == nil && rec.Result != record.Failed {
 		f.state().Put(key, string(result.Conditions), result.Inputs, result.Products, result.Since)
 	}

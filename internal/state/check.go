@@ -45,6 +45,25 @@ func (s *State) survey() {
 	if anyGuardMoved {
 		s.searchMovedFolders()
 	}
+	if len(s.doubted) > 0 {
+		files.InParallel(len(s.runs), func(from, to int) {
+			for run := from; run < to; run++ {
+				s.cleared[run] = !s.holdsAny(int32(run), s.doubted)
+			}
+		})
+	}
+}
+
+// Edited reports whether a tracked file was written after the last build, so
+// that a step is likely to run.
+func (s *State) Edited() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.doubted) == 0 {
+		return false
+	}
+	lastBuild := files.Lstat(s.journal.path).Modified
+	return slices.ContainsFunc(s.doubted, func(id int32) bool { return int(id) < len(s.modified) && s.modified[id] > lastBuild })
 }
 
 // Surveyed yields the real paths of the files that Open found, and their
@@ -159,7 +178,7 @@ func (s *State) Changed(key Key) (Change, bool) {
 		}
 	}
 	for _, run := range b.runs {
-		if s.cleared[run] || !s.spansAny(run, s.doubted) {
+		if s.cleared[run] || !s.holdsAny(run, s.doubted) {
 			continue
 		}
 		for id := range s.members(run, len(s.versions)) {

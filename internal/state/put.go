@@ -79,6 +79,13 @@ func (s *State) Note(key Key, context string) {
 	}
 }
 
+// Prepare does ahead of time the work that the first Put would.
+func (s *State) Prepare() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.indexed()
+}
+
 // Flush writes what is pending, so that it outlasts a killed build.
 func (s *State) Flush() {
 	s.mu.Lock()

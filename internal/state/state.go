@@ -144,12 +144,20 @@ func (t *tables) members(run int32, limit int) iter.Seq[int32] {
 	}
 }
 
-// spansAny reports whether one of the ascending ids lies within a run's range.
-func (t *tables) spansAny(run int32, ids []int32) bool {
+// holdsAny reports whether a run has one of the ascending ids.
+func (t *tables) holdsAny(run int32, ids []int32) bool {
 	d := decoder{rest: t.runs[run]}
-	last, first := d.number(), d.number()
-	at, _ := slices.BinarySearch(ids, first)
-	return at < len(ids) && ids[at] <= last
+	last := d.number()
+	for member := int32(0); d.rest != "" && len(ids) > 0 && ids[0] <= last; {
+		if member += d.number(); member >= ids[0] {
+			at, found := slices.BinarySearch(ids, member)
+			if found {
+				return true
+			}
+			ids = ids[at:]
+		}
+	}
+	return false
 }
 
 // Key names a step between builds.
