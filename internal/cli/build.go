@@ -117,7 +117,9 @@ func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []s
 	if f.sumsUp || code != 0 {
 		display.Close(f.dryRun)
 	}
-	fmt.Print(diagnose.Summary(failures))
+	if f.outcome == "" {
+		fmt.Print(diagnose.Summary(failures))
+	}
 	if code != 0 {
 		return exitCode(code)
 	}

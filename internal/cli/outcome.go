@@ -14,6 +14,8 @@ import (
 type outcome struct {
 	Failures []failedStep `json:"failures"`
 	Notices  []string     `json:"notices"`
+	// Summary covers all the failures. It is not printed: Python raises it.
+	Summary string `json:"summary"`
 	// Error is why the build stopped.
 	Error       string `json:"error"`
 	Interrupted bool   `json:"interrupted"`
@@ -33,7 +35,7 @@ func writeOutcome(path string, failures []diagnose.Failure, notices []string, st
 	if path == "" {
 		return
 	}
-	o := outcome{Notices: notices}
+	o := outcome{Notices: notices, Summary: diagnose.Summary(failures)}
 	if stopped != nil {
 		o.Error, o.Interrupted = stopped.Error(), errors.Is(stopped, schedule.ErrInterrupted)
 	}

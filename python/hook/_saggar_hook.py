@@ -41,6 +41,7 @@ def install(folder: str) -> None:
         "ninja": redirect_ninja,
         "distutils.dist": later("adjust_distribution"),
         "setuptools._distutils.dist": later("adjust_distribution"),
+        "setuptools.build_meta": later("adjust_setuptools_backend"),
         "torch.utils.cpp_extension": later("adjust_torch"),
         "scikit_build_core.build": later("adjust_backend"),
         "mesonpy": later("adjust_backend"),

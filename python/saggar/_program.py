@@ -70,8 +70,10 @@ class Outcome(NamedTuple):
         if failure is None:
             cause = self.printed.strip() or f"saggar exited with code {self.exit_code}"
             return kind(f"{heading}: {self.details.get('error') or cause}")
+        # The summary of all leads with the first.
+        summary = (self.details if failure is self.failures[0] else failure)["summary"]
         return kind(
-            f"{heading}\n{failure['summary']}".rstrip(),
+            f"{heading}\n{summary}".rstrip(),
             step=failure["output"],
             command=failure["command"],
             first_error=failure["first_error"],

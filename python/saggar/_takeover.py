@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -28,11 +30,20 @@ def adjust_distribution(module: Any) -> None:
     module.Distribution.run_command = run_command
 
 
+def adjust_setuptools_backend(module: Any) -> None:
+    """Collect garbage less often in an installer's process, which is mostly imports."""
+    gc.set_threshold(100_000)
+
+
 def adjust_torch(module: Any) -> None:
     """Replace `load` and `load_inline`."""
     from . import _jit
 
     module.load, module.load_inline = _jit.load, _jit.load_inline
+    if "setuptools.build_meta" in sys.modules:
+        # This process is soon over. Searching torch's objects for cycles, now and then
+        # and at its exit, would take longer than a cached build.
+        gc.freeze()
 
 
 def adjust_backend(module: Any) -> None:

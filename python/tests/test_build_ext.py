@@ -118,6 +118,14 @@ def test_an_optional_extension_may_fail(project: Project) -> None:
     assert 'error: building extension "good" failed' in project.build(code=1)
 
 
+def test_one_summary_ends_a_failed_build(project: Project) -> None:
+    project.write({"a.c": '#include "h.h"', "b.c": '#include "h.h"', "h.h": "#error shared"})
+    project.setup("Extension('a', ['a.c']), Extension('b', ['b.c'])")
+    output = project.build("--parallel=2", code=1)
+    assert output.count("replay: saggar replay") == 1
+    assert output.splitlines()[-2].startswith("  the same error in 2 steps")
+
+
 def test_a_missing_source_is_named(project: Project) -> None:
     project.setup("Extension('a', ['absent.c'])")
     assert "absent.c" in project.build(code=1).splitlines()[-1]

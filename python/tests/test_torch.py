@@ -99,6 +99,14 @@ def test_build_extension_needs_no_ninja(project: Project, age: str) -> None:
     assert project.run(python, "-c", "import torch, a; print('=', a.value)").endswith("= 1\n")
 
 
+def test_only_an_installers_process_has_its_collector_changed(project: Project) -> None:
+    script = "import gc, torch.utils.cpp_extension; print(gc.get_freeze_count() > 10000)"
+    python = python_with_torch("old")
+    assert project.saggar_run(python, "-c", script).endswith("False\n")
+    backend = "import setuptools.build_meta"
+    assert project.saggar_run(python, "-c", f"{backend}; {script}").endswith("True\n")
+
+
 RANKS = """
 import os, sys, torch, saggar
 load_inline, ranks = saggar.load_inline, []
