@@ -62,8 +62,8 @@ func (s *Scanner) Links(compile Compile, headers []string) ([]string, bool) {
 // linkIndex tells which names below a folder pass through a symlink.
 type linkIndex struct {
 	folder string
-	// names maps a name to its way.
-	names sync.Map
+	mu     sync.Mutex
+	names  map[string]way
 }
 
 type way uint8
@@ -78,16 +78,18 @@ const (
 // command's own folder, where other steps make links.
 func (s *Scanner) linksBelow(folder, dir string) *linkIndex {
 	if _, inside := below(dir, folder); inside || folder == dir {
-		return &linkIndex{folder: folder}
+		return &linkIndex{folder: folder, names: map[string]way{}}
 	}
 	index, ok := s.links.Load(folder)
 	if !ok {
-		index, _ = s.links.LoadOrStore(folder, &linkIndex{folder: folder})
+		index, _ = s.links.LoadOrStore(folder, &linkIndex{folder: folder, names: map[string]way{}})
 	}
 	return index.(*linkIndex)
 }
 
 func (ix *linkIndex) add(links []string, name string) []string {
+	ix.mu.Lock()
+	defer ix.mu.Unlock()
 	if filepath.IsAbs(name) || ix.wayTo(name) != linked {
 		return links
 	}
@@ -95,20 +97,20 @@ func (ix *linkIndex) add(links []string, name string) []string {
 }
 
 func (ix *linkIndex) wayTo(name string) way {
-	if known, ok := ix.names.Load(name); ok {
-		return known.(way)
+	if known, ok := ix.names[name]; ok {
+		return known
 	}
 	found := direct
 	if at := strings.LastIndexByte(name, '/'); at > 0 {
-		found = ix.wayTo(name[:at])
-	}
-	if found != nowhere {
-		if info, err := os.Lstat(toolchain.Abs(ix.folder, name)); err != nil {
-			found = nowhere
-		} else if info.Mode()&os.ModeSymlink != 0 {
-			found = linked
+		if found = ix.wayTo(name[:at]); found == nowhere {
+			return nowhere
 		}
 	}
-	ix.names.Store(name, found)
+	if info, err := os.Lstat(toolchain.Abs(ix.folder, name)); err != nil {
+		found = nowhere
+	} else if info.Mode()&os.ModeSymlink != 0 {
+		found = linked
+	}
+	ix.names[name] = found
 	return found
 }
