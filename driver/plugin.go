@@ -32,6 +32,7 @@ var _ interface {
 	Preprocessor
 	Estimator
 	Porter
+	Surveyor
 } = (*Plugin)(nil)
 
 // Describe implements Driver.

@@ -5,10 +5,12 @@ import (
 	"os"
 
 	"github.com/saggar-build/saggar/internal/cli"
+	"github.com/saggar-build/saggar/internal/remote/worker"
 	"github.com/saggar-build/saggar/internal/sandbox"
 )
 
 func main() {
 	sandbox.Init()
+	worker.Init()
 	os.Exit(cli.Main(os.Args))
 }

@@ -3,6 +3,7 @@ package known
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -42,6 +43,7 @@ func (a *admission) release() {
 // attemptInMemory is attempt, and then again alone if that was killed.
 func (s *Step) attemptInMemory(ctx context.Context, job *schedule.Job, earlier []string, rec *record.Step, observe bool) (Result, error) {
 	defer s.held.release()
+	defer s.comeHome()
 	blank := *rec
 	result, err := s.attempt(ctx, job, earlier, rec, observe)
 	if err != nil || ctx.Err() != nil || s.held.alone || !killed(rec, result.Output) {
@@ -73,10 +75,13 @@ func (w *work) admit(ctx context.Context, key cache.ActionKey, rec *record.Step)
 	if waited, err := w.awaitTwin(ctx, key, rec); waited {
 		return true, err
 	}
+	if w.goAbroad() {
+		return false, nil
+	}
 	if w.held.share != nil {
 		return false, nil
 	}
-	need := budget.Need{Output: w.job.Outputs[0], Rule: w.job.Recipe.Rule, Alone: w.held.alone}
+	need := budget.Need{Output: w.job.Outputs[0], Rule: w.job.Recipe.Rule, Alone: w.held.alone, Elsewhere: w.elsewhere()}
 	for i := range w.calls {
 		estimate := w.estimate(ctx, &w.calls[i])
 		need.Estimate, need.Threads = max(need.Estimate, estimate.Memory), max(need.Threads, estimate.Threads)
@@ -84,7 +89,11 @@ func (w *work) admit(ctx context.Context, key cache.ActionKey, rec *record.Step)
 			need.MostThreads, w.held.threadOption = min(estimate.MostThreads, w.engine.Processors), estimate.ThreadOption
 		}
 	}
-	if w.held.share, err = w.engine.Budget.Admit(ctx, w.job.Slot, need); err != nil {
+	began := time.Now()
+	if w.held.share, err = w.engine.Budget.Admit(ctx, w.job.Slot, need); errors.Is(err, schedule.ErrElsewhere) {
+		rec.Start = rec.Start.Add(time.Since(began))
+		return time.Since(began) > longWait, nil
+	} else if err != nil {
 		return false, err
 	}
 	rec.Start = rec.Start.Add(w.held.share.Waited)

@@ -46,6 +46,9 @@ func (w *work) preflight(ctx context.Context) {
 }
 
 func (w *work) execute(ctx context.Context, rec *record.Step) (*run, error) {
+	if w.abroad.placed {
+		return w.executeAbroad(ctx, rec)
+	}
 	scratch, err := w.engine.NewScratch()
 	if err != nil {
 		return nil, &Opaque{Reason: "it has no temporary folder: " + err.Error(), Transient: true}

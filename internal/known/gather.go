@@ -25,13 +25,15 @@ type footprint struct {
 	uncacheable string
 }
 
+const loaderCache = "/etc/ld.so.cache"
+
 // ignores reports whether a path is the step's own, or the running system's. The
 // loader's cache changes with every package installed; the libraries that it
 // leads to are tracked themselves.
 func (r *run) ignores(path string) bool {
 	// Projects are built in /dev/shm too.
 	return files.Within(path, r.scratch) || files.Within(path, "/proc") || files.Within(path, "/sys") ||
-		files.Within(path, "/dev") && !strings.HasPrefix(path, "/dev/shm/") || path == "/etc/ld.so.cache"
+		files.Within(path, "/dev") && !strings.HasPrefix(path, "/dev/shm/") || path == loaderCache
 }
 
 func (w *work) gather(r *run) footprint {

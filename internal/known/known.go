@@ -53,6 +53,8 @@ type Engine struct {
 	evaluated sync.Map
 	// impatient is set once a step has waited in vain for another build.
 	impatient atomic.Bool
+	surveys   surveys
+	turns     turns
 }
 
 // Opaque is the error of a step that must run as ninja would run it.

@@ -27,7 +27,7 @@ func (w *work) claim(key cache.ActionKey) {
 // wait for each other.
 func (w *work) awaitTwin(ctx context.Context, key cache.ActionKey, rec *record.Step) (waited bool, err error) {
 	e := w.engine
-	if w.uncacheable != "" || w.held.unclaim != nil || w.held.share != nil || e.impatient.Load() {
+	if w.uncacheable != "" || w.held.unclaim != nil || w.held.share != nil || w.abroad.placed || e.impatient.Load() {
 		return false, nil
 	}
 	e.Notify("waiting for steps that another build is already running")

@@ -80,7 +80,9 @@ func (s *Step) attempt(ctx context.Context, job *schedule.Job, earlier []string,
 		return Result{}, err
 	} else if stale {
 		return s.attempt(ctx, job, earlier, rec, observe)
-	} else if result, err = w.make(ctx, key, rec); err != nil {
+	} else if result, err = w.makeAnywhere(ctx, key, rec); errors.Is(err, errStayHome) {
+		return s.attempt(ctx, job, earlier, rec, observe)
+	} else if err != nil {
 		return Result{}, err
 	}
 	rec.Inputs, rec.Products = files.Entries(result.Inputs), files.Entries(result.Products)

@@ -12,12 +12,6 @@ import (
 	"github.com/saggar-build/saggar/internal/remote"
 )
 
-// abroad is what a step has had to do with servers.
-type abroad struct {
-	// asked is set once the remote cache has been, and fetched if it had a result.
-	asked, fetched bool
-}
-
 // fetch brings a result from the remote cache into the local one, if it can. It
 // leaves the step without a job.
 func (w *work) fetch(ctx context.Context, key cache.ActionKey) bool {

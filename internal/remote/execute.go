@@ -62,10 +62,15 @@ func (c *Client) Succeeded() { c.setbacks.Store(0) }
 
 // Setback notes why a step that was sent to the workers has to run here after all.
 func (c *Client) Setback(ctx context.Context, step string, err error) {
-	consequence := step + " runs here"
 	if c.setbacks.Add(1) >= maxSetbacks {
 		c.execOff.Store(true)
 	}
+	c.Warn(ctx, step, err)
+}
+
+// Warn is Setback for a cause that is not the workers' fault.
+func (c *Client) Warn(ctx context.Context, step string, err error) {
+	consequence := step + " runs here"
 	if c.execOff.Load() {
 		consequence = "steps run here"
 	}

@@ -37,7 +37,7 @@ func (f *Folder) Run(ctx context.Context, job *schedule.Job) schedule.Result {
 			f.noteOpaque(key, &job.Traits, opaque)
 		}
 	}
-	if ctx.Err() != nil && rec.Result != record.Ran && rec.Result != record.Cached || errors.Is(err, schedule.ErrWithdrawn) ||
+	if ctx.Err() != nil && (rec.Result == "" || rec.Result == record.Failed) || errors.Is(err, schedule.ErrWithdrawn) ||
 		slices.Contains([]string{"SIGINT", "SIGTERM", "SIGHUP"}, rec.Signal) {
 		return schedule.Result{ExitCode: max(rec.ExitCode, 1), Interrupted: true, Output: output}
 	}

@@ -18,7 +18,7 @@ import (
 func (f *Folder) Try(ctx context.Context, job *schedule.Job, wrap func(action.Executor) action.Executor) (*record.Step, error) {
 	engine := f.newEngine()
 	engine.Lock, engine.Roots, engine.Unalias = f.engine.Lock, f.engine.Roots, f.engine.Unalias
-	engine.Settings.Cache, engine.Executor = false, wrap(engine.Executor)
+	engine.Settings.Cache, engine.Remote, engine.Executor = false, nil, wrap(engine.Executor)
 	// The run that the slot was for is over.
 	unscheduled := *job
 	unscheduled.Slot, job = nil, &unscheduled

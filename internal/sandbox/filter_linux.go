@@ -45,12 +45,11 @@ func (f *filter) answerUnless(test uint16, value, verdict uint32) {
 	f.answer(verdict)
 }
 
-// observingFilter stops the given calls, and any that it does not know.
-func observingFilter(calls []call) filter {
-	const (
-		stop  = unix.SECCOMP_RET_USER_NOTIF
-		allow = unix.SECCOMP_RET_ALLOW
-	)
+func observingFilter(calls []call) filter { return stoppingFilter(calls, unix.SECCOMP_RET_USER_NOTIF) }
+
+// stoppingFilter gives the verdict stop for the given calls, and any that it does not know.
+func stoppingFilter(calls []call, stop uint32) filter {
+	const allow = unix.SECCOMP_RET_ALLOW
 	var f filter
 	f.load(archOffset)
 	f.answerUnless(unix.BPF_JEQ, nativeCalls, stop)

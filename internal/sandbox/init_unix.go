@@ -9,6 +9,7 @@ import "os"
 const (
 	wardenRole = "--sandbox-warden"
 	helperRole = "--sandbox-helper"
+	rootedRole = "--sandbox-rooted"
 )
 
 // copyName is what such a copy is called in a list of processes.
@@ -25,6 +26,8 @@ func Init() {
 		serveAsWarden()
 	case helperRole:
 		serveAsHelper(os.Args[2:])
+	case rootedRole:
+		serveAsRooted(os.Args[2:])
 	default:
 		return
 	}

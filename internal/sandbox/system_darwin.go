@@ -59,3 +59,6 @@ func (memoryGauge) peak(usage *syscall.Rusage) int64 { return usage.Maxrss }
 
 // serveAsHelper is never reached by an Executor, which starts no helper here.
 func serveAsHelper([]string) { os.Exit(2) }
+
+// serveAsRooted is never reached either.
+func serveAsRooted([]string) { os.Exit(2) }

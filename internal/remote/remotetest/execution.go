@@ -29,7 +29,8 @@ type operation struct {
 func (s *Server) Execute(request *api.ExecuteRequest, stream api.Execution_ExecuteServer) error {
 	o := &operation{started: make(chan struct{}), done: make(chan struct{})}
 	s.mu.Lock()
-	o.name = "operations/" + strconv.Itoa(s.tries) + "-" + request.GetActionDigest().GetHash()
+	s.serial++
+	o.name = "operations/" + strconv.Itoa(s.serial)
 	fault := s.fault
 	switch s.operations[o.name] = o; fault {
 	case Forgetful:

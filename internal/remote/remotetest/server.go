@@ -50,11 +50,10 @@ type Fault string
 
 // The faults.
 const (
-	// Flaky refuses two calls in three as unavailable.
+	// Flaky refuses the first two calls of each method as unavailable.
 	Flaky Fault = "flaky"
-	// Silent answers nothing, and Down refuses everything.
+	// Silent answers nothing.
 	Silent Fault = "silent"
-	Down   Fault = "down"
 	// Corrupt spoils every blob that is read, and Evicted has none to read.
 	Corrupt Fault = "corrupt"
 	Evicted Fault = "evicted"
@@ -97,9 +96,11 @@ type Server struct {
 	workers chan struct{}
 	actions sync.WaitGroup
 
-	mu         sync.Mutex
-	fault      Fault
-	tries      int
+	mu    sync.Mutex
+	fault Fault
+	// tries counts each method's calls since the fault was set, and serial the operations.
+	tries      map[string]int
+	serial     int
 	counts     Counts
 	busy       int
 	blobs      map[string][]byte
@@ -117,6 +118,7 @@ func Start(options Options) (*Server, error) {
 		Options: options, Address: "grpc://" + listener.Addr().String(), workers: make(chan struct{}, max(options.Workers, 1)),
 		counts: Counts{Calls: map[string]int{}}, blobs: map[string][]byte{}, results: map[string]*api.ActionResult{}, operations: map[string]*operation{},
 	}
+	s.Misbehave("")
 	s.stopped, s.stop = context.WithCancel(context.Background())
 	setup := []grpc.ServerOption{
 		grpc.StatsHandler(meter{s}),
@@ -160,7 +162,7 @@ func (s *Server) Stop() {
 func (s *Server) Misbehave(fault Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.fault = fault
+	s.fault, s.tries = fault, map[string]int{}
 }
 
 func (s *Server) has(fault Fault) bool {
@@ -181,8 +183,8 @@ func (s *Server) TakeCounts() Counts {
 func (s *Server) admit(ctx context.Context, method string) error {
 	s.mu.Lock()
 	s.counts.Calls[path.Base(method)]++
-	s.tries++
-	fault, tries := s.fault, s.tries
+	s.tries[method]++
+	fault, tries := s.fault, s.tries[method]
 	s.mu.Unlock()
 	time.Sleep(s.Latency)
 	given := metadata.ValueFromIncomingContext(ctx, "authorization")
@@ -192,7 +194,7 @@ func (s *Server) admit(ctx context.Context, method string) error {
 	case fault == Silent:
 		<-ctx.Done()
 		return ctx.Err()
-	case fault == Down, fault == Flaky && tries%3 != 0:
+	case fault == Flaky && tries <= 2:
 		return status.Error(codes.Unavailable, "try again")
 	}
 	return nil

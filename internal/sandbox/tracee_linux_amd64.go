@@ -1,0 +1,24 @@
+package sandbox
+
+import (
+	"math"
+
+	"golang.org/x/sys/unix"
+)
+
+func (r *registers) number() uint32 { return uint32(r.Orig_rax) }
+func (r *registers) stack() uint64  { return r.Rsp }
+
+func (r *registers) argument(i int) *uint64 {
+	return [...]*uint64{&r.Rdi, &r.Rsi, &r.Rdx, &r.R10, &r.R8, &r.R9}[i]
+}
+
+func (r *registers) restoreAfterCall(original *registers) { r.restoreArguments(original) }
+
+// skip has a stopped call return result without being made.
+func (r *registers) skip(pid int, result int64) {
+	r.Orig_rax, r.Rax = math.MaxUint64, uint64(result)
+	_ = unix.PtraceSetRegs(pid, &r.PtraceRegs)
+}
+
+func isLstat(number uint32) bool { return number == unix.SYS_LSTAT }
