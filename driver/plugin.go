@@ -33,6 +33,7 @@ var _ interface {
 	Estimator
 	Porter
 	Surveyor
+	Precompiler
 } = (*Plugin)(nil)
 
 // Describe implements Driver.
@@ -88,6 +89,21 @@ func (p *Plugin) Fallback(ctx context.Context, req FallbackRequest) ([]string, e
 // Estimate implements Estimator.
 func (p *Plugin) Estimate(ctx context.Context, req AnalyzeRequest) (Estimate, error) {
 	return call[Estimate](ctx, p, "Estimate", req)
+}
+
+// Outline implements Precompiler.
+func (p *Plugin) Outline(ctx context.Context, req HeaderRequest) (Outline, error) {
+	return call[Outline](ctx, p, "Outline", req)
+}
+
+// Propose implements Precompiler.
+func (p *Plugin) Propose(ctx context.Context, req ProposeRequest) ([]Header, error) {
+	return call[[]Header](ctx, p, "Propose", req)
+}
+
+// Judge implements Precompiler.
+func (p *Plugin) Judge(ctx context.Context, req JudgeRequest) (Verdict, error) {
+	return call[Verdict](ctx, p, "Judge", req)
 }
 
 // Close ends the plugin and all that it started, and waits for it. Calls under

@@ -95,6 +95,11 @@ func newService(d Driver) *service {
 	if surveyor, ok := d.(Surveyor); ok {
 		methods["Survey"] = methodOf(surveyor.Survey)
 	}
+	if precompiler, ok := d.(Precompiler); ok {
+		methods["Outline"] = methodOf(precompiler.Outline)
+		methods["Propose"] = methodOf(precompiler.Propose)
+		methods["Judge"] = methodOf(precompiler.Judge)
+	}
 	return &service{methods: methods}
 }
 

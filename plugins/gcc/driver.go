@@ -45,7 +45,7 @@ type gccDriver struct {
 	asking  singleflight.Group
 }
 
-// New returns the driver. It is also a driver.Finder and a driver.Preprocessor.
+// New returns the driver. It has every optional capability but driver.Checker.
 func New() driver.Driver { return &gccDriver{} }
 
 // Describe implements driver.Driver.

@@ -1,0 +1,215 @@
+package gcc
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/toolchain"
+	"github.com/saggar-build/saggar/toolchain/include"
+)
+
+// What the preprocessor's runs write.
+const (
+	listingName = "/listing.i"
+	listingDeps = "/listing.d"
+)
+
+// clockMarker replaces the time macros in a listing, since a header that expands
+// one would stop the clock.
+const clockMarker = "saggar_saw_the_clock"
+
+// leading is a compile whose first includes may be precompiled.
+type leading struct {
+	*invocation
+	project string
+	text    []byte
+	lead    include.Lead
+}
+
+// readLeading parses the command as Analyze plans it.
+func readLeading(req driver.HeaderRequest) (*leading, error) {
+	if isArchiver(req.Tool) {
+		return nil, driver.ErrUnsupported
+	}
+	inv := parse(req.Tool, req.Command)
+	if !inv.takesHeader() {
+		return nil, driver.ErrUnsupported
+	}
+	if maps, _ := inv.relocation(req.Roots); len(maps) > 0 {
+		req.Command.Args = slices.Insert(slices.Clone(req.Command.Args), 1, maps...)
+		inv = parse(req.Tool, req.Command)
+	}
+	text, err := os.ReadFile(inv.abs(inv.sources[0].path))
+	lead := include.ReadLead(text)
+	if err != nil || lead.Size == 0 || lead.Renumbers {
+		return nil, fmt.Errorf("its source starts with no include: %w", driver.ErrUnsupported)
+	}
+	return &leading{invocation: inv, project: req.Project, text: text[:lead.Size], lead: lead}, nil
+}
+
+// takesHeader leaves out the commands whose outputs or messages would show a
+// precompiled header, and those that may have one of their own.
+func (inv *invocation) takesHeader() bool {
+	const gccTried, clangTried = 9, 11
+	if inv.verdicts != (verdicts{}) || inv.stage != "-c" || len(inv.sources) != 1 || !atLeast(inv.tool, gccTried, clangTried) ||
+		targetsWindows(inv.tool) || inv.tool.Wrapper != "" {
+		return false
+	}
+	return slices.Contains([]string{"c", "c++"}, inv.sources[0].language) &&
+		len(inv.sideOutputs)+len(inv.forced)+len(inv.precompiled) == 0 && !inv.enabled("lto") && !inv.recordsFlags() &&
+		!inv.has("-g3", "-ggdb3", "-gembed-source", "-fdebug-macro", "-H", "-v", "-P", "-C", "-Wp,-M", "-Xclang", "-Xpreprocessor",
+			"-Wunused-macros", "-Werror=unused-macros", "-Weverything", "-Wsystem-headers", "-fpch-", "-fpreprocessed", "-fdirectives-only",
+			"-fsanitize", "-fprofile-", "-fcs-profile-", "-fcoverage-", "-fdiagnostics-format", "-fmessage-length", "-finput-charset",
+			"-fembed-bitcode", "-emit-llvm", "-fmodule", "-fms-", "-fdelayed-template-parsing", "-funique-internal-linkage-names")
+}
+
+// Outline implements driver.Precompiler.
+func (*gccDriver) Outline(_ context.Context, req driver.HeaderRequest) (driver.Outline, error) {
+	c, err := readLeading(req)
+	if err != nil {
+		return driver.Outline{}, err
+	}
+	outline := driver.Outline{
+		Family:  strings.Join(c.family(), "\x00"),
+		Options: strings.Join(c.wordsFor(translates, searches), "\x00"),
+		Lead:    c.text,
+		Light:   c.sources[0].language == "c",
+		Survey:  c.listingArgs(c.wordsFor(translates, searches), c.depfileWords(), c.sources[0].words()),
+	}
+	c.guessIncludes(&outline.Includes, c.abs(c.sources[0].path), c.lead, map[string]bool{})
+	// gcc cannot store the templates that a header instantiates, so each compile
+	// still pays for those.
+	switch optimises := !slices.Contains([]string{"", "-O0"}, c.last("-O")); {
+	case c.tool.Family == familyClang:
+		outline.MakeCost, outline.UseCost = 1, 0.25
+	case optimises:
+		outline.MakeCost, outline.UseCost = 1.5, 0.6
+	default:
+		outline.MakeCost, outline.UseCost = 1.5, 0.4
+	}
+	return outline, nil
+}
+
+// family is the options that a header must share with its users. What macros,
+// include folders and prefix maps do to it shows in the listing.
+func (c *leading) family() []string {
+	words := []string{c.sources[0].language}
+	for _, opt := range c.options {
+		if (opt.purpose == translates || opt.purpose == searches) && opt.macro() == "" && !opt.isIncludeFolder() && opt.mappedPrefix() == "" {
+			words = append(words, opt.words...)
+		}
+	}
+	return words
+}
+
+// macro is the name that a -D or -U sets, or "".
+func (opt option) macro() string {
+	if opt.name != "-D" && opt.name != "-U" {
+		return ""
+	}
+	return macroName(opt.value)
+}
+
+func macroName(definition string) string {
+	if end := strings.IndexAny(definition, "=( "); end >= 0 {
+		return definition[:end]
+	}
+	return definition
+}
+
+func (opt option) isIncludeFolder() bool {
+	return slices.Contains([]string{"-I", "-isystem", "-iquote", "-idirafter"}, opt.name)
+}
+
+// mappedPrefix is the folder that a prefix map renames, or "".
+func (opt option) mappedPrefix() string {
+	name, value, _ := strings.Cut(opt.words[0], "=")
+	if !strings.HasSuffix(name, "-prefix-map") {
+		return ""
+	}
+	from, _, _ := strings.Cut(value, "=")
+	return from
+}
+
+// listingArgs is a command that preprocesses, and shows directives as it goes.
+func (c *leading) listingArgs(words ...[]string) []string {
+	args := []string{c.Args[0], "-Wno-builtin-macro-redefined", "-E", "-dD", "-dI", "-o", driver.Scratch + listingName}
+	for _, macro := range []string{"__DATE__", "__TIME__", "__TIMESTAMP__"} {
+		// A header made without them accepts these, as they are never looked up.
+		args = append(args, "-D"+macro+"="+clockMarker)
+	}
+	if c.tool.Family == familyClang {
+		args = append(args, "-Qunused-arguments")
+	} else {
+		// Without it, gcc would not look for the precompiled headers that a compile does.
+		args = append(args, "-fpch-preprocess")
+	}
+	return append(args, slices.Concat(words...)...)
+}
+
+// depfileWords make a listing's depfile like the compile's.
+func (c *leading) depfileWords() []string {
+	if !c.writesDepfile() {
+		return nil
+	}
+	return []string{c.headerList, "-MP", "-MT", "object", "-MF", driver.Scratch + listingDeps}
+}
+
+// isLibrary tells a header that is seldom edited, and so may be precompiled, from
+// the project's own. A mistake costs only speed.
+func (c *leading) isLibrary(path, operand string) bool {
+	path = filepath.ToSlash(filepath.Clean(c.abs(path)))
+	inside, ok := strings.CutPrefix(path, filepath.ToSlash(c.project)+"/")
+	if !ok {
+		return !strings.HasPrefix(operand, `"`) || containsAny(path, "-packages/", "/include/python", "/usr/include/", "/libtorch/")
+	}
+	return containsAny("/"+inside, "-packages/", "/include/python", "/libtorch/", "/third_party/", "/third-party/", "/3rdparty/",
+		"/extern/", "/external/", "/vendor/", "/_deps/", "/subprojects/")
+}
+
+// guessIncludes follows the project's headers, through every branch, and reports
+// whether it has yet to meet code.
+func (c *leading) guessIncludes(names *[]string, file string, lead include.Lead, seen map[string]bool) bool {
+	const most = 64
+	for _, operand := range lead.Includes {
+		name, path := operand[1:len(operand)-1], c.findOwn(file, operand)
+		if path == "" && !slices.Contains(*names, name) {
+			*names = append(*names, name)
+		}
+		if len(*names)+len(seen) >= most {
+			return false
+		}
+		if path != "" && !seen[path] {
+			seen[path] = true
+			text, _ := os.ReadFile(path)
+			if inner := include.ReadLead(text); !c.guessIncludes(names, path, inner, seen) || inner.Code {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// findOwn returns the project's header that an include leads to, or "".
+func (c *leading) findOwn(includer, operand string) string {
+	var folders []string
+	if operand[0] == '"' {
+		folders = append(folders, toolchain.Folder(includer))
+	}
+	for _, opt := range c.options {
+		if opt.name == "-I" || opt.name == "-iquote" {
+			folders = append(folders, c.abs(opt.value))
+		}
+	}
+	for _, folder := range folders {
+		if path := toolchain.Abs(folder, operand[1:len(operand)-1]); !c.isLibrary(path, operand) && fileState(path) != "" {
+			return path
+		}
+	}
+	return ""
+}
