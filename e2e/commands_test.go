@@ -22,7 +22,10 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"write":   write,
 	"go":      goCommand,
 	"wine":    wine,
-	"server":  server,
+
+	"as-plain": asPlain,
+	"headers":  headers,
+	"server":   server,
 }
 
 // need TOOL… skips the script without the tools. It puts each one's path in a

@@ -78,6 +78,10 @@ var modes = map[string][]mode{
 		{name: "in-process"},
 		{name: "plugin-unobserved", plugins: []string{"msvc"}, env: []string{"SAGGAR_OBSERVE=off"}},
 	},
+	"precompile": {
+		{name: "gcc", env: []string{"CXX=g++"}},
+		{name: "clang-plugin", plugins: []string{"gcc"}, env: []string{"CXX=clang++-16"}},
+	},
 	"replay": {
 		{name: "mounted"},
 		{name: "moved", env: []string{"SAGGAR_HERMETIC=off"}},

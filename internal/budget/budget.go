@@ -191,6 +191,16 @@ func (s *Share) Release() {
 	}
 }
 
+// Running counts the threads of the commands that have been admitted.
+func (b *Budget) Running() (threads int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for s := range b.shares {
+		threads += s.Threads
+	}
+	return threads
+}
+
 // Past says how long a step's command last took, or 0, and whether it failed.
 func (b *Budget) Past(output string) (took time.Duration, failed bool) {
 	b.mu.Lock()

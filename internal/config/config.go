@@ -33,6 +33,16 @@ const (
 	RelocateOff  Relocate = "off"
 )
 
+// Precompile is when headers are precompiled without being asked for.
+type Precompile string
+
+// The choices for precompiled headers.
+const (
+	PrecompileAuto   Precompile = "auto"
+	PrecompileOff    Precompile = "off"
+	PrecompileAlways Precompile = "always"
+)
+
 const (
 	projectFile = "saggar.toml"
 	userFile    = "config.toml"
@@ -48,8 +58,9 @@ type Settings struct {
 	// Project is the folder of the saggar.toml that was read, or empty.
 	Project string
 
-	Hermetic Hermetic
-	Relocate Relocate
+	Hermetic   Hermetic
+	Relocate   Relocate
+	Precompile Precompile
 	// Observe lets the kernel report what known steps read. Without it, the
 	// drivers' own accounts serve.
 	Observe bool
@@ -78,6 +89,7 @@ func Load(dir string) (Settings, error) {
 	s := Settings{
 		Hermetic:      HermeticOn,
 		Relocate:      RelocateAuto,
+		Precompile:    PrecompileAuto,
 		Observe:       true,
 		Cache:         true,
 		PluginTimeout: defaultPluginTimeout,

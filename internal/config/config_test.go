@@ -44,7 +44,7 @@ func expect(t *testing.T, dir string, want Settings) {
 
 func TestDefaults(t *testing.T) {
 	home, dir := setUp(t, "", "")
-	expect(t, dir, Settings{Home: home, Hermetic: HermeticOn, Relocate: RelocateAuto, Observe: true, Cache: true, PluginTimeout: time.Minute, Remote: defaultRemote()})
+	expect(t, dir, Settings{Home: home, Hermetic: HermeticOn, Relocate: RelocateAuto, Precompile: PrecompileAuto, Observe: true, Cache: true, PluginTimeout: time.Minute, Remote: defaultRemote()})
 }
 
 func TestVariableBeatsProjectBeatsUser(t *testing.T) {
@@ -55,7 +55,7 @@ func TestVariableBeatsProjectBeatsUser(t *testing.T) {
 	t.Setenv("SAGGAR_PASS_ENV", "B, C,")
 	t.Setenv("SAGGAR_OBSERVE", "OFF")
 	expect(t, filepath.Join(dir, "build", "not-made-yet"), Settings{
-		Home: home, Project: dir, Hermetic: HermeticStrict, Relocate: RelocateAuto, PassEnv: []string{"B", "C"}, Jobs: 3,
+		Home: home, Project: dir, Hermetic: HermeticStrict, Relocate: RelocateAuto, Precompile: PrecompileAuto, PassEnv: []string{"B", "C"}, Jobs: 3,
 		CacheSize: 1500 << 20, Plugins: []string{filepath.Join(home, "bin", "saggar-driver-x")}, PluginTimeout: 5 * time.Second, Remote: defaultRemote(),
 	})
 }

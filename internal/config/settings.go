@@ -26,6 +26,9 @@ func settings() []setting {
 		{name: "relocate", set: func(s *Settings, v value) error {
 			return choose(&s.Relocate, v, RelocateAuto, RelocateOn, RelocateOff)
 		}},
+		{name: "precompile", set: func(s *Settings, v value) error {
+			return choose(&s.Precompile, v, PrecompileAuto, PrecompileOff, PrecompileAlways)
+		}},
 		{name: "observe", set: func(s *Settings, v value) error { return toggle(&s.Observe, v) }},
 		{name: "cache", set: func(s *Settings, v value) error { return toggle(&s.Cache, v) }},
 		{name: "pass_env", set: setPassEnv},

@@ -44,6 +44,7 @@ func (a *admission) release() {
 func (s *Step) attemptInMemory(ctx context.Context, job *schedule.Job, earlier []string, rec *record.Step, observe bool) (Result, error) {
 	defer s.held.release()
 	defer s.comeHome()
+	defer s.headerState.stopLeaving()
 	blank := *rec
 	result, err := s.attempt(ctx, job, earlier, rec, observe)
 	if err != nil || ctx.Err() != nil || s.held.alone || !killed(rec, result.Output) {
@@ -77,6 +78,9 @@ func (w *work) admit(ctx context.Context, key cache.ActionKey, rec *record.Step)
 	}
 	if w.goAbroad() {
 		return false, nil
+	}
+	if stale, err := w.prepareHeader(ctx, rec); stale || err != nil {
+		return true, err
 	}
 	if w.held.share != nil {
 		return false, nil

@@ -55,6 +55,7 @@ type Engine struct {
 	impatient atomic.Bool
 	surveys   surveys
 	turns     turns
+	headers   headers
 }
 
 // Opaque is the error of a step that must run as ninja would run it.

@@ -47,6 +47,8 @@ type work struct {
 	// responseFile and depfile are real paths, or empty. The scheduler removes
 	// both after the step, so neither counts for being up to date.
 	responseFile, depfile string
+	// header is nil for a step that can have no precompiled header.
+	header *headerJob
 }
 
 func (s *Step) plan(ctx context.Context, job *schedule.Job, earlier []string, observe bool) (*work, error) {

@@ -30,10 +30,11 @@ type Step struct {
 	// entered are the folders that the chain changes to, symlinks unresolved.
 	entered []string
 	// removals are the absolute paths that the chain deletes before its calls.
-	removals []string
-	calls    []call
-	held     admission
-	abroad   abroad
+	removals    []string
+	calls       []call
+	headerState headerState
+	held        admission
+	abroad      abroad
 }
 
 // call is one run of a known tool.

@@ -132,6 +132,9 @@ func (d stepDecoder) step() *Step {
 	if d.More() {
 		s.Threads = int(d.Int())
 	}
+	if d.More() {
+		s.Header = d.text()
+	}
 	return s
 }
 

@@ -89,6 +89,7 @@ func (e *stepEncoder) encode(out *codec.Encoder, s *Step) {
 	for _, n := range []int64{int64(s.Duration), int64(s.CPU), int64(s.Saved), s.PeakMemory, int64(s.Threads)} {
 		e.body.Int(n)
 	}
+	e.text(s.Header)
 
 	out.Frame(func() {
 		out.Uint(stepFrame)

@@ -247,7 +247,7 @@ func maskEach(list []string, mask func(string) string) []string {
 // are, since steps are found by them.
 func (s secrets) maskStep(step Step) Step {
 	s = s.withEnv(step.Env).withCommand(step.Command)
-	for _, text := range [...]*string{&step.Command, &step.Description, &step.Opaque, &step.Reason, &step.Missed, &step.Uncached} {
+	for _, text := range [...]*string{&step.Command, &step.Description, &step.Opaque, &step.Reason, &step.Missed, &step.Uncached, &step.Header} {
 		*text = s.mask(*text)
 	}
 	step.Env = maskEach(step.Env, s.maskEntry)

@@ -94,6 +94,9 @@ type Step struct {
 	Key      digest.Digest
 	Missed   string
 	Uncached string
+	// Header is about an automatic precompiled header, which nothing else in the
+	// record shows: "made: " or "used: " and its includes, or "none: " and why not.
+	Header string
 
 	Start    time.Time
 	Duration time.Duration

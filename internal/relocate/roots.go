@@ -1,6 +1,7 @@
 package relocate
 
 import (
+	"cmp"
 	"os"
 	"path"
 	"path/filepath"
@@ -146,6 +147,9 @@ func enclosing(folder, path string) string {
 	}
 	return folder
 }
+
+// Project returns the top of the project that dir is in, or else dir.
+func Project(dir string) string { return cmp.Or(projectAbove(dir), dir) }
 
 // projectAbove returns the top of the project that dir is in, or "".
 func projectAbove(dir string) string {

@@ -39,6 +39,7 @@ type run struct {
 	// ended receives each attempt when its goroutine is done with it.
 	ended   chan *attempt
 	parking chan *parked
+	asking  chan chan Outlook
 	running int
 	turns   turns
 	// pretended are a dry run's steps that have started, oldest first.
@@ -59,6 +60,7 @@ func (s *Scheduler) Run(ctx context.Context, limits Limits) error {
 		admission: newAdmission(limits, s.graph.Pools),
 		ended:     make(chan *attempt),
 		parking:   make(chan *parked),
+		asking:    make(chan chan Outlook),
 		clock:     filepath.Join(s.graph.StateDir, clockName),
 		exitCode:  1,
 	}
@@ -103,6 +105,9 @@ func (r *run) loop(ctx context.Context) error {
 				continue
 			case p := <-r.parking:
 				r.admission.park(p)
+				continue
+			case answer := <-r.asking:
+				answer <- r.outlook()
 				continue
 			case ended = <-r.ended:
 				r.collect(ended)
@@ -197,7 +202,7 @@ func (r *run) start(ctx context.Context, id graph.StepID, jobs int) error {
 	}
 	r.running++
 	a.turn = r.turns.next()
-	a.slot, a.Job.Slot = Slot{parking: r.parking, priority: r.steps[id].plan.priority, held: jobs}, &a.slot
+	a.slot, a.Job.Slot = Slot{parking: r.parking, asking: r.asking, priority: r.steps[id].plan.priority, held: jobs}, &a.slot
 	go func() {
 		a.run(ctx, &r.options, r.clock)
 		r.ended <- a

@@ -24,6 +24,7 @@ var ErrElsewhere = errors.New("the step has a place elsewhere")
 // Slot is a step's place among the jobs. Only the step's own goroutine uses it.
 type Slot struct {
 	parking  chan<- *parked
+	asking   chan<- chan Outlook
 	priority int64
 	// held is how many jobs the step counts as. The scheduler changes it only
 	// while the step waits.

@@ -102,7 +102,8 @@ func (v *verifier) adoptRecordedRuns() {
 		return
 	}
 	for rec := range recorded.Steps(record.Full) {
-		if rec.Result != record.Ran || len(rec.Products) == 0 {
+		// A precompiled header may show in debug information, and trials use none.
+		if rec.Result != record.Ran || len(rec.Products) == 0 || rec.Header != "" {
 			continue
 		}
 		s := v.makers[rec.Products[0].Path]

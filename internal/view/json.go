@@ -77,6 +77,7 @@ type StepJSON struct {
 	Key      digest.Digest `json:"key,omitzero"`
 	Missed   string        `json:"missed"`
 	Uncached string        `json:"uncached"`
+	Header   string        `json:"precompiled_header"`
 
 	Start        time.Time `json:"start"`
 	Seconds      float64   `json:"seconds"`
@@ -244,7 +245,7 @@ func stepJSON(s *record.Step, detail record.Detail) StepJSON {
 			return ToolJSON{Driver: t.Driver, Family: t.Family, Path: t.Path, Version: t.Version, Digest: t.Digest, Files: fileList(t.Files)}
 		}),
 		Tracking: s.Tracking, Pinned: s.Pinned, Offline: s.Offline, Confined: s.Confined, Roots: map[string]string{},
-		Reason: s.Reason, Key: s.Key, Missed: s.Missed, Uncached: s.Uncached,
+		Reason: s.Reason, Key: s.Key, Missed: s.Missed, Uncached: s.Uncached, Header: s.Header,
 		Start: s.Start, Seconds: s.Duration.Seconds(), CPUSeconds: s.CPU.Seconds(), SavedSeconds: s.Saved.Seconds(),
 		PeakMemory: s.PeakMemory, Inputs: fileList(s.Inputs), Products: fileList(s.Products),
 	}

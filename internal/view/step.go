@@ -91,6 +91,7 @@ func headline(w io.Writer, s *record.Step) {
 	field(w, "opaque", line(s.Opaque))
 	field(w, "missed", line(s.Missed))
 	field(w, "uncached", line(s.Uncached))
+	field(w, "header", line(s.Header))
 }
 
 func (v Step) inputSummary() string {
