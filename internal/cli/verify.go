@@ -2,10 +2,18 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/saggar-build/saggar/internal/build"
+	"github.com/saggar-build/saggar/internal/buildfile/workspace"
+	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/internal/runner"
 	"github.com/saggar-build/saggar/internal/ui"
@@ -40,6 +48,9 @@ The exit code is 1 if there is such a step.`,
 				return err
 			}
 			cmd.SetOut(stdout)
+			if err := useSetupScriptsManifest(cmd, flags.dir); err != nil {
+				return err
+			}
 			if err := flags.start(cmd, targets); err != nil {
 				return err
 			}
@@ -52,6 +63,30 @@ The exit code is 1 if there is such a step.`,
 	flags.addFlags(cmd)
 	cmd.Flags().BoolVar(&output.json, "json", false, "print JSON, for scripts")
 	return cmd
+}
+
+// useSetupScriptsManifest names, in a folder with nothing else to build, the
+// manifest that the Python package wrote when it last built the extensions there.
+func useSetupScriptsManifest(cmd *cobra.Command, dir string) error {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	holds := func(name string) bool { return files.Lstat(filepath.Join(dir, name)).Kind != files.Absent }
+	if _, inWorkspace := workspace.FindRoot(dir); inWorkspace || holds(defaultManifest) || cmd.Flags().Changed("file") {
+		return nil
+	}
+	shared, _ := fs.Glob(os.DirFS(dir), "build/temp.*/.saggar/"+defaultManifest)
+	separate, _ := fs.Glob(os.DirFS(dir), "build/temp.*/*/.saggar/"+defaultManifest)
+	switch found := append(shared, separate...); {
+	case len(found) == 1:
+		return cmd.Flags().Set("file", found[0])
+	case len(found) > 1:
+		return fmt.Errorf("setup scripts have left several builds here; name one with -f:\n  %s", strings.Join(found, "\n  "))
+	case holds("setup.py"):
+		return errors.New("build the extensions first, as with 'saggar run -- python setup.py build_ext'")
+	}
+	return nil
 }
 
 func buildAndVerify(ctx context.Context, plain build.Options) (result *verify.Result, err error) {

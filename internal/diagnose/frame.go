@@ -65,7 +65,7 @@ func isOwn(step *record.Step, file string) bool {
 			return false
 		}
 	}
-	return !files.IsSystem(path)
+	return !files.IsSystem(path) && !files.IsPythonHeader(path)
 }
 
 // maxSource is the size of the largest file that is searched for a line.

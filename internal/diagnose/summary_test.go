@@ -41,6 +41,7 @@ func TestSummaryIsShortAndCountsSharedErrors(t *testing.T) {
 
 func TestOwnFrameSkipsInstalledHeaders(t *testing.T) {
 	f := explain(t, compile(1, `In file included from /venv/site-packages/torch/all.h:2,
+                 from /home/me/.pyenv/include/python3.11/Python.h:5,
                  from /p/inc/mine.h:7,
                  from src/a.cc:1:
 /usr/include/c++/12/vector:9:1: error: no

@@ -33,3 +33,9 @@ func IsSystem(path string) bool {
 func IsPythonPackage(path string) bool {
 	return strings.Contains(path, "site-packages") || strings.Contains(path, "dist-packages")
 }
+
+// IsPythonHeader reports whether a path lies among an interpreter's own headers,
+// which pyenv, uv and conda install outside the system's folders.
+func IsPythonHeader(path string) bool {
+	return strings.Contains(strings.ReplaceAll(path, `\`, "/"), "/include/python3.")
+}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -137,6 +138,20 @@ def test_a_library_without_its_plain_name(project: Project) -> None:
     project.run("sh", "-c", output.rpartition("remedy: ")[2].splitlines()[0])
     project.saggar_run(PYTHON, "setup.py", "build_ext")
     assert project.results() == ["link a: ran"]
+
+
+def test_verify_and_bundle_after_a_setup_script(project: Project) -> None:
+    project.write({"a.c": module("a", before="const char *built = __TIME__;")})
+    project.setup("Extension('a', ['a.c'])", command="")
+    assert "build the extensions first" in project.run(project.program, "verify", code=1)
+    project.saggar_run(PYTHON, "setup.py", "build_ext")
+    listing = project.run(project.program, "bundle", "a.c", "-o", "bug.tar.gz")
+    assert re.findall(r"yours +(.*)", listing) == [str(project.folder / "a.c")]
+    findings = project.run(project.program, "verify", code=1)
+    assert re.search(r"Cause: build/temp\S+/a/a\.o\n.*\n  trigger  time", findings)
+
+    project.saggar_run(PYTHON, "setup.py", "build_ext", "--build-temp=build/temp.other")
+    assert "\n  build/temp.other/.saggar/" in project.run(project.program, "verify", code=1)
 
 
 def test_a_warning_about_a_module_gets_past_pip(project: Project) -> None:
