@@ -25,6 +25,19 @@ def _build(build_directory: str, verbose: bool, error_prefix: str) -> None:
         raise outcome.error(error_prefix)
 
 
+def _with_objects_apart(write: Callable[..., None]) -> Callable[..., None]:
+    """Wrap the writer of torch's manifest, in which a/x.cpp and b/x.cpp would share x.o."""
+
+    def write_apart(*args: Any, **kwargs: Any) -> None:
+        if objects := kwargs.get("objects"):
+            kwargs["objects"] = [
+                f"{i}.{name}" if name in objects[:i] else name for i, name in enumerate(objects)
+            ]
+        write(*args, **kwargs)
+
+    return write_apart
+
+
 class _Held:
     """Stands in for torch's lock, whose file outlives a killed build in older versions."""
 
@@ -73,6 +86,8 @@ def _rebound(function: Callable[..., Any]) -> Callable[..., Any]:
 
     namespace.update({name: copy(value) for name, value in namespace.items()})
     namespace.update(_run_ninja_build=_build, is_ninja_available=lambda: True, FileBaton=_Held)
+    if "_write_ninja_file" in namespace:
+        namespace["_write_ninja_file"] = _with_objects_apart(namespace["_write_ninja_file"])
     rebound: Callable[..., Any] = copy(function)
     return rebound
 

@@ -149,6 +149,13 @@ def test_a_killed_load_leaves_no_lock(project: Project, age: str) -> None:
     assert "42" in project.run(*command).splitlines()
 
 
+@both_versions
+def test_load_takes_sources_of_one_name(project: Project, age: str) -> None:
+    project.write({"a/x.cpp": module("x", "b()", "int b();"), "b/x.cpp": "int b() { return 7; }"})
+    script = "import saggar; print('=', saggar.load('x', ['a/x.cpp', 'b/x.cpp']).value)"
+    assert project.run(python_with_torch(age), "-c", script).endswith("= 7\n")
+
+
 def test_load_follows_system_headers_and_explains_failures(project: Project) -> None:
     script = """
         import inspect, pathlib, saggar
