@@ -1,7 +1,7 @@
 package remote
 
 import (
-	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -120,13 +120,6 @@ func (c Content) copyTo(w io.Writer) error {
 	return err
 }
 
-type appender []byte
-
-func (a *appender) Write(p []byte) (int, error) {
-	*a = append(*a, p...)
-	return len(p), nil
-}
-
 func (s *server) writeBatch(ctx context.Context, contents []Content) error {
 	if !s.noBatchWrites.Load() {
 		err := s.tryWriteBatch(ctx, contents)
@@ -147,10 +140,11 @@ func (s *server) tryWriteBatch(ctx context.Context, contents []Content) error {
 	batch := &api.BatchUpdateBlobsRequest{InstanceName: s.settings.Instance}
 	var size int64
 	for _, content := range contents {
-		data := make(appender, 0, content.Size)
-		if err := content.copyTo(&data); err != nil {
+		buffer := bytes.NewBuffer(make([]byte, 0, content.Size+bytes.MinRead))
+		if err := content.copyTo(buffer); err != nil {
 			return err
 		}
+		data := buffer.Bytes()
 		request := &api.BatchUpdateBlobsRequest_Request{Digest: toWire(content.Blob), Data: data}
 		if hasZstd(s.abilities.GetCacheCapabilities().GetSupportedBatchUpdateCompressors()) {
 			if packed := Compress(data); len(packed) < len(data) {
@@ -164,16 +158,14 @@ func (s *server) tryWriteBatch(ctx context.Context, contents []Content) error {
 		if err != nil {
 			return err
 		}
-		// Each succeeds or fails by itself, and only the failures are sent again.
+		// Each succeeds or fails by itself, and only the failures are sent again. Not
+		// every server says which blob an answer is about.
 		taken := map[string]bool{}
 		for _, response := range answer.GetResponses() {
 			refusal := status.ErrorProto(response.GetStatus())
 			taken[response.GetDigest().GetHash()], err = refusal == nil, cmp.Or(err, refusal)
 		}
 		batch.Requests = slices.DeleteFunc(batch.Requests, func(r *api.BatchUpdateBlobsRequest_Request) bool { return taken[r.GetDigest().GetHash()] })
-		if len(batch.Requests) > 0 && err == nil {
-			return status.Error(codes.Internal, "it left part of a batch unanswered")
-		}
 		return err
 	})
 }
@@ -214,27 +206,36 @@ type streamWriter struct {
 	name   string
 	offset int64
 	heard  func()
+	// held waits for more, since some servers want the last bytes marked as such.
+	held []byte
 }
 
-func (w *streamWriter) send(content Content, compressed bool) error {
-	buffer := bufio.NewWriterSize(w, chunkSize)
-	var err error
+func (w *streamWriter) send(content Content, compressed bool) (err error) {
 	if compressed {
-		packer := newCompressor(buffer)
+		packer := newCompressor(w)
 		err = cmp.Or(content.copyTo(packer), packer.Close())
 	} else {
-		// Hiding ReadFrom keeps the messages at their full size.
-		err = content.copyTo(struct{ io.Writer }{buffer})
+		err = content.copyTo(w)
 	}
-	if err = cmp.Or(err, buffer.Flush()); err != nil {
+	if err != nil {
 		return err
 	}
-	return w.stream.Send(&bytestream.WriteRequest{ResourceName: w.name, WriteOffset: w.offset, FinishWrite: true})
+	return w.flush(true)
 }
 
 func (w *streamWriter) Write(p []byte) (int, error) {
-	err := w.stream.Send(&bytestream.WriteRequest{ResourceName: w.name, WriteOffset: w.offset, Data: slices.Clone(p)})
-	w.name, w.offset = "", w.offset+int64(len(p))
+	if len(w.held) >= chunkSize && len(p) > 0 {
+		if err := w.flush(false); err != nil {
+			return 0, err
+		}
+	}
+	w.held = append(w.held, p...)
+	return len(p), nil
+}
+
+func (w *streamWriter) flush(last bool) error {
+	err := w.stream.Send(&bytestream.WriteRequest{ResourceName: w.name, WriteOffset: w.offset, Data: w.held, FinishWrite: last})
+	w.name, w.offset, w.held = "", w.offset+int64(len(w.held)), make([]byte, 0, chunkSize)
 	w.heard()
-	return len(p), err
+	return err
 }
