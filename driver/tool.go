@@ -1,5 +1,10 @@
 package driver
 
+import (
+	"strconv"
+	"strings"
+)
+
 // IdentifyRequest asks what a program is.
 type IdentifyRequest struct {
 	// Path is absolute, with symlinks unresolved: many tools act on the name
@@ -41,6 +46,16 @@ type Tool struct {
 	Details map[string]string
 }
 
+// AtLeast reports whether the tool is the given release, or a later one. What is
+// not a number counts as 0: the oldest version, which gets no favours.
+func (t Tool) AtLeast(major, minor int) bool {
+	first, rest, _ := strings.Cut(t.Version, ".")
+	second, _, _ := strings.Cut(rest, ".")
+	hasMajor, _ := strconv.Atoi(first)
+	hasMinor, _ := strconv.Atoi(second)
+	return hasMajor > major || hasMajor == major && hasMinor >= minor
+}
+
 // Program is a sub-program of a tool.
 type Program struct {
 	// Name is what the tool calls it: "as", "cc1plus".
@@ -54,12 +69,21 @@ type Program struct {
 }
 
 // Variables names the environment variables that reach a tool. A name that
-// ends in * stands for every variable with that prefix. The locale, the
-// temporary folder and the jobserver's are always passed; all others are
-// withheld.
+// ends in * stands for every variable with that prefix. A step also gets those of
+// AlwaysPassed and a temporary folder; all others are withheld.
 type Variables struct {
 	// Keyed variables affect the output, and are part of the cache key.
 	Keyed []string
 	// Passed variables are needed but do not affect the output.
 	Passed []string
+}
+
+// AlwaysPassed names the variables that reach every tool without being keyed, so
+// that a build under sudo or from an IDE recompiles nothing.
+func AlwaysPassed() []string {
+	return []string{
+		"LANG", "LANGUAGE", "LC_*", "MAKEFLAGS", "CARGO_MAKEFLAGS",
+		// Windows programs do not start without these.
+		"SystemRoot", "SystemDrive", "windir", "ComSpec", "PATHEXT",
+	}
 }

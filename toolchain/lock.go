@@ -1,7 +1,6 @@
 package toolchain
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
 
 // LockName is the name of the file that pins a project's tools.
@@ -64,7 +65,7 @@ func readLock(path string) (*Lock, error) {
 		return nil, err
 	}
 	lock := &Lock{Path: path}
-	err = toml.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), lock)
+	err = toml.Unmarshal(plaintext.ToUTF8(data), lock)
 	var syntax *toml.DecodeError
 	switch {
 	case errors.As(err, &syntax):

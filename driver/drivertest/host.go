@@ -150,7 +150,7 @@ func pin(tool driver.Tool, plan driver.Plan, caller []string) []string {
 			folders = append(folders, filepath.Dir(program.Path))
 		}
 	}
-	always := []string{"LANG", "LC_*", "PWD", "TMPDIR", "TMP", "TEMP", "SystemRoot"}
+	always := append(driver.AlwaysPassed(), "PWD", "TMPDIR", "TMP", "TEMP")
 	env := toolchain.Setenv(
 		[]string{"PATH=" + strings.Join(folders, string(filepath.ListSeparator))},
 		toolchain.Select(caller, slices.Concat(always, tool.Variables.Keyed, tool.Variables.Passed))...)

@@ -14,10 +14,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/saggar-build/saggar/internal/damage"
 	"github.com/saggar-build/saggar/internal/digest"
 	"github.com/saggar-build/saggar/internal/disk"
 	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/testtool"
 )
 
 func must[T any](value T, err error) T {
@@ -150,7 +150,7 @@ func TestDamagedBlobIsDroppedAndLeavesTheOutput(t *testing.T) {
 	output := writeFile(t, filepath.Join(dir, "output"), []byte("old"))
 	for _, content := range contents() {
 		blob := must(c.PutBytes(content))
-		for spoiled := range damage.Of(content) {
+		for spoiled := range testtool.Damaged(content) {
 			path := writeFile(t, c.path(blob.Digest, blobKind), spoiled)
 			if err := c.Restore(blob, output, false); !errors.Is(err, ErrMissing) {
 				t.Fatalf("restoring %d damaged bytes: %v", len(spoiled), err)
@@ -179,7 +179,7 @@ func TestDamagedEntryMissesAndIsReplaced(t *testing.T) {
 	} {
 		path := c.path(key("a"), k)
 		anothers := must(os.ReadFile(c.path(key("b"), k)))
-		for _, spoiled := range append(slices.Collect(damage.Of(must(os.ReadFile(path)))), anothers) {
+		for _, spoiled := range append(slices.Collect(testtool.Damaged(must(os.ReadFile(path)))), anothers) {
 			if writeFile(t, path, spoiled); found() {
 				t.Fatalf("%c: %q passed", k, spoiled)
 			}

@@ -6,7 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/saggar-build/saggar/internal/damage"
+	"github.com/saggar-build/saggar/internal/testtool"
 )
 
 func TestValuesComeBackAndTruncationShows(t *testing.T) {
@@ -40,7 +40,7 @@ func TestFrameRevealsDamage(t *testing.T) {
 	if payload, rest, ok := CutFrame(e.Data); !ok || string(payload) != "payload" || len(rest) > 0 {
 		t.Fatalf("got %q, %q, %v", payload, rest, ok)
 	}
-	for spoiled := range damage.Of(e.Data) {
+	for spoiled := range testtool.Damaged(e.Data) {
 		if _, _, ok := CutFrame(spoiled); ok != bytes.HasPrefix(spoiled, e.Data) {
 			t.Errorf("%q: ok is %v", spoiled, ok)
 		}

@@ -121,7 +121,7 @@ func (s side) words() []string {
 
 // variables leaves out those that never make a step run or miss.
 func (s side) variables() map[string]string {
-	unkeyed := toolchain.Select(s.Env, []string{"LANG", "LANGUAGE", "LC_*", "TMPDIR", "TMP", "TEMP", "MAKEFLAGS", "CARGO_MAKEFLAGS"})
+	unkeyed := toolchain.Select(s.Env, append(driver.AlwaysPassed(), "TMPDIR", "TMP", "TEMP"))
 	variables := map[string]string{}
 	for _, entry := range s.Env {
 		if name, value, _ := strings.Cut(entry, "="); !slices.Contains(unkeyed, entry) {

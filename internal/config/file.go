@@ -2,19 +2,18 @@ package config
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/saggar-build/saggar/internal/spell"
+	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
 
 // maxFileSize also bounds how deeply a file can nest.
@@ -34,7 +33,7 @@ func (s *Settings) readFile(path string, byUser bool) error {
 	if err != nil {
 		return err
 	}
-	data = toUTF8(data)
+	data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(plaintext.ToUTF8(data))))
 
 	// The decoder checks the document, and the parser knows where each key is.
 	var document map[string]any
@@ -114,33 +113,4 @@ func valueOf(decoded any) (value, error) {
 		return v, nil
 	}
 	return value{text: strings.TrimSpace(fmt.Sprint(decoded))}, nil
-}
-
-// toUTF8 undoes what editors do to a file: a byte-order mark, UTF-16, Latin-1,
-// and other systems' line ends.
-func toUTF8(data []byte) []byte {
-	var order binary.ByteOrder
-	switch {
-	case bytes.HasPrefix(data, []byte("\xff\xfe")):
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte("\xfe\xff")):
-		order = binary.BigEndian
-	}
-	if order != nil {
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		data = []byte(string(utf16.Decode(units)))
-	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	if !utf8.Valid(data) {
-		var text []byte
-		for _, latin1 := range data {
-			text = utf8.AppendRune(text, rune(latin1))
-		}
-		data = text
-	}
-	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-	return bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/saggar-build/saggar/internal/damage"
 	"github.com/saggar-build/saggar/internal/testtool"
 )
 
@@ -74,7 +73,7 @@ func TestArchive(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	for spoiled := range damage.Of(a) {
+	for spoiled := range testtool.Damaged(a) {
 		if Bytes(a, spoiled).Summary == "" {
 			t.Error("a damaged archive has no summary")
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/saggar-build/saggar/internal/action"
 	"github.com/saggar-build/saggar/internal/schedule"
+	"github.com/saggar-build/saggar/toolchain/depfile"
 )
 
 func systemTools() []tool {
@@ -59,7 +60,7 @@ func runMSVC(s *session) error {
 		prefix, _ := s.option("p")
 		includes, rest, err := schedule.SplitIncludes(output, prefix)
 		if err == nil {
-			err = writeDepfile(object, includes)
+			err = os.WriteFile(object+".d", depfile.Format(object, includes), 0o666)
 		}
 		if err != nil {
 			// Without its depfile the object would look up to date for ever.
@@ -96,14 +97,4 @@ func adoptEnvironment(path string) ([]string, error) {
 		env = append(env, variable)
 	}
 	return env, nil
-}
-
-func writeDepfile(object string, includes []string) error {
-	escape := strings.NewReplacer(" ", `\ `, "#", `\#`, "$", "$$")
-	var text strings.Builder
-	text.WriteString(escape.Replace(object) + ":")
-	for _, include := range includes {
-		text.WriteString(" \\\n  " + escape.Replace(include))
-	}
-	return os.WriteFile(object+".d", []byte(text.String()+"\n"), 0o666)
 }

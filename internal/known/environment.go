@@ -10,14 +10,6 @@ import (
 	"github.com/saggar-build/saggar/toolchain"
 )
 
-// alwaysPassed reach every known step without being keyed, so that a build
-// under sudo or from an IDE recompiles nothing.
-var alwaysPassed = []string{
-	"LANG", "LANGUAGE", "LC_*", "MAKEFLAGS", "CARGO_MAKEFLAGS",
-	// Windows programs do not start without these.
-	"SystemRoot", "SystemDrive", "windir", "ComSpec", "PATHEXT",
-}
-
 // NoBytecode keeps Python from writing its own cache, which would be an
 // undeclared output of every generator that imports a module.
 const NoBytecode = "PYTHONDONTWRITEBYTECODE=1"
@@ -35,7 +27,7 @@ type environment struct {
 func (w *work) pin() environment {
 	caller := w.callerEnv()
 	names := slices.Concat(w.engine.Settings.PassEnv, w.expanded)
-	passed := slices.Clone(alwaysPassed)
+	passed := driver.AlwaysPassed()
 	var needed, planned []string
 	for i, c := range w.calls {
 		names = append(names, c.tool.Variables.Keyed...)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/saggar-build/saggar/internal/damage"
+	"github.com/saggar-build/saggar/internal/testtool"
 )
 
 func TestExport(t *testing.T) {
@@ -41,7 +41,7 @@ func TestExport(t *testing.T) {
 	if len(steps) != 2 || steps[1].ID != r.ID+".1.1" || steps[1].Command != "cc -DX={masked:API_TOKEN}" || back.Counts.Ran != 2 || !back.Finished {
 		t.Errorf("read back %+v with %+v", back.Build, steps)
 	}
-	for spoiled := range damage.Of(data) {
+	for spoiled := range testtool.Damaged(data) {
 		if _, err := parseExport(spoiled); err == nil {
 			t.Errorf("a damaged export was read: %q", spoiled)
 		}

@@ -18,10 +18,10 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
-	"github.com/saggar-build/saggar/internal/damage"
 	"github.com/saggar-build/saggar/internal/digest"
 	"github.com/saggar-build/saggar/internal/disk"
 	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/testtool"
 )
 
 func must[T any](value T, err error) T {
@@ -161,7 +161,7 @@ func TestDamageLosesOnlyLaterSteps(t *testing.T) {
 	id := write(home, Build{}, want...)
 	path := partPath(home, id, 0)
 	survivors := map[int]bool{}
-	for spoiled := range damage.Of(must(os.ReadFile(path))) {
+	for spoiled := range testtool.Damaged(must(os.ReadFile(path))) {
 		must(0, os.WriteFile(path, spoiled, 0o600))
 		r, err := Open(home, id)
 		if listed := len(builds(home)) == 1; listed != (err == nil) {

@@ -1,5 +1,5 @@
-// Package testtool finds the outside tools that tests need: first in the
-// virtual environment that `make test` installs, then on PATH.
+// Package testtool is what tests share. It spoils stored files, and finds outside
+// tools: first in the virtual environment that `make test` installs, then on PATH.
 //
 // A missing tool skips its test, and is named in the file that
 // SAGGAR_TEST_SKIPS names. With SAGGAR_TEST_STRICT set, it fails the test.

@@ -15,9 +15,9 @@ import (
 
 	"github.com/saggar-build/saggar/internal/cache"
 	"github.com/saggar-build/saggar/internal/config"
-	"github.com/saggar-build/saggar/internal/damage"
 	"github.com/saggar-build/saggar/internal/disk"
 	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/testtool"
 )
 
 const blobSize = 100 << 10
@@ -118,7 +118,7 @@ func TestDamagedLedgerCostsNothingStored(t *testing.T) {
 	settings := config.Settings{Home: t.TempDir(), CacheSize: 1 << 30}
 	store(settings, 0)
 	path := ledgerPath(settings.Home)
-	for spoiled := range damage.Of(must(os.ReadFile(path))) {
+	for spoiled := range testtool.Damaged(must(os.ReadFile(path))) {
 		must(0, os.WriteFile(path, spoiled, 0o600))
 		must(0, AfterBuild(settings, disk.Growth{Added: 1}))
 		if usage := must(Measure(settings)); usage.Blobs != 1 || usage.Limit != settings.CacheSize || !readLedger(settings.Home).trusted() {

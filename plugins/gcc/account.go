@@ -68,8 +68,8 @@ func (run *finishedRun) accountPrograms() {
 		if program.Path == run.tool.Path {
 			continue
 		}
-		question := []string{"libraries", program.Path, fileState(program.Path), toolchain.Getenv(run.Env, "LD_LIBRARY_PATH")}
-		libraries, _ := remember(run.driver, question, func() ([]string, error) {
+		question := []string{program.Path, fileState(program.Path), toolchain.Getenv(run.Env, "LD_LIBRARY_PATH")}
+		libraries, _ := run.driver.libraries.Get(question, func() ([]string, error) {
 			return toolchain.SharedLibraries(run.Env, program.Path), nil
 		})
 		run.account.Reads = append(run.account.Reads, libraries...)

@@ -23,7 +23,7 @@ const (
 func restoreChains(tool driver.Tool, printed string, chains map[int][]string) (string, bool) {
 	const gccWithShortChains = 12
 	lines := slices.Collect(strings.Lines(printed))
-	if tool.Family == familyGCC && majorVersion(tool) < gccWithShortChains {
+	if tool.Family == familyGCC && !tool.AtLeast(gccWithShortChains, 0) {
 		return printed, true
 	}
 	var out strings.Builder

@@ -52,7 +52,7 @@ func (run *finishedRun) fixedByEpoch(macro string) bool {
 // the source may use although the compile does not read them.
 func (run *finishedRun) precompiledMentions(ctx context.Context, path string) ([]include.ClockUse, error) {
 	path = run.abs(path)
-	return remember(run.driver, []string{"clock", path, fileState(path)}, func() ([]include.ClockUse, error) {
+	return run.driver.clockUses.Get([]string{path, fileState(path)}, func() ([]include.ClockUse, error) {
 		headers, err := run.listHeaders(ctx, run.sources[0])
 		return run.driver.scanner.Clock(run.Dir, headers, nil), err
 	})

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
 
 // The limits on what is kept of one command's output.
@@ -21,13 +22,12 @@ const (
 )
 
 type patterns struct {
-	colour, located, included, context, tool, linkerPlace, definedAt, code, excerpt *regexp.Regexp
+	located, included, context, tool, linkerPlace, definedAt, code, excerpt *regexp.Regexp
 }
 
 var compiledPatterns = sync.OnceValue(func() *patterns {
 	const place = `((?:[A-Za-z]:)?[^:]+):(\d+)(?::(\d+))?`
 	return &patterns{
-		colour:      regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]|\x1b\]8;[^\a\x1b]*(?:\a|\x1b\\)`),
 		located:     regexp.MustCompile(`^` + place + `: (fatal error|error|Error|Fatal error|warning|Warning|note|remark|internal compiler error|sorry, unimplemented): (.*)`),
 		included:    regexp.MustCompile(`^(?:In file included| +) from ` + place + `[:,]$`),
 		context:     regexp.MustCompile(`^(?:` + place + `:   +\S|    inlined from .* at ` + place + `[:,]$)`),
@@ -45,10 +45,7 @@ func (*gccDriver) Diagnose(_ context.Context, req driver.DiagnoseRequest) ([]dri
 	var lines []string
 	for line := range strings.Lines(string(req.Output)) {
 		line = strings.TrimRight(line[:min(len(line), maxLineLength)], "\r\n")
-		if strings.Contains(line, "\x1b") {
-			line = r.colour.ReplaceAllString(line, "")
-		}
-		lines = append(lines, line)
+		lines = append(lines, plaintext.Uncoloured(line))
 	}
 	for len(lines) > 0 {
 		lines = lines[r.read(lines):]

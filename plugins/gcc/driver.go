@@ -4,11 +4,7 @@ package gcc
 import (
 	"context"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
-
-	"golang.org/x/sync/singleflight"
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/toolchain"
@@ -39,10 +35,10 @@ const (
 
 type gccDriver struct {
 	scanner include.Scanner
-	// answers holds what probes have found, and asking merges the probes that
-	// parallel steps start together.
-	answers sync.Map
-	asking  singleflight.Group
+	// These hold what probes have found.
+	answers   toolchain.Memo[string]
+	libraries toolchain.Memo[[]string]
+	clockUses toolchain.Memo[[]include.ClockUse]
 }
 
 // New returns the driver. It has every optional capability but driver.Checker.
@@ -57,28 +53,11 @@ func (*gccDriver) Describe(context.Context) (driver.Info, error) {
 	return info, nil
 }
 
-// remember returns the answer to a question, and asks only the first time that
-// it gets one.
-func remember[T any](d *gccDriver, question []string, ask func() (T, error)) (T, error) {
-	key := strings.Join(question, "\x00")
-	if answer, ok := d.answers.Load(key); ok {
-		return answer.(T), nil
-	}
-	answer, err, _ := d.asking.Do(key, func() (any, error) {
-		answer, err := ask()
-		if err == nil {
-			d.answers.Store(key, answer)
-		}
-		return answer, err
-	})
-	return answer.(T), err
-}
-
 // probe asks a compiler about itself. state is whatever else the answer depends
 // on, besides the tool, the folder and the keyed variables.
 func (d *gccDriver) probe(ctx context.Context, tool driver.Tool, cmd driver.Command, state string, args ...string) (string, error) {
 	question := slices.Concat([]string{tool.Path, tool.Report, cmd.Dir, state}, args, toolchain.Select(cmd.Env, tool.Variables.Keyed))
-	return remember(d, question, func() (string, error) {
+	return d.answers.Get(question, func() (string, error) {
 		output, err := toolchain.Probe(ctx, cmd.Dir, cmd.Env, slices.Concat([]string{tool.Path}, args)...)
 		return strings.ReplaceAll(string(output), "\r\n", "\n"), err
 	})
@@ -88,19 +67,13 @@ func isArchiver(tool driver.Tool) bool {
 	return tool.Family == familyAr || tool.Family == familyRanlib
 }
 
-func majorVersion(tool driver.Tool) int {
-	major, _, _ := strings.Cut(tool.Version, ".")
-	number, _ := strconv.Atoi(major)
-	return number
-}
-
 // atLeast reports whether a compiler is the given release of its family, or a
 // later one.
 func atLeast(tool driver.Tool, gcc, clang int) bool {
 	if tool.Family == familyClang {
-		return majorVersion(tool) >= clang
+		return tool.AtLeast(clang, 0)
 	}
-	return majorVersion(tool) >= gcc
+	return tool.AtLeast(gcc, 0)
 }
 
 func targetsApple(tool driver.Tool) bool {

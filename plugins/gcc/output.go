@@ -105,7 +105,7 @@ func (inv *invocation) addAuxiliaryOutputs() {
 
 // temporaries lists what -save-temps keeps of a compile, where that is known.
 func (inv *invocation) temporaries(flag string) []string {
-	if inv.stage != "-c" || inv.tool.Family != familyGCC || majorVersion(inv.tool) < 11 || strings.HasSuffix(flag, "=cwd") {
+	if inv.stage != "-c" || inv.tool.Family != familyGCC || !inv.tool.AtLeast(11, 0) || strings.HasSuffix(flag, "=cwd") {
 		return nil
 	}
 	assembly := withSuffix(inv.output, ".s")

@@ -37,7 +37,7 @@ func planArchive(req driver.AnalyzeRequest, command commandLine) (driver.Plan, e
 	if line.has("def") {
 		plan.Outputs = append(plan.Outputs, sideOutput(withExtension(library, ".exp")))
 	}
-	if !line.has("brepro") && atLeast(req.Tool, 14, 0) {
+	if !line.has("brepro") && req.Tool.AtLeast(14, 0) {
 		plan.Args = append(slices.Clip(plan.Args), "/Brepro")
 	}
 	return plan, nil

@@ -35,7 +35,7 @@ func newCompileJob(tool driver.Tool, command driver.Command, args []string) (com
 		return job, fmt.Errorf("the command has %d sources", len(sources))
 	case toolchain.Getenv(command.Env, "CCC_OVERRIDE_OPTIONS") != "" && tool.Family == clangCL:
 		return job, errors.New("CCC_OVERRIDE_OPTIONS edits the command")
-	case tool.Family == clangCL && !atLeast(tool, 19, 0) && strings.Contains(line.last(roleObject).name+line.last(rolePCHFile).name, ":"):
+	case tool.Family == clangCL && !tool.AtLeast(19, 0) && strings.Contains(line.last(roleObject).name+line.last(rolePCHFile).name, ":"):
 		return job, errors.New("this clang-cl takes the colon of /Fo: for a part of the name")
 	}
 	job.source = sources[0].value

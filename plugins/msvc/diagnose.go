@@ -10,16 +10,16 @@ import (
 	"unicode/utf8"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
 
 // patterns match the lines of the tools' output.
 type patterns struct {
-	colour, coded, worded, place, includedFrom, referencedBy, flag, caret, chainNote *regexp.Regexp
+	coded, worded, place, includedFrom, referencedBy, flag, caret, chainNote *regexp.Regexp
 }
 
 var messagePatterns = sync.OnceValue(func() patterns {
 	return patterns{
-		colour: regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`),
 		// Microsoft's tools translate every word, so only the code is relied on.
 		coded:        regexp.MustCompile(`^(\S.*?)[ \x{a0}]?: ([^:]*?) ?\b(C\d{4,5}|D\d{4}|LNK\d{4})[ \x{a0}]?: ?(.*)$`),
 		worded:       regexp.MustCompile(`^(?:(\S.*?) ?: )??(fatal error|error|warning|note|message): (.*)$`),
@@ -51,7 +51,7 @@ func (*msvc) Diagnose(_ context.Context, req driver.DiagnoseRequest) ([]driver.D
 		text = strings.ToValidUTF8(fromConsole(req.Output), "?")
 	}
 	r := reading{patterns: messagePatterns(), excerptAt: -1}
-	lines := strings.Split(r.colour.ReplaceAllString(strings.ReplaceAll(text, "\r", ""), ""), "\n")
+	lines := strings.Split(plaintext.Uncoloured(strings.ReplaceAll(text, "\r", "")), "\n")
 	for i, line := range lines {
 		if i == r.excerptAt && i+1 < len(lines) && r.caret.MatchString(lines[i+1]) {
 			r.found[len(r.found)-1].Excerpt = []string{line, lines[i+1]}

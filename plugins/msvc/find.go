@@ -10,6 +10,7 @@ import (
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/toolchain"
+	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
 
 // Find prefers the compilers that CC and CXX name, then the cl of a developer
@@ -73,7 +74,7 @@ func installedCompilers(ctx context.Context, env []string) []string {
 	machine := map[string]string{"amd64": "x64", "386": "x86", "arm64": "arm64"}[runtime.GOARCH]
 	var compilers []string
 	for line := range strings.Lines(string(output)) {
-		vc := filepath.Join(strings.TrimSpace(strings.TrimPrefix(line, utf8Mark)), "VC")
+		vc := filepath.Join(strings.TrimSpace(strings.TrimPrefix(line, plaintext.Mark)), "VC")
 		// An installation without the C++ tools has no such file.
 		if version, err := os.ReadFile(filepath.Join(vc, "Auxiliary", "Build", "Microsoft.VCToolsVersion.default.txt")); err == nil {
 			compilers = append(compilers, filepath.Join(vc, "Tools", "MSVC", strings.TrimSpace(decode(cl, version)), "bin", "Host"+machine, machine, "cl.exe"))

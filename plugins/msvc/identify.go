@@ -165,7 +165,7 @@ func describeLLVM(tool *driver.Tool, binary string, env []string) {
 			addProgram(tool, cl, env)
 		}
 	case lldLink:
-		if atLeast(*tool, 17, 0) {
+		if tool.AtLeast(17, 0) {
 			root := filepath.Dir(bin)
 			dirs := slices.Concat([]string{filepath.Join(root, "lib")}, subfolders(root, "lib/clang/*/lib"), subfolders(root, "lib/clang/*/lib/*"))
 			tool.Details = map[string]string{ownLibraryDirs: strings.Join(dirs, string(os.PathListSeparator))}

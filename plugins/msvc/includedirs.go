@@ -66,7 +66,7 @@ func (d *msvc) frontEnd(ctx context.Context, j compileJob, options compileLine) 
 	args := slices.Concat([]string{j.tool.Path, "-###", "/c", "/TC"}, options.words(), []string{"-"})
 	env := probeEnv(j.command.Env)
 	variables := toolchain.Select(env, append(j.values(roleExternalVariable), j.tool.Variables.Keyed...))
-	return d.frontEnds.get(slices.Concat([]string{j.command.Dir}, args, variables), func() ([]string, error) {
+	return d.frontEnds.Get(slices.Concat([]string{j.command.Dir}, args, variables), func() ([]string, error) {
 		output, err := toolchain.Probe(ctx, j.command.Dir, env, args...)
 		if err != nil {
 			return nil, err

@@ -83,9 +83,9 @@ func (j linkJob) stampsTime() bool {
 	}
 	if j.tool.Family == lldLink {
 		// From version 18 the variable sets the time.
-		return !atLeast(j.tool, 18, 0) || toolchain.Getenv(j.command.Env, "SOURCE_DATE_EPOCH") == ""
+		return !j.tool.AtLeast(18, 0) || toolchain.Getenv(j.command.Env, "SOURCE_DATE_EPOCH") == ""
 	}
-	return atLeast(j.tool, 14, 0) && j.keepsState() == ""
+	return j.tool.AtLeast(14, 0) && j.keepsState() == ""
 }
 
 // keepsState says why link.exe's output depends on its own earlier runs, or on

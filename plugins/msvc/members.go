@@ -1,32 +1,19 @@
 package msvc
 
 import (
-	"bytes"
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 
 	"github.com/saggar-build/saggar/toolchain"
-)
-
-// The layout of libraries.
-const (
-	libraryMark      = "!<arch>\n"
-	thinLibraryMark  = "!<thin>\n"
-	memberHeaderSize = 60
+	"github.com/saggar-build/saggar/toolchain/archive"
 )
 
 // scanMembers visits an object, or each member of a library.
 func scanMembers(path string, visit func(member)) error {
 	return withFile(path, func(file *io.SectionReader) error {
-		mark, err := readAt(file, 0, int64(len(libraryMark)))
-		if err != nil {
-			return err
-		}
-		if string(mark) == libraryMark || string(mark) == thinLibraryMark {
-			return scanLibrary(file, filepath.Dir(path), string(mark) == thinLibraryMark, visit)
+		if archive.Is(file) {
+			return scanLibrary(file, filepath.Dir(path), visit)
 		}
 		m, err := readObject(file)
 		visit(m)
@@ -34,42 +21,23 @@ func scanMembers(path string, visit func(member)) error {
 	})
 }
 
-func scanLibrary(file *io.SectionReader, dir string, thin bool, visit func(member)) error {
-	var longNames []byte
-	for offset := int64(len(libraryMark)); offset < file.Size(); offset += offset % 2 {
-		header, err := readAt(file, offset, memberHeaderSize)
-		if err != nil {
-			return err
-		}
-		offset += memberHeaderSize
-		name := strings.TrimSpace(string(header[:16]))
-		size, err := strconv.ParseInt(strings.TrimSpace(string(header[48:58])), 10, 64)
-		if err != nil || size < 0 {
-			return errDamaged
-		}
+func scanLibrary(file *io.SectionReader, dir string, visit func(member)) error {
+	for entry, err := range archive.Members(file) {
 		var m member
 		switch {
-		case name == "/" || name == "/SYM64/" || strings.HasPrefix(name, "/<"):
-			offset += size
+		case err != nil || entry.Nested:
+			return errDamaged
+		case entry.Index:
 			continue
-		case name == "//":
-			if longNames, err = readAt(file, offset, size); err != nil {
-				return err
-			}
-			offset += size
-			continue
-		case thin:
-			path := toolchain.Abs(dir, memberName(name, longNames))
+		case entry.Content == nil:
+			path := toolchain.Abs(dir, entry.Name)
 			err = withFile(path, func(object *io.SectionReader) (err error) {
 				m, err = readObject(object)
 				return err
 			})
 			m.file = path
-		case size > file.Size()-offset:
-			return errDamaged
 		default:
-			m, err = readObject(io.NewSectionReader(file, offset, size))
-			offset += size
+			m, err = readObject(entry.Content)
 		}
 		if err != nil {
 			return err
@@ -78,18 +46,6 @@ func scanLibrary(file *io.SectionReader, dir string, thin bool, visit func(membe
 		visit(m)
 	}
 	return nil
-}
-
-// memberName resolves a name of the form /OFFSET in the table of long names.
-func memberName(name string, longNames []byte) string {
-	if at, err := strconv.ParseUint(strings.TrimPrefix(name, "/"), 10, 31); err == nil && int(at) < len(longNames) {
-		long := longNames[at:]
-		if end := bytes.IndexAny(long, "\n\x00"); end >= 0 {
-			long = long[:end]
-		}
-		name = string(long)
-	}
-	return strings.TrimSuffix(name, "/")
 }
 
 func withFile(path string, read func(*io.SectionReader) error) error {

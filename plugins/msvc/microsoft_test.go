@@ -68,6 +68,14 @@ func TestWhatIsNotUnderstoodIsOpaque(t *testing.T) {
 	}
 }
 
+// Saggar would take from the tool whatever it read from a pipe or a terminal.
+func TestAResponseFileThatIsADeviceIsLeftToTheTool(t *testing.T) {
+	plan, err := msvc.New().Analyze(t.Context(), request(t.TempDir(), "cl /c a.c @"+os.DevNull))
+	if err != nil || !strings.Contains(plan.Opaque, "response file") {
+		t.Errorf("got %+v, %v", plan, err)
+	}
+}
+
 func account(t *testing.T, dir, line string) driver.Account {
 	t.Helper()
 	req := request(dir, line)

@@ -6,8 +6,6 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"strconv"
-	"strings"
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/toolchain"
@@ -33,11 +31,11 @@ const (
 
 type msvc struct {
 	// prompts holds the variables of developer prompts, by script and arguments.
-	prompts memo[[]string]
+	prompts toolchain.Memo[[]string]
 	// prefixes holds how compilers start a /showIncludes line.
-	prefixes memo[string]
+	prefixes toolchain.Memo[string]
 	// frontEnds holds the arguments that clang-cl gives its front end.
-	frontEnds memo[[]string]
+	frontEnds toolchain.Memo[[]string]
 	scanner   include.Scanner
 }
 
@@ -117,16 +115,6 @@ func kindOf(family string, args []string) driver.Kind {
 
 func isLLVM(family string) bool {
 	return family == clangCL || family == lldLink || family == llvmLib
-}
-
-// atLeast compares the first two numbers of a tool's version.
-func atLeast(tool driver.Tool, major, minor int) bool {
-	first, rest, _ := strings.Cut(tool.Version, ".")
-	second, _, _ := strings.Cut(rest, ".")
-	// What is not a number counts as 0: the oldest version, which gets no favours.
-	hasMajor, _ := strconv.Atoi(first)
-	hasMinor, _ := strconv.Atoi(second)
-	return hasMajor > major || hasMajor == major && hasMinor >= minor
 }
 
 func unknownOption(arg string) error {

@@ -3,7 +3,6 @@ package msvc
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -20,8 +19,8 @@ const (
 	longestCommand = 32000
 
 	// The most response files, and bytes in each, that a command may have.
-	mostResponseFiles   = 64
-	largestResponseFile = 64 << 20
+	maxResponseFiles = 64
+	maxResponseBytes = 64 << 20
 )
 
 // commandLine is every argument that a tool sees, its own name apart.
@@ -67,8 +66,8 @@ func (l *commandLine) add(family, dir string, args []string) error {
 			l.args = append(l.args, arg)
 			continue
 		}
-		if len(l.responseFiles) == mostResponseFiles {
-			return fmt.Errorf("the command has more than %d response files", mostResponseFiles)
+		if len(l.responseFiles) == maxResponseFiles {
+			return fmt.Errorf("the command has more than %d response files", maxResponseFiles)
 		}
 		l.responseFiles = append(l.responseFiles, path)
 		content, err := readResponseFile(family, toolchain.Abs(dir, path))
@@ -83,17 +82,9 @@ func (l *commandLine) add(family, dir string, args []string) error {
 }
 
 func readResponseFile(family, path string) ([]string, error) {
-	file, err := os.Open(path)
+	content, err := toolchain.ReadFile(path, maxResponseBytes)
 	if err != nil {
 		return nil, err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, largestResponseFile+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(content) > largestResponseFile {
-		return nil, fmt.Errorf("%s is larger than %d MiB", path, largestResponseFile>>20)
 	}
 	var args []string
 	// An argument, quoted or not, ends with its line.

@@ -22,7 +22,7 @@ func (d *msvc) includePrefix(ctx context.Context, tool driver.Tool, env []string
 	if tool.Family == clangCL {
 		return depfile.EnglishPrefix, nil
 	}
-	return d.prefixes.get([]string{tool.Path, toolchain.Getenv(env, "VSLANG")}, func() (string, error) {
+	return d.prefixes.Get([]string{tool.Path, toolchain.Getenv(env, "VSLANG")}, func() (string, error) {
 		return probePrefix(ctx, tool.Path, env)
 	})
 }

@@ -68,7 +68,7 @@ func spellCompile(req driver.SpellRequest) (driver.Spelling, error) {
 	case len(req.SystemDirs) == 0:
 	case req.Tool.Family == clangCL:
 		args = append(args, prefixed("/imsvc", req.SystemDirs)...)
-	case atLeast(req.Tool, 19, 29):
+	case req.Tool.AtLeast(19, 29):
 		args = append(append(args, "/external:W0"), prefixed("/external:I", req.SystemDirs)...)
 	default:
 		args = append(args, prefixed("/I", req.SystemDirs)...)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/saggar-build/saggar/toolchain"
+	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
 
 // prompt is the developer command prompt that goes with a tool.
@@ -43,7 +44,7 @@ func promptOf(path string) (prompt, bool) {
 // enter runs a prompt's script, which takes seconds, once for all its tools. It
 // returns the variables that they need.
 func (d *msvc) enter(ctx context.Context, p prompt, env []string) ([]string, error) {
-	return d.prompts.get([]string{p.script, p.machines, p.version}, func() ([]string, error) {
+	return d.prompts.Get([]string{p.script, p.machines, p.version}, func() ([]string, error) {
 		system := filepath.Join(toolchain.Getenv(env, "SystemRoot"), "System32")
 		// With only the system on PATH, the answer owes nothing to the caller.
 		env := toolchain.Setenv(env, "PATH="+system, "VSCMD_SKIP_SENDTELEMETRY=1")
@@ -56,7 +57,7 @@ func (d *msvc) enter(ctx context.Context, p prompt, env []string) ([]string, err
 		}
 		text := fromConsole(output)
 		if bytes.IndexByte(output, 0) >= 0 {
-			text = fromUTF16(output, binary.LittleEndian)
+			text = plaintext.FromUTF16(output, binary.LittleEndian)
 		}
 		all := strings.FieldsFunc(text, func(r rune) bool { return r == '\r' || r == '\n' })
 		needed := toolchain.Select(all, []string{"PATH", "INCLUDE", "EXTERNAL_INCLUDE", "LIB", "LIBPATH"})

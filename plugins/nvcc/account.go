@@ -134,13 +134,8 @@ func writeHeaderUnion(scratch string, headers []string) error {
 	if err != nil {
 		return err
 	}
-	escape := strings.NewReplacer(" ", `\ `, "#", `\#`, "$", "$$")
-	rule := []string{"object:"}
-	for _, header := range sortedSet(slices.Concat(headers, last.Inputs)) {
-		// This one is large, and is only the preprocessed source again.
-		if !strings.HasSuffix(header, ".cudafe1.cpp") {
-			rule = append(rule, escape.Replace(header))
-		}
-	}
-	return os.WriteFile(headerList(scratch), []byte(strings.Join(rule, " \\\n ")+"\n"), 0o600)
+	// That file is large, and is only the preprocessed source again.
+	isGenerated := func(header string) bool { return strings.HasSuffix(header, ".cudafe1.cpp") }
+	headers = slices.DeleteFunc(sortedSet(slices.Concat(headers, last.Inputs)), isGenerated)
+	return os.WriteFile(headerList(scratch), depfile.Format("object", headers), 0o600)
 }

@@ -243,7 +243,7 @@ func (p *planner) addGPUs(ctx context.Context, d *Driver) {
 		p.plan.Uncacheable = "the toolkit does not say what -arch=native means"
 		return
 	}
-	gpus, _ := d.gpus.get(strings.Join(append(selection, query.Path), "\x00"), func() (string, error) {
+	gpus, _ := d.gpus.Get(append(selection, query.Path), func() (string, error) {
 		output, err := toolchain.Probe(ctx, p.dir, p.kit.env(p.env), query.Path)
 		if err != nil {
 			return noGPU, ctx.Err()

@@ -3,7 +3,6 @@ package nvcc
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -89,13 +88,9 @@ func (l *commandLine) readFile(path string, depth int) error {
 	if depth > maxOptionsDepth || len(l.optionsFiles) >= maxOptionsFiles {
 		return errors.New("its options files are too many, or nested too deeply")
 	}
-	file := toolchain.Abs(l.dir, path)
-	if info, err := os.Stat(file); err == nil && (!info.Mode().IsRegular() || info.Size() > maxOptionsSize) {
-		return fmt.Errorf("the options file %s is not a regular file of at most %d MiB", path, maxOptionsSize>>20)
-	}
-	text, err := os.ReadFile(file)
+	text, err := toolchain.ReadFile(toolchain.Abs(l.dir, path), maxOptionsSize)
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot read the options file: %w", err)
 	}
 	l.optionsFiles = append(l.optionsFiles, path)
 	return l.read(l.optionsFile(string(text)), depth)

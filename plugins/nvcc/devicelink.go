@@ -1,13 +1,12 @@
 package nvcc
 
 import (
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/toolchain"
+	"github.com/saggar-build/saggar/toolchain/archive"
 )
 
 // deviceLibraries are the names that nvlink searches for.
@@ -32,14 +31,14 @@ func (w *work) accountDeviceLink(account *driver.Account) {
 	for _, folder := range slices.Concat(w.libraryDirs(), filepath.SplitList(toolchain.Getenv(w.env, "LIBRARY_PATH"))) {
 		folder = toolchain.Abs(w.dir, folder)
 		for _, library := range w.deviceLibraries() {
-			archive := toolchain.Abs(folder, "lib"+library+".a")
+			candidate := toolchain.Abs(folder, "lib"+library+".a")
 			if w.windows {
-				archive = toolchain.Abs(folder, library+".lib")
+				candidate = toolchain.Abs(folder, library+".lib")
 			}
-			if lookups.IsFile(archive) {
-				archives = append(archives, archive)
+			if lookups.IsFile(candidate) {
+				archives = append(archives, candidate)
 			} else {
-				lookups.Depend(archive)
+				lookups.Depend(candidate)
 			}
 			// nvlink reads no shared library, but finding one ends its search.
 			lookups.Depend(toolchain.Abs(folder, "lib"+library+".so"))
@@ -57,13 +56,6 @@ func (w *work) accountDeviceLink(account *driver.Account) {
 }
 
 func isThinArchive(path string) bool {
-	const magic = "!<thin>\n"
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = file.Close() }()
-	head := make([]byte, len(magic))
-	_, err = io.ReadFull(file, head)
-	return err == nil && string(head) == magic
+	members, err := archive.ThinMembers(path)
+	return len(members) > 0 || err != nil
 }

@@ -9,13 +9,13 @@ import (
 	"sync"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
 
-type messagePatterns struct{ colour, frontEnd, phase, death, frame, summary *regexp.Regexp }
+type messagePatterns struct{ frontEnd, phase, death, frame, summary *regexp.Regexp }
 
 var messages = sync.OnceValue(func() messagePatterns {
 	return messagePatterns{
-		colour: regexp.MustCompile("\x1b\\[[0-9;]*[mK]"),
 		// k.cu(3): warning #177-D: text. Those of cl have a code without the #.
 		frontEnd: regexp.MustCompile(`^(\S.*?)\((\d+)\): ((?:catastrophic |internal )?[Ee]rror|[Ww]arning|remark)(?: (#\d+(?:-D)?))?: (.*)`),
 		// ptxas k.ptx, line 21; error   : text
@@ -30,8 +30,7 @@ var messages = sync.OnceValue(func() messagePatterns {
 // Diagnose implements driver.Driver. What is not from the toolkit's programs
 // goes to the host compiler's driver, and the order is kept.
 func (d *Driver) Diagnose(ctx context.Context, req driver.DiagnoseRequest) ([]driver.Diagnostic, error) {
-	patterns := messages()
-	text := patterns.colour.ReplaceAllString(strings.ReplaceAll(string(req.Output), "\r\n", "\n"), "")
+	text := plaintext.Uncoloured(strings.ReplaceAll(string(req.Output), "\r\n", "\n"))
 	lines := strings.Split(text, "\n")
 
 	var found []driver.Diagnostic

@@ -38,7 +38,7 @@ func (d *Driver) Estimate(_ context.Context, req driver.AnalyzeRequest) (driver.
 		estimate.Threads = min(threads, targets)
 	// With the others, the user has chosen how nvcc uses processors.
 	case targets > 1 && !w.has("jobserver", "split-compile", "split-compile-extended") &&
-		slices.Compare(numbers(req.Tool.Version), []int{11, 2}) >= 0:
+		req.Tool.AtLeast(11, 2):
 		estimate.MostThreads, estimate.ThreadOption = targets, "--threads="
 	}
 	return estimate, nil

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/toolchain"
@@ -92,7 +91,7 @@ func (d *Driver) findHost(ctx context.Context, tool driver.Tool, name, dir strin
 
 	env = kit.env(env)
 	key := append(toolchain.Select(env, append([]string{varPath}, tool.Variables.Keyed...)), program.Path)
-	h, err := d.hosts.get(strings.Join(key, "\x00"), func() (host, error) { return d.identifyHost(ctx, program.Path, env) })
+	h, err := d.hosts.Get(key, func() (host, error) { return d.identifyHost(ctx, program.Path, env) })
 	h.program = program
 	return h, err
 }

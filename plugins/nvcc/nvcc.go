@@ -8,9 +8,9 @@ package nvcc
 
 import (
 	"context"
-	"sync"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/toolchain"
 	"github.com/saggar-build/saggar/toolchain/include"
 )
 
@@ -19,8 +19,8 @@ const name = "nvcc"
 // Driver understands nvcc.
 type Driver struct {
 	hostDrivers []driver.Driver
-	hosts       memo[host]
-	gpus        memo[string]
+	hosts       toolchain.Memo[host]
+	gpus        toolchain.Memo[string]
 	scanner     include.Scanner
 }
 
@@ -48,27 +48,4 @@ func (d *Driver) Describe(ctx context.Context) (driver.Info, error) {
 		info.Revision += hostInfo.Revision
 	}
 	return info, nil
-}
-
-// memo remembers the probes that succeeded.
-type memo[T any] struct {
-	mu     sync.Mutex
-	values map[string]T
-}
-
-// get holds the lock while it probes, so that parallel steps share one probe.
-func (m *memo[T]) get(key string, probe func() (T, error)) (T, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if value, ok := m.values[key]; ok {
-		return value, nil
-	}
-	value, err := probe()
-	if err == nil {
-		if m.values == nil {
-			m.values = map[string]T{}
-		}
-		m.values[key] = value
-	}
-	return value, err
 }

@@ -129,7 +129,7 @@ func (s *speller) compile(depfile string) {
 	if s.windows {
 		s.folders("-I", req.QuoteDirs)
 	} else {
-		s.hand("-Xcompiler", each("-iquote", req.QuoteDirs)...)
+		s.hand("-Xcompiler", precedeEach("-iquote", req.QuoteDirs)...)
 	}
 	s.folders("-I", req.IncludeDirs)
 	s.folders("-isystem", req.SystemDirs)

@@ -86,3 +86,11 @@ func TestShowIncludes(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatIsFormattedReadsBack(t *testing.T) {
+	inputs := []string{"a b.h", "#.h", "$x.h", "é.h"}
+	file, err := depfile.Parse(depfile.Format("my object.o", inputs))
+	if err != nil || !slices.Equal(file.Targets, []string{"my object.o"}) || !slices.Equal(file.Inputs, inputs) {
+		t.Errorf("got %q, %v", file, err)
+	}
+}

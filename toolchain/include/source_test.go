@@ -1,7 +1,6 @@
 package include
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,14 +11,6 @@ import (
 
 	"pgregory.net/rapid"
 )
-
-func TestMain(m *testing.M) {
-	// A -rapid.seed on the command line wins.
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
 
 func (s *source) String() string {
 	var parts []string

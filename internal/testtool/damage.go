@@ -1,5 +1,4 @@
-// Package damage gives tests the ways in which crashes and disks spoil a file.
-package damage
+package testtool
 
 import (
 	"bytes"
@@ -11,9 +10,9 @@ import (
 // maxPlaces is at how many places a long file is cut and flipped.
 const maxPlaces = 24
 
-// Of yields spoiled forms of data, none of them equal to it, and the same ones
-// on every run.
-func Of(data []byte) iter.Seq[[]byte] {
+// Damaged yields the ways in which crashes and disks spoil data: none of them equal
+// to it, and the same ones on every run.
+func Damaged(data []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		random := rand.NewChaCha8([32]byte{})
 		noise := make([]byte, len(data))
