@@ -35,6 +35,9 @@ func suites() []suite {
 		{"workspace", exampleWorkspace},
 		{"torch", torchExtension},
 		{"pip", pipInstall},
+		{"remote-torch", remoteTorch},
+		{"remote-simulation", remoteSimulation},
+		{"remote-lost", remoteLost},
 	}
 }
 

@@ -119,6 +119,10 @@ func (w *work) makeAnywhere(ctx context.Context, key cache.ActionKey, rec *recor
 	}
 	defer w.comeHome()
 	w.job.Slot.StepAside(ctx)
+	// A precompiled header is too large to send.
+	w.header, rec.Header = nil, ""
+	w.engine.headers.crowd.GoesPlain(w.job.Outputs[0])
+	w.headerState.stopLeaving()
 	result, err := w.make(ctx, key, rec)
 	if err == nil && rec.Result == record.Ran {
 		rec.Result = record.Remote

@@ -62,6 +62,9 @@ func (v *voyage) make(ctx context.Context, rec *record.Step) (*run, error) {
 	if ok {
 		v.survey, err = surveyor.Survey(ctx, v.request(&v.calls[0]))
 	}
+	if v.survey.Local != "" {
+		v.engine.Notify("a step runs here if " + v.survey.Local)
+	}
 	if !ok || err != nil || v.survey.Local != "" {
 		return nil, errStayHome
 	}
