@@ -11,11 +11,11 @@ import (
 
 	api "github.com/bazelbuild/remote-apis/build/bazel/remote/execution/v2"
 
-	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/remote"
 	"github.com/saggar-build/saggar/internal/remote/remotetest"
 	"github.com/saggar-build/saggar/internal/remote/worker"
 	"github.com/saggar-build/saggar/internal/testtool"
+	"github.com/saggar-build/saggar/internal/units"
 )
 
 const torchFolders = `import importlib.util, sysconfig
@@ -112,7 +112,7 @@ func trafficRow(work string, counts remotetest.Counts) {
 		calls += count
 	}
 	fmt.Printf("| %s | %d calls; %s up, %s down; %d blobs sent, %d of them again | | |\n",
-		work, calls, config.FormatSize(counts.Received), config.FormatSize(counts.Sent), counts.Blobs, counts.Repeats)
+		work, calls, units.Size(counts.Received), units.Size(counts.Sent), counts.Blobs, counts.Repeats)
 }
 
 // remoteSimulation has the real client, and workers that sleep and then give the

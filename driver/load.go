@@ -23,7 +23,7 @@ import (
 )
 
 // DefaultTimeout is ample for probing a compiler on a busy network file system.
-const DefaultTimeout = 30 * time.Second
+const DefaultTimeout = time.Minute
 
 // LoadOptions adjusts how a plugin runs. The zero value is ready to use.
 type LoadOptions struct {

@@ -7,11 +7,12 @@ import (
 	"github.com/saggar-build/saggar/internal/codec"
 	"github.com/saggar-build/saggar/internal/digest"
 	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/rapidhash"
 )
 
 const (
 	// historyFormat is part of the memo's key.
-	historyFormat = "saggar history 1\x00"
+	historyFormat = "saggar history 2\x00"
 	// Less memory or time than this is not worth storing for each step.
 	littleMemory = 16 << 20
 	littleTime   = 100 * time.Millisecond
@@ -41,14 +42,8 @@ type history struct {
 	changed  bool
 }
 
-// stepKey is FNV-1a. A collision costs one poor prediction.
-func stepKey(name string) uint64 {
-	key := uint64(14695981039346656037)
-	for i := range len(name) {
-		key = (key ^ uint64(name[i])) * 1099511628211
-	}
-	return key
-}
+// stepKey is a hash. A collision costs one poor prediction.
+func stepKey(name string) uint64 { return rapidhash.String(name) }
 
 // familyKey keeps apart the steps of a rule that their driver tells apart.
 func familyKey(rule string, estimate int64) uint64 {

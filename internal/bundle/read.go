@@ -13,10 +13,10 @@ import (
 	"path/filepath"
 
 	"github.com/saggar-build/saggar/internal/cache"
-	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/disk"
 	"github.com/saggar-build/saggar/internal/keep"
 	"github.com/saggar-build/saggar/internal/replay"
+	"github.com/saggar-build/saggar/internal/units"
 )
 
 // The limits on what a bundle may unpack to.
@@ -31,7 +31,7 @@ const (
 var ErrNotBundle = errors.New("it is not a bundle")
 
 var (
-	errTooLarge = fmt.Errorf("it unpacks to more than %s", config.FormatSize(MaxSize))
+	errTooLarge = fmt.Errorf("it unpacks to more than %s", units.Size(MaxSize))
 	errTooMany  = fmt.Errorf("it holds more than %d files", MaxFiles)
 )
 
@@ -102,7 +102,7 @@ func read(ctx context.Context, path, dir string) (*replay.Subject, error) {
 
 func readDocument(archive io.Reader, header *tar.Header) ([]byte, error) {
 	if header.Size > maxDocument {
-		return nil, fmt.Errorf("its %s is larger than %s", header.Name, config.FormatSize(maxDocument))
+		return nil, fmt.Errorf("its %s is larger than %s", header.Name, units.Size(maxDocument))
 	}
 	return io.ReadAll(archive)
 }

@@ -15,11 +15,11 @@ import (
 	"time"
 
 	"github.com/saggar-build/saggar/driver"
-	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/drivers"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/keep"
 	"github.com/saggar-build/saggar/internal/replay"
+	"github.com/saggar-build/saggar/internal/units"
 )
 
 // Contents says what a bundle holds.
@@ -153,7 +153,7 @@ Step: %q, %s with exit code %d
 		text = fmt.Appendf(text, "\n%s files:\n", map[bool]string{false: "The project's", true: "Installed"}[installed])
 		for _, file := range c.Files {
 			if file.Installed == installed {
-				text = fmt.Appendf(text, "%8s  %q\n", config.FormatSize(file.Size), file.Path)
+				text = fmt.Appendf(text, "%8s  %q\n", units.Size(file.Size), file.Path)
 			}
 		}
 	}

@@ -56,7 +56,7 @@ Compiles, archives and links are cached, and every step is recorded.`,
 // addFlags adds the flags of every command that builds.
 func (f *buildFlags) addFlags(cmd *cobra.Command) {
 	addDirectoryFlag(cmd, &f.dir)
-	cmd.Flags().StringVarP(&f.manifest, "file", "f", defaultManifest, "read the manifest from `FILE`")
+	addManifestFlag(cmd, &f.manifest)
 	cmd.Flags().IntVarP(&f.jobs, "jobs", "j", 0, "run `N` steps at once; 0 is no limit (default: by the cores)")
 	cmd.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "print whole commands")
 	f.workspaceFlags.addFlags(cmd)
@@ -111,7 +111,7 @@ func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []s
 	failures := diagnose.Steps(ctx, session.Settings, session.Failures())
 	writeOutcome(f.outcome, failures, session.Notices(), err)
 	if err != nil && len(failures) == 0 {
-		fmt.Fprintln(os.Stderr, "saggar: error:", err)
+		printError(err)
 		return exitCode(code)
 	}
 	if f.sumsUp || code != 0 {

@@ -8,6 +8,7 @@ import (
 	"github.com/saggar-build/saggar/internal/cache"
 	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/units"
 	"github.com/saggar-build/saggar/internal/upkeep"
 	"github.com/saggar-build/saggar/internal/view"
 )
@@ -21,7 +22,7 @@ These commands are safe while builds run.`,
 		Example: `  saggar cache stats
   saggar cache gc --max-size 2G`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE: showHelp,
 	}
 	cmd.AddCommand(newCacheStats(), newCacheGC(), newCacheVerify())
 	return cmd
@@ -75,7 +76,7 @@ func newCacheGC() *cobra.Command {
 	maxSize := cmd.Flags().String("max-size", "", "trim to `SIZE`, such as 2G, in place of the limit")
 	return withSettings(cmd, func(flags *reading, settings config.Settings) (err error) {
 		if cmd.Flags().Changed("max-size") {
-			if settings.CacheSize, err = config.ParseSize(*maxSize); err != nil {
+			if settings.CacheSize, err = units.ParseSize(*maxSize); err != nil {
 				return fmt.Errorf("--max-size: %w", err)
 			}
 		}
@@ -101,7 +102,7 @@ file that they use, so this is for judging a disk, not for safety.`,
 	}
 	return withSettings(cmd, func(flags *reading, settings config.Settings) error {
 		checked, damaged, failed := cache.Open(settings.Home).Verify()
-		if err := flags.print(cmd, view.Verify{Checked: checked, Damaged: damaged}); err != nil {
+		if err := flags.print(cmd, view.CacheCheck{Checked: checked, Damaged: damaged}); err != nil {
 			return err
 		}
 		if failed == nil && len(damaged) > 0 {

@@ -44,6 +44,6 @@ below.`,
 	}
 	flags.addFlags(cmd)
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "list the builds of every folder")
-	cmd.Flags().UintVarP(&most, "count", "n", 20, "list at most `N` builds, or all for 0")
+	cmd.Flags().UintVarP(&most, "count", "n", 20, "list at most `N` builds; 0 is no limit")
 	return cmd
 }

@@ -1,17 +1,15 @@
 package cli
 
 import (
-	"path/filepath"
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"github.com/saggar-build/saggar/internal/ninjacli"
+	"github.com/saggar-build/saggar/toolchain"
 )
 
 // calledNinja reports whether a program's name is one that ninja goes by.
 func calledNinja(program string) bool {
-	name := strings.TrimSuffix(strings.ToLower(filepath.Base(program)), ".exe")
+	name := toolchain.ProgramName(program)
 	return name == "ninja" || name == "ninja-build"
 }
 

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -21,7 +23,7 @@ type reading struct {
 
 func (r *reading) addFlags(cmd *cobra.Command) {
 	addDirectoryFlag(cmd, &r.dir)
-	cmd.Flags().BoolVar(&r.json, "json", false, "print JSON, for scripts")
+	addJSONFlag(cmd, &r.json)
 }
 
 // settings does not ask that the folder exist: records outlive build folders.
@@ -77,4 +79,22 @@ func stepArgument(optional bool) cobra.PositionalArgs {
 		}
 		return fmt.Errorf("give one step: an output, a source or an id; see '%s --help'", cmd.CommandPath())
 	}
+}
+
+// save writes a file about a build, if a path was given, and says so.
+func (r *reading) save(cmd *cobra.Command, id, path string, write func(io.Writer) error) error {
+	if path == "" {
+		return nil
+	}
+	var content bytes.Buffer
+	if err := write(&content); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, content.Bytes(), 0o666); err != nil {
+		return err
+	}
+	if !r.json {
+		fmt.Fprintf(cmd.OutOrStdout(), "saggar: wrote %s, from build %s\n", path, id)
+	}
+	return nil
 }

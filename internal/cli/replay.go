@@ -17,18 +17,14 @@ import (
 
 	"github.com/saggar-build/saggar/internal/action"
 	"github.com/saggar-build/saggar/internal/bundle"
-	"github.com/saggar-build/saggar/internal/cache"
 	"github.com/saggar-build/saggar/internal/config"
-	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/replay"
+	"github.com/saggar-build/saggar/internal/schedule"
 	"github.com/saggar-build/saggar/internal/view"
 )
 
-// Exit codes that are not the step's own. git bisect takes 125 for "cannot tell".
-const (
-	cannotReplay = 125
-	interrupted  = 130
-)
+// cannotReplay is no step's own exit code. git bisect takes it for "cannot tell".
+const cannotReplay = 125
 
 type replayFlags struct {
 	reading
@@ -59,7 +55,7 @@ not be replayed. Flags after -- are added to its command.`,
 			}
 			code, err := flags.run(cmd, args)
 			if errors.Is(err, context.Canceled) {
-				return exitCode(interrupted)
+				return exitCode(schedule.ExitInterrupted)
 			} else if err != nil {
 				say("error: " + err.Error())
 				return exitCode(cannotReplay)
@@ -186,35 +182,4 @@ func (f *replayFlags) find(ctx context.Context, args []string, unpacked string) 
 		err = asBundle
 	}
 	return subject, err
-}
-
-// subject finds the step that args name: for a build, or for none, the latest failure.
-func (r *reading) subject(args []string) (*replay.Subject, error) {
-	settings, err := r.settings()
-	if err != nil {
-		return nil, err
-	}
-	history, err := record.OpenHistory(settings.Home, r.dir)
-	if err != nil {
-		return nil, err
-	}
-	var (
-		build *record.Record
-		step  *record.Step
-	)
-	if len(args) == 0 {
-		build, step, err = history.LatestFailure()
-	} else {
-		build, step, err = history.Find(args[0])
-	}
-	if err != nil {
-		return nil, err
-	}
-	if step == nil {
-		if step = build.LastFailure(); step == nil {
-			return nil, fmt.Errorf("no step of build %s failed; 'saggar show %[1]s' lists its steps", build.ID)
-		}
-	}
-	r.noteElsewhere(history, build.Build)
-	return replay.NewSubject(step, cache.Open(settings.Home))
 }

@@ -1,11 +1,6 @@
 package cli
 
 import (
-	"bytes"
-	"fmt"
-	"io"
-	"os"
-
 	"github.com/spf13/cobra"
 
 	"github.com/saggar-build/saggar/internal/report"
@@ -49,25 +44,7 @@ With --trace or --json, the page is written only if -o is given too.`,
 		},
 	}
 	flags.addFlags(cmd)
-	cmd.Flags().StringVarP(&page, "output", "o", "", "write the page to `FILE` (default "+defaultPage+")")
+	cmd.Flags().StringVarP(&page, "output", "o", "", "write the page to `FILE` (default: "+defaultPage+")")
 	cmd.Flags().StringVar(&trace, "trace", "", "write a Chrome trace to `FILE`")
 	return cmd
-}
-
-// save writes a file about a build, if a path was given, and says so.
-func (r *reading) save(cmd *cobra.Command, id, path string, write func(io.Writer) error) error {
-	if path == "" {
-		return nil
-	}
-	var content bytes.Buffer
-	if err := write(&content); err != nil {
-		return err
-	}
-	if err := os.WriteFile(path, content.Bytes(), 0o666); err != nil {
-		return err
-	}
-	if !r.json {
-		fmt.Fprintf(cmd.OutOrStdout(), "saggar: wrote %s, from build %s\n", path, id)
-	}
-	return nil
 }

@@ -33,7 +33,7 @@ func Main(args []string) int {
 	case errors.As(err, &code):
 		return int(code)
 	}
-	fmt.Fprintln(os.Stderr, "saggar: error:", err)
+	printError(err)
 	return 1
 }
 
@@ -49,7 +49,7 @@ link in a pinned environment, caches the results, and records every command.`,
 		Version:       version.Number,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE:          showHelp,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
@@ -58,3 +58,8 @@ link in a pinned environment, caches the results, and records every command.`,
 	root.AddCommand(newVerify(), newDiff(), newExport(), newReport())
 	return root
 }
+
+// showHelp is the work of a command that only groups others.
+func showHelp(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+
+func printError(err error) { fmt.Fprintln(os.Stderr, "saggar: error:", err) }

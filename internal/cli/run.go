@@ -22,7 +22,7 @@ import (
 
 func newRun() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "run [--] COMMAND [ARGUMENT...]",
+		Use:   "run [--] COMMAND [ARGS...]",
 		Short: "Run pip, python or cmake, with Saggar doing their builds",
 		Long: `Run a command with Saggar as its ninja, and as the builder of the extensions
 of setup scripts and of PyTorch's load and load_inline. The project needs no
@@ -52,12 +52,13 @@ func runCommand(ctx context.Context, args []string) error {
 	env, finish := prepareRun(session.Settings.Home, id, args[0])
 	exit, err := takeover.Run(args, env)
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "saggar: error:", err)
+		printError(err)
 	}
 	tracebacks := finish()
 	var failures []diagnose.Failure
 	if whole, err := record.Open(session.Settings.Home, id); err == nil && whole.Counts.Total() > 0 {
-		fmt.Fprintln(os.Stderr, "saggar:", describeCounts(whole.Counts, time.Since(began)))
+		c := whole.Counts
+		fmt.Fprintln(os.Stderr, "saggar:", ui.Tally{Ran: c.Ran + c.Remote, Cached: c.Cached, Failed: c.Failed, Took: time.Since(began), Saved: c.Saved})
 		if exit.Code != 0 {
 			failures = slices.DeleteFunc(diagnose.Build(ctx, session.Settings, whole),
 				func(f diagnose.Failure) bool { return relay.IsProbe(f.Step.Dir) })
@@ -86,12 +87,4 @@ func prepareRun(home, id, command string) (env []string, finish func() (tracebac
 		return env, unheard
 	}
 	return toolchain.Setenv(env, listener.Setting), listener.Close
-}
-
-func describeCounts(counts record.Counts, took time.Duration) string {
-	line := fmt.Sprintf("%d ran, %d cached", counts.Ran+counts.Remote, counts.Cached)
-	if counts.Failed > 0 {
-		line += fmt.Sprintf(", %d failed", counts.Failed)
-	}
-	return fmt.Sprintf("%s in %s, %s saved", line, ui.Duration(took), ui.Duration(counts.Saved))
 }

@@ -1,21 +1,16 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/saggar-build/saggar/internal/buildfile"
 	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/internal/graphtool"
 	"github.com/saggar-build/saggar/internal/ninja"
-	"github.com/saggar-build/saggar/internal/runner"
 	"github.com/saggar-build/saggar/internal/view"
 )
 
@@ -34,7 +29,7 @@ func newTool() *cobra.Command {
   saggar tool graph //app | dot -Tsvg > app.svg
   saggar tool outputs -c opt //python:_core`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE: showHelp,
 	}
 	var flags toolFlags
 	add := func(name, short string, run func(*cobra.Command, []string) error) *cobra.Command {
@@ -52,13 +47,13 @@ func newTool() *cobra.Command {
 		"clean":    "Remove what the build made",
 	} {
 		tool := add(name, short, flags.runGraphTool)
-		tool.Flags().StringVarP(&flags.manifest, "file", "f", defaultManifest, "read the manifest from `FILE`")
+		addManifestFlag(tool, &flags.manifest)
 		if name == "clean" {
 			tool.Flags().BoolVarP(&flags.dryRun, "dry-run", "n", false, "list the files, and remove none")
 		}
 	}
 	outputs := add("outputs", "Print the files that targets of BUILD files make, without building them", flags.printOutputs)
-	outputs.Flags().BoolVar(&flags.json, "json", false, "print JSON, for scripts")
+	addJSONFlag(outputs, &flags.json)
 	return cmd
 }
 
@@ -96,55 +91,6 @@ func (f *toolFlags) runGraphTool(cmd *cobra.Command, targets []string) error {
 		return err
 	}
 	return exitCode(code)
-}
-
-// survey loads targets to look at, by default all of the workspace's.
-func (w *buildFiles) survey(ctx context.Context, patterns []string) (*buildfile.Result, error) {
-	session, err := startSession(w.Root, runner.Options{DryRun: true})
-	if err != nil {
-		return nil, err
-	}
-	defer session.Drivers().Close()
-	if w.Survey = true; len(patterns) == 0 {
-		patterns = []string{"//..."}
-	}
-	result, err := w.load(ctx, session, patterns)
-	if err != nil {
-		return nil, err
-	}
-	// Many targets often fail for one cause, which is each message's first line.
-	var causes []string
-	for _, err := range result.Skipped {
-		if cause, _, _ := strings.Cut(err.Error(), "\n"); !slices.Contains(causes, cause) {
-			causes = append(causes, cause)
-			fmt.Fprintln(os.Stderr, "saggar: warning: left out:", cause)
-		}
-	}
-	return result, nil
-}
-
-// completeLabel offers the labels that start with prefix, or after a colon the
-// names in this folder's package.
-func (w *buildFiles) completeLabel(ctx context.Context, prefix string) []string {
-	pattern := "//..."
-	if pkg, _, named := strings.Cut(prefix, ":"); named {
-		pattern = pkg + ":all"
-	}
-	result, err := w.survey(ctx, []string{pattern})
-	if err != nil {
-		return nil
-	}
-	var labels []string
-	for _, t := range result.Targets {
-		text := t.Label.String()
-		if pattern != "//..." {
-			text = strings.TrimSuffix(pattern, "all") + t.Label.Name
-		}
-		if strings.HasPrefix(text, prefix) {
-			labels = append(labels, text)
-		}
-	}
-	return labels
 }
 
 // targetOutputs is a target in `saggar tool outputs --json`.

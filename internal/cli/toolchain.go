@@ -27,7 +27,7 @@ func newToolchain() *cobra.Command {
 		Example: `  saggar toolchain list
   saggar toolchain lock`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE: showHelp,
 	}
 	cmd.AddCommand(newToolchainList(), newToolchainLock())
 	return cmd
@@ -50,7 +50,7 @@ func newToolchainList() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			found, _, err := survey(cmd.Context(), session.Drivers(), lock)
+			found, _, err := identifyCandidates(cmd.Context(), session.Drivers(), lock)
 			if err != nil {
 				return err
 			}
@@ -61,8 +61,8 @@ func newToolchainList() *cobra.Command {
 	return cmd
 }
 
-// survey identifies every candidate, and returns the chosen ones as well.
-func survey(ctx context.Context, registry *drivers.Registry, lock *toolchain.Lock) (view.Toolchain, []*drivers.Tool, error) {
+// identifyCandidates identifies every candidate, and returns the chosen ones as well.
+func identifyCandidates(ctx context.Context, registry *drivers.Registry, lock *toolchain.Lock) (view.Toolchain, []*drivers.Tool, error) {
 	found := view.Toolchain{Tools: []view.FoundToolJSON{}}
 	if lock != nil {
 		found.Lock = lock.Path
@@ -126,7 +126,7 @@ locked with them. The lock applies to every build at or below its folder.`,
 			if err := lock.Write(); err != nil {
 				return err
 			}
-			fmt.Fprintln(cmd.OutOrStdout(), "wrote", lock.Path)
+			fmt.Fprintln(cmd.OutOrStdout(), "saggar: wrote", lock.Path)
 			return nil
 		},
 	}
@@ -135,8 +135,8 @@ locked with them. The lock applies to every build at or below its folder.`,
 }
 
 func toolsToLock(ctx context.Context, session *runner.Session) ([]*drivers.Tool, error) {
-	if _, err := os.Stat(defaultManifest); !errors.Is(err, fs.ErrNotExist) {
-		g, err := ninja.Load(defaultManifest, ninja.Options{})
+	if _, err := os.Stat(ninja.DefaultManifest); !errors.Is(err, fs.ErrNotExist) {
+		g, err := ninja.Load(ninja.DefaultManifest, ninja.Options{})
 		if err != nil {
 			return nil, err
 		}
@@ -144,7 +144,7 @@ func toolsToLock(ctx context.Context, session *runner.Session) ([]*drivers.Tool,
 			return tools, nil
 		}
 	}
-	_, chosen, err := survey(ctx, session.Drivers(), nil)
+	_, chosen, err := identifyCandidates(ctx, session.Drivers(), nil)
 	if err == nil && len(chosen) == 0 {
 		err = errors.New("there is nothing to lock: no compiler was found")
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/saggar-build/saggar/internal/buildfile/workspace"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/graph"
+	"github.com/saggar-build/saggar/internal/ninja"
 	"github.com/saggar-build/saggar/internal/runner"
 	"github.com/saggar-build/saggar/internal/ui"
 	"github.com/saggar-build/saggar/internal/verify"
@@ -61,7 +62,7 @@ The exit code is 1 if there is such a step.`,
 		},
 	}
 	flags.addFlags(cmd)
-	cmd.Flags().BoolVar(&output.json, "json", false, "print JSON, for scripts")
+	addJSONFlag(cmd, &output.json)
 	return cmd
 }
 
@@ -73,11 +74,11 @@ func useSetupScriptsManifest(cmd *cobra.Command, dir string) error {
 		return err
 	}
 	holds := func(name string) bool { return files.Lstat(filepath.Join(dir, name)).Kind != files.Absent }
-	if _, inWorkspace := workspace.FindRoot(dir); inWorkspace || holds(defaultManifest) || cmd.Flags().Changed("file") {
+	if _, inWorkspace := workspace.FindRoot(dir); inWorkspace || holds(ninja.DefaultManifest) || cmd.Flags().Changed("file") {
 		return nil
 	}
-	shared, _ := fs.Glob(os.DirFS(dir), "build/temp.*/.saggar/"+defaultManifest)
-	separate, _ := fs.Glob(os.DirFS(dir), "build/temp.*/*/.saggar/"+defaultManifest)
+	shared, _ := fs.Glob(os.DirFS(dir), "build/temp.*/.saggar/"+ninja.DefaultManifest)
+	separate, _ := fs.Glob(os.DirFS(dir), "build/temp.*/*/.saggar/"+ninja.DefaultManifest)
 	switch found := append(shared, separate...); {
 	case len(found) == 1:
 		return cmd.Flags().Set("file", found[0])

@@ -19,6 +19,7 @@ import (
 	"github.com/saggar-build/saggar/internal/buildfile/installed"
 	"github.com/saggar-build/saggar/internal/buildfile/workspace"
 	"github.com/saggar-build/saggar/internal/graph"
+	"github.com/saggar-build/saggar/internal/ninja"
 	"github.com/saggar-build/saggar/internal/runner"
 	"github.com/saggar-build/saggar/internal/schedule"
 )
@@ -58,7 +59,7 @@ func (f *workspaceFlags) find(dir string, manifestNamed bool) (*buildFiles, erro
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Lstat(filepath.Join(dir, defaultManifest)); err != nil && !manifestNamed {
+	if _, err := os.Lstat(filepath.Join(dir, ninja.DefaultManifest)); err != nil && !manifestNamed {
 		if root, ok := workspace.FindRoot(dir); ok {
 			return f.configure(root, dir)
 		}
@@ -130,7 +131,7 @@ func (w *buildFiles) load(ctx context.Context, session *runner.Session, patterns
 	if filepath.Base(w.python) != w.python && w.python != "" && !filepath.IsAbs(w.python) {
 		finder.Python = filepath.Join(w.started, w.python)
 	}
-	tools := &toolset{registry: session.Drivers(), env: finder.Env, python: finder.Interpreter}
+	tools := session.Drivers().Toolset(finder.Env, finder.Interpreter)
 	finder.CUDACompiler = func(ctx context.Context) (string, error) {
 		tool, _, err := tools.Choose(ctx, driver.CUDACompiler)
 		return tool.Path, err
@@ -138,7 +139,56 @@ func (w *buildFiles) load(ctx context.Context, session *runner.Session, patterns
 	w.Patterns, w.Messages, w.Tools, w.Installed = patterns, os.Stderr, tools, finder
 	result, err := buildfile.Load(ctx, w.Request)
 	if ctx.Err() != nil {
-		return nil, &schedule.StoppedError{ExitCode: schedule.ExitInterrupted, Cause: schedule.ErrInterrupted}
+		return nil, schedule.Interrupted()
 	}
 	return result, err
+}
+
+// survey loads targets to look at, by default all of the workspace's.
+func (w *buildFiles) survey(ctx context.Context, patterns []string) (*buildfile.Result, error) {
+	session, err := startSession(w.Root, runner.Options{DryRun: true})
+	if err != nil {
+		return nil, err
+	}
+	defer session.Drivers().Close()
+	if w.Survey = true; len(patterns) == 0 {
+		patterns = []string{"//..."}
+	}
+	result, err := w.load(ctx, session, patterns)
+	if err != nil {
+		return nil, err
+	}
+	// Many targets often fail for one cause, which is each message's first line.
+	var causes []string
+	for _, err := range result.Skipped {
+		if cause, _, _ := strings.Cut(err.Error(), "\n"); !slices.Contains(causes, cause) {
+			causes = append(causes, cause)
+			fmt.Fprintln(os.Stderr, "saggar: warning: left out:", cause)
+		}
+	}
+	return result, nil
+}
+
+// completeLabel offers the labels that start with prefix, or after a colon the
+// names in this folder's package.
+func (w *buildFiles) completeLabel(ctx context.Context, prefix string) []string {
+	pattern := "//..."
+	if pkg, _, named := strings.Cut(prefix, ":"); named {
+		pattern = pkg + ":all"
+	}
+	result, err := w.survey(ctx, []string{pattern})
+	if err != nil {
+		return nil
+	}
+	var labels []string
+	for _, t := range result.Targets {
+		text := t.Label.String()
+		if pattern != "//..." {
+			text = strings.TrimSuffix(pattern, "all") + t.Label.Name
+		}
+		if strings.HasPrefix(text, prefix) {
+			labels = append(labels, text)
+		}
+	}
+	return labels
 }

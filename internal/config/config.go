@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/mitchellh/go-homedir"
+
+	"github.com/saggar-build/saggar/driver"
 )
 
 // Hermetic is how firmly steps are sealed.
@@ -46,8 +48,6 @@ const (
 const (
 	projectFile = "saggar.toml"
 	userFile    = "config.toml"
-
-	defaultPluginTimeout = time.Minute
 )
 
 // Settings are what the user and the project chose, over the defaults.
@@ -92,7 +92,7 @@ func Load(dir string) (Settings, error) {
 		Precompile:    PrecompileAuto,
 		Observe:       true,
 		Cache:         true,
-		PluginTimeout: defaultPluginTimeout,
+		PluginTimeout: driver.DefaultTimeout,
 		Remote:        defaultRemote(),
 	}
 	var err error

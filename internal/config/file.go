@@ -12,7 +12,8 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"github.com/saggar-build/saggar/internal/spell"
+	"github.com/saggar-build/saggar/internal/typo"
+	"github.com/saggar-build/saggar/internal/units"
 	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
 
@@ -27,7 +28,7 @@ func (s *Settings) readFile(path string, byUser bool) error {
 		return nil //nolint:nilerr // See above.
 	}
 	if info.Size() > maxFileSize {
-		return fmt.Errorf("%s: a settings file may hold at most %s", path, FormatSize(maxFileSize))
+		return fmt.Errorf("%s: a settings file may hold at most %s", path, units.Size(maxFileSize))
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -91,7 +92,7 @@ func (s *Settings) setKey(name string, decoded any, dir string, byUser bool) err
 		}
 		return nil
 	}
-	if near := spell.Nearest(strings.TrimPrefix(strings.ToLower(name), "saggar_"), names); near != "" {
+	if near := typo.Nearest(strings.TrimPrefix(strings.ToLower(name), "saggar_"), names); near != "" {
 		return fmt.Errorf("unknown setting %q; did you mean %q?", name, near)
 	}
 	return fmt.Errorf("unknown setting %q; the settings are %s", name, strings.Join(names, ", "))

@@ -14,8 +14,8 @@ import (
 	"github.com/saggar-build/saggar/toolchain"
 )
 
-// HeadersVariable holds tokens, and so reaches no step and no record.
-const HeadersVariable = "SAGGAR_REMOTE_HEADERS"
+// headersVariable holds tokens, and so reaches no step and no record.
+const headersVariable = "SAGGAR_REMOTE_HEADERS"
 
 // Remote is how to use servers of the Remote Execution API.
 type Remote struct {
@@ -75,12 +75,12 @@ func (r *Remote) Aside() int {
 
 // WithoutTokens returns an environment for steps.
 func WithoutTokens(env []string) []string {
-	if toolchain.Getenv(env, HeadersVariable) == "" {
+	if toolchain.Getenv(env, headersVariable) == "" {
 		return env
 	}
 	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return strings.EqualFold(name, HeadersVariable)
+		return strings.EqualFold(name, headersVariable)
 	})
 }
 

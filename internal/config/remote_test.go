@@ -9,7 +9,7 @@ import (
 
 func TestRemoteSettings(t *testing.T) {
 	_, dir := setUp(t, "remote_cache = 'grpcs://cache.example'\nremote_exec = 'grpc://[::1]:8980/'\nremote_platform = ['os=linux', 'image=a=b']", "")
-	t.Setenv(HeadersVariable, "Authorization=Basic YQ==")
+	t.Setenv(headersVariable, "Authorization=Basic YQ==")
 	got, err := Load(dir)
 	want := defaultRemote()
 	want.Cache, want.Exec = Address{"cache.example:443", true}, Address{"[::1]:8980", false}

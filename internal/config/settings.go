@@ -3,11 +3,12 @@ package config
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/saggar-build/saggar/internal/units"
 )
 
 // setting is one key of the files. Its variable is SAGGAR_ and the name in capitals.
@@ -34,11 +35,11 @@ func settings() []setting {
 		{name: "pass_env", set: setPassEnv},
 		{name: "jobs", set: func(s *Settings, v value) error { return setCount(&s.Jobs, v) }},
 		{name: "memory", set: func(s *Settings, v value) (err error) {
-			s.Memory, err = ParseSize(v.text)
+			s.Memory, err = units.ParseSize(v.text)
 			return err
 		}},
 		{name: "cache_size", set: func(s *Settings, v value) (err error) {
-			s.CacheSize, err = ParseSize(v.text)
+			s.CacheSize, err = units.ParseSize(v.text)
 			return err
 		}},
 		{name: "plugins", userOnly: true, set: setPlugins},
@@ -137,42 +138,4 @@ func setDuration(duration *time.Duration, v value) (err error) {
 		return fmt.Errorf("%q is not a time such as 30s or 2m", v.text)
 	}
 	return nil
-}
-
-// sizeUnits are the powers of 1024, from the first.
-const sizeUnits = "KMGT"
-
-// ParseSize reads a size above 0, such as 1500M, 8G or 1.5GiB. Units are powers
-// of 1024, and a bare number counts bytes.
-func ParseSize(text string) (int64, error) {
-	number := strings.ToUpper(strings.TrimSpace(text))
-	number = strings.TrimSuffix(strings.TrimSuffix(number, "IB"), "B")
-	scale := 1.0
-	if number != "" {
-		if power := strings.IndexByte(sizeUnits, number[len(number)-1]); power >= 0 {
-			scale = math.Pow(1024, float64(power+1))
-			number = number[:len(number)-1]
-		}
-	}
-	count, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if size := count * scale; err == nil && size >= 1 && size < math.MaxInt64 {
-		return int64(size), nil
-	}
-	return 0, fmt.Errorf("%q is not a size such as 1500M or 8G", text)
-}
-
-// FormatSize writes a size to about three digits, as ParseSize reads it.
-func FormatSize(size int64) string {
-	if size < 1024 {
-		return fmt.Sprintf("%dB", size)
-	}
-	count, power := float64(size)/1024, 0
-	for ; count >= 1024 && power < len(sizeUnits)-1; power++ {
-		count /= 1024
-	}
-	decimals := 1
-	if count >= 100 {
-		decimals = 0
-	}
-	return strings.TrimSuffix(strconv.FormatFloat(count, 'f', decimals, 64), ".0") + sizeUnits[power:power+1]
 }

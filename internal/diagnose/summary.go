@@ -11,9 +11,9 @@ import (
 	"unicode"
 
 	"github.com/saggar-build/saggar/driver"
-	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/units"
 )
 
 // These keep a summary to about fifteen lines.
@@ -96,7 +96,7 @@ func (f Failure) ending() string {
 	signal := signalOf(f.Step)
 	switch {
 	case f.Kind == Memory && f.Step.PeakMemory >= notableMemory:
-		return "seems to have run out of memory, at " + config.FormatSize(f.Step.PeakMemory)
+		return "seems to have run out of memory, at " + units.Size(f.Step.PeakMemory)
 	case f.Kind == Memory:
 		return "seems to have run out of memory"
 	case f.Kind == Crash && signal != "":

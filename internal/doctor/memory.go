@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/saggar-build/saggar/internal/build"
-	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/units"
 	"github.com/saggar-build/saggar/toolchain"
 )
 
@@ -25,9 +25,9 @@ func (e *examination) memory() {
 		e.ok("memory", "not known on this system; %d jobs", jobs)
 		return
 	}
-	detail := fmt.Sprintf("%s for %d jobs", config.FormatSize(size), jobs)
+	detail := fmt.Sprintf("%s for %d jobs", units.Size(size), jobs)
 	if fit := max(size/compileMemory, 1); fit < int64(jobs) {
-		e.add("memory", Warning, fmt.Sprintf("%s, and a compile with torch's headers may take %s", detail, config.FormatSize(compileMemory)),
+		e.add("memory", Warning, fmt.Sprintf("%s, and a compile with torch's headers may take %s", detail, units.Size(compileMemory)),
 			fmt.Sprintf("set MAX_JOBS=%d for such builds", fit))
 		return
 	}

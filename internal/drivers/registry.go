@@ -95,7 +95,7 @@ func (r *Registry) discover() []*source {
 }
 
 func (r *Registry) pluginSource(name, file string) *source {
-	stamp := files.Lstat(files.NewSet().Add(file, files.Presence))
+	stamp := files.Stat(file)
 	s := &source{name: name, identity: fmt.Sprintf("%s %d %d %d %d", file, stamp.Size, stamp.Modified, stamp.Changed, stamp.Inode)}
 	s.open = sync.OnceValues(func() (driver.Driver, error) {
 		plugin, err := driver.Load(context.Background(), file, driver.LoadOptions{Timeout: r.settings.PluginTimeout})

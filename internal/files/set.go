@@ -4,7 +4,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 )
@@ -150,22 +149,4 @@ func (s *Set) resolve(path string, links int) place {
 		target = strings.TrimSuffix(parent.path, separator) + separator + target
 	}
 	return s.resolve(target, links+1)
-}
-
-// Fold returns what all spellings of a clean path have in common: on Windows,
-// case makes no difference.
-func Fold(path string) string {
-	if runtime.GOOS == "windows" {
-		return strings.ToLower(path)
-	}
-	return path
-}
-
-// Same reports whether two clean paths are spellings of one.
-func Same(a, b string) bool { return Fold(a) == Fold(b) }
-
-// Within reports whether path is folder, or lies below it. Both are clean.
-func Within(path, folder string) bool {
-	rest, ok := strings.CutPrefix(Fold(path), Fold(folder))
-	return ok && folder != "" && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(folder[len(folder)-1]))
 }

@@ -1,6 +1,9 @@
 package files
 
-import "time"
+import (
+	"path/filepath"
+	"time"
+)
 
 // Stamp is what the file system says of a path without its being read. The
 // change time and inode are in it because an edit can keep size and mtime.
@@ -12,6 +15,17 @@ type Stamp struct {
 	Kind     Kind
 	// Executable is whether the owner may execute a file.
 	Executable bool
+}
+
+// Stat returns the stamp of the file that a path leads to.
+func Stat(path string) Stamp {
+	stamp := Lstat(path)
+	if stamp.Kind == Symlink {
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			return Lstat(target)
+		}
+	}
+	return stamp
 }
 
 // granularity is how long after a change a second one could leave the same

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saggar-build/saggar/internal/spell"
+	"github.com/saggar-build/saggar/internal/typo"
 )
 
 // ErrNoRoots reports a graph in which every output is some step's input.
@@ -77,7 +77,7 @@ func (g *Graph) suggestion(path string) string {
 		for id := range paths {
 			paths[id] = g.Path(FileID(id))
 		}
-		if meant = spell.Nearest(path, paths); meant == "" {
+		if meant = typo.Nearest(path, paths); meant == "" {
 			return ""
 		}
 	}

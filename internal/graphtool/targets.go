@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/saggar-build/saggar/internal/graph"
+	"github.com/saggar-build/saggar/internal/typo"
 )
 
 func listTargets(s *session) error {
@@ -40,7 +41,7 @@ func listTargets(s *session) error {
 		}
 		return s.printTree(roots, depth, nil)
 	default:
-		return unknown("target tool mode", mode, []string{"rule", "depth", "all"})
+		return typo.Unknown("target tool mode", mode, "rule", "depth", "all")
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/saggar-build/saggar/internal/getopt"
 	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/internal/journal"
-	"github.com/saggar-build/saggar/internal/spell"
+	"github.com/saggar-build/saggar/internal/typo"
 )
 
 // Config is what a tool works with. Paths are relative to the process's folder.
@@ -110,14 +110,7 @@ func find(name string) (tool, error) {
 		}
 		names = append(names, t.name)
 	}
-	return tool{}, fatal{unknown("tool", name, names)}
-}
-
-func unknown(what, name string, known []string) error {
-	if meant := spell.Nearest(name, known); meant != "" {
-		return fmt.Errorf("unknown %s '%s', did you mean '%s'?", what, name, meant)
-	}
-	return fmt.Errorf("unknown %s '%s'", what, name)
+	return tool{}, fatal{typo.Unknown("tool", name, names...)}
 }
 
 func listTools(s *session) error {

@@ -3,6 +3,9 @@ package ninja
 
 import "github.com/saggar-build/saggar/internal/graph"
 
+// DefaultManifest is the file that is read when none is named.
+const DefaultManifest = "build.ninja"
+
 // Options adjust Load.
 type Options struct {
 	// PhonyCycleIsError keeps a phony step's own output among its inputs, so that

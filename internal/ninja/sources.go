@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 	"unsafe"
@@ -36,7 +35,7 @@ func (s *sources) read(path string) (text string, repeated bool, err error) {
 		return text, true, err
 	}
 	now := time.Now()
-	stamp := stampOf(path)
+	stamp := files.Stat(path)
 	if text, err = s.readFile(path); err != nil {
 		return "", false, err
 	}
@@ -48,17 +47,6 @@ func (s *sources) read(path string) (text string, repeated bool, err error) {
 	s.size += int64(len(text))
 	s.unsettled = s.unsettled || stamp.Kind != files.File || !stamp.SettledBy(now)
 	return text, false, nil
-}
-
-// stampOf returns the stamp of the file that a path leads to.
-func stampOf(path string) files.Stamp {
-	stamp := files.Lstat(path)
-	if stamp.Kind == files.Symlink {
-		if target, err := filepath.EvalSymlinks(path); err == nil {
-			return files.Lstat(target)
-		}
-	}
-	return stamp
 }
 
 func readFile(path string) (string, error) {

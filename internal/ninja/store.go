@@ -45,7 +45,7 @@ type store struct {
 func storeFor(manifest string, options Options) store {
 	// One folder may have several manifests, as under CMake's Ninja Multi-Config.
 	name := storeName
-	if base := filepath.Base(manifest); base != "build.ninja" {
+	if base := filepath.Base(manifest); base != DefaultManifest {
 		name = fmt.Sprintf("%s_%08x", storeName, uint32(rapidhash.String(base)))
 	}
 	return store{filepath.Join(guessStateDir(manifest), name), manifest, options}
@@ -55,7 +55,7 @@ func storeFor(manifest string, options Options) store {
 // build run from the source folder leaves nothing there. The real one is known
 // only after the parsing that the store is to spare.
 func guessStateDir(manifest string) string {
-	if stampOf(manifest).Kind != files.File {
+	if files.Stat(manifest).Kind != files.File {
 		return ""
 	}
 	file, err := os.Open(manifest)
@@ -105,7 +105,7 @@ func (s store) load() (*graph.Graph, bool) {
 		if i == 0 {
 			path = s.manifest // which may be another name for the same file
 		}
-		if stampOf(path) != stamps[i] {
+		if files.Stat(path) != stamps[i] {
 			return nil, false
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/internal/ninja"
 	"github.com/saggar-build/saggar/internal/schedule"
-	"github.com/saggar-build/saggar/internal/spell"
+	"github.com/saggar-build/saggar/internal/typo"
 )
 
 type verbosity uint8
@@ -51,7 +51,7 @@ func (f *flags) loadGraph() (*graph.Graph, error) {
 }
 
 func parseFlags(args []string) (*flags, error) {
-	f := &flags{manifest: "build.ninja", failures: 1}
+	f := &flags{manifest: ninja.DefaultManifest, failures: 1}
 	parser := getopt.New(args, "d:f:j:k:l:nt:vw:C:h",
 		getopt.Long{Name: "help"}, getopt.Long{Name: "version"}, getopt.Long{Name: "verbose"},
 		getopt.Long{Name: "quiet"}, getopt.Long{Name: "status", HasValue: true})
@@ -147,7 +147,7 @@ func (f *flags) setDebug(mode string) error {
 		f.KeepResponseFiles = true
 	case "nostatcache":
 	default:
-		return unknownName("debug setting", mode, "stats", "explain", "keepdepfile", "keeprsp", "nostatcache")
+		return typo.Unknown("debug setting", mode, "stats", "explain", "keepdepfile", "keeprsp", "nostatcache")
 	}
 	return nil
 }
@@ -163,17 +163,9 @@ func (f *flags) setWarning(flag string) error {
 		name, _, _ := strings.Cut(flag, "=")
 		warn("deprecated warning '" + name + "'")
 	default:
-		return unknownName("warning flag", flag, "phonycycle=err", "phonycycle=warn")
+		return typo.Unknown("warning flag", flag, "phonycycle=err", "phonycycle=warn")
 	}
 	return nil
-}
-
-// unknownName is the error for a name of some kind that is none of the known.
-func unknownName(kind, name string, known ...string) error {
-	if meant := spell.Nearest(name, known); meant != "" {
-		return fmt.Errorf("unknown %s '%s', did you mean '%s'?", kind, name, meant)
-	}
-	return fmt.Errorf("unknown %s '%s'", kind, name)
 }
 
 func usage() error {

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/saggar-build/saggar/internal/spell"
+	"github.com/saggar-build/saggar/internal/typo"
 )
 
 // Find returns what a user means by name. For the ID of a build, the step is
@@ -45,7 +45,7 @@ func (h *History) notFound(name string) error {
 	for _, path := range names {
 		names = append(names, filepath.Base(path))
 	}
-	if near := spell.Nearest(name, names); near != "" {
+	if near := typo.Nearest(name, names); near != "" {
 		return fmt.Errorf("%w; did you mean %q?", err, near)
 	}
 	return err

@@ -3,6 +3,7 @@
 package record
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/saggar-build/saggar/driver"
@@ -105,6 +106,22 @@ type Step struct {
 	Saved time.Duration
 	// PeakMemory is in bytes.
 	PeakMemory int64
+}
+
+// Name is the step's first output, or else its ID.
+func (s *Step) Name() string {
+	if len(s.Outputs) == 0 {
+		return s.ID
+	}
+	return s.Outputs[0]
+}
+
+// KindName is the driver's Kind, or "known" if there is none, or "opaque".
+func (s *Step) KindName() string {
+	if s.Opaque != "" {
+		return "opaque"
+	}
+	return cmp.Or(string(s.Kind), "known")
 }
 
 // Absolute resolves a path as the step's front end spells it.

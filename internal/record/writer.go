@@ -43,10 +43,9 @@ type Writer struct {
 	err error
 }
 
-// Begin starts the record of a build. It touches no file until Add or Keep.
-// It fills in b's Start, ID
-// and Host if they are unset. Given the ID of another Writer, perhaps in another
-// process, it adds to the same record.
+// Begin starts the record of a build. It touches no file until Add or Keep. It
+// fills in b's Start, ID and Host if they are unset. Given the ID of another Writer,
+// perhaps in another process, it adds to the same record.
 func Begin(home string, b Build) *Writer {
 	if b.Start.IsZero() {
 		b.Start = time.Now()

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/saggar-build/saggar/internal/schedule"
-	"github.com/saggar-build/saggar/internal/ui"
+	"github.com/saggar-build/saggar/internal/units"
 	"github.com/saggar-build/saggar/toolchain"
 )
 
@@ -101,7 +101,7 @@ type observer struct {
 }
 
 func stepMessage(event *schedule.Event) message {
-	return message{Step: fmt.Sprint(os.Getpid(), ":", event.Job.Outputs[0]), Label: ui.Label(event.Job)}
+	return message{Step: fmt.Sprint(os.Getpid(), ":", event.Job.Outputs[0]), Label: event.Job.Label()}
 }
 
 func (o *observer) Started(event *schedule.Event) {
@@ -118,7 +118,7 @@ func (o *observer) Finished(event *schedule.Event) {
 	case event.Result.Cached:
 		m.Outcome = "cached"
 	default:
-		m.Outcome = ui.Duration(event.Duration.Round(time.Millisecond))
+		m.Outcome = units.Duration(event.Duration.Round(time.Millisecond))
 	}
 	o.sender.send(m)
 	o.Observer.Finished(event)

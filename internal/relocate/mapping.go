@@ -9,6 +9,7 @@ import (
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/toolchain/depfile"
 )
 
 // Mapping is a build's roots, outermost first. The empty Mapping changes nothing.
@@ -73,10 +74,9 @@ func (m Mapping) Restore(text string) string {
 
 // ForListings returns the Mapping for depfiles, which escape their paths.
 func (m Mapping) ForListings() Mapping {
-	escape := strings.NewReplacer(" ", `\ `, "#", `\#`, "$", "$$")
 	escaped := slices.Clone(m)
 	for i := range escaped {
-		escaped[i].Path = escape.Replace(escaped[i].Path)
+		escaped[i].Path = depfile.Escape(escaped[i].Path)
 	}
 	return escaped
 }

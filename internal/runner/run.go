@@ -4,18 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/action"
-	"github.com/saggar-build/saggar/internal/config"
-	"github.com/saggar-build/saggar/internal/files"
-	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/internal/known"
 	"github.com/saggar-build/saggar/internal/record"
-	"github.com/saggar-build/saggar/internal/sandbox"
 	"github.com/saggar-build/saggar/internal/schedule"
 	"github.com/saggar-build/saggar/internal/state"
 	"github.com/saggar-build/saggar/toolchain"
@@ -83,45 +78,4 @@ func (f *Folder) runKnown(ctx context.Context, job *schedule.Job, key state.Key,
 		f.state().Put(key, string(result.Conditions), result.Inputs, result.Products, result.Since)
 	}
 	return result.Output, err
-}
-
-// runOpaque runs a step as ninja would. Only the strict setting makes a
-// difference, and not to a generator, which has to read and write the project.
-func (f *Folder) runOpaque(ctx context.Context, job *schedule.Job, rec *record.Step) (*action.Output, error) {
-	a := &action.Action{
-		Commands: []action.Command{sandbox.Shell(job.Recipe.Command, f.dir)},
-		Env:      f.env,
-		Console:  job.Traits.Pool == graph.ConsolePool,
-	}
-	if f.Settings.Hermetic == config.HermeticStrict && !job.Traits.Generator {
-		scratch, err := f.engine.NewScratch()
-		if err != nil {
-			return nil, err
-		}
-		defer os.RemoveAll(scratch)
-		a.Env = toolchain.Setenv(a.Env, "TMPDIR="+scratch, known.NoBytecode)
-		a.Confine, a.Offline = f.engine.Confinement(job, a.Env, scratch), true
-		rec.Confined, rec.Offline, rec.Scratch = true, true, scratch
-	}
-	rec.Commands, rec.Env, rec.Tracking = record.Commands(a.Commands), f.buildVariables(), record.Declared
-	outcome, err := f.executeOpaque(ctx, job, a, rec)
-	if err != nil {
-		return nil, err
-	}
-	known.ReportViolations(outcome)
-	rec.ExitCode, rec.Signal, rec.CPU, rec.PeakMemory = outcome.ExitCode, outcome.Signal, outcome.CPU, outcome.PeakMemory
-	rec.Result = record.Failed
-	if outcome.ExitCode == 0 {
-		rec.Result, rec.Products = record.Ran, f.look(job.Outputs)
-	}
-	return outcome.Output, nil
-}
-
-// look reads what is at paths of the graph.
-func (f *Folder) look(paths []string) []files.Entry {
-	set := files.NewSetIn(f.dir)
-	for _, path := range paths {
-		set.Add(toolchain.Abs(f.dir, path), files.Content)
-	}
-	return files.Entries(f.reader.Answer(set))
 }

@@ -149,3 +149,28 @@ func (s *Session) add(step *record.Step) {
 		s.failures = append(s.failures, step)
 	}
 }
+
+// Lead makes this session the first in its record, and returns the id by which
+// the builds of other processes join that.
+func (s *Session) Lead() string {
+	s.record.Keep()
+	return s.record.ID()
+}
+
+// Observe returns the Observer for a build that has this display. It also tells
+// the `saggar run` that the build is under, if any.
+func (s *Session) Observe(display schedule.Observer) schedule.Observer {
+	return s.relay.Observe(display)
+}
+
+// Notices returns the lines that the session has printed.
+func (s *Session) Notices() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.notices)
+}
+
+// Record opens what the session has recorded so far.
+func (s *Session) Record() (*record.Record, error) {
+	return record.Open(s.Settings.Home, s.record.ID())
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/internal/known"
+	"github.com/saggar-build/saggar/internal/schedule"
 	"github.com/saggar-build/saggar/internal/state"
 )
 
@@ -19,7 +20,7 @@ import (
 const opaquePrefix = "opaque "
 
 func (f *Folder) key(id graph.StepID) state.Key {
-	return state.Key{Output: f.graph.Path(f.graph.Outputs(id)[0]), Command: f.graph.Traits(id).CommandHash}
+	return state.Key{Output: f.graph.FirstOutput(id), Command: f.graph.Traits(id).CommandHash}
 }
 
 // opaqueContext is what an opaque step is noted with in the state. It changes
@@ -143,4 +144,11 @@ func (f *Folder) Finished(id graph.StepID) (editedInputs bool) {
 		}
 	}
 	return editedInputs
+}
+
+var _ schedule.Historian = (*Folder)(nil)
+
+// Past implements schedule.Historian.
+func (f *Folder) Past(id graph.StepID) (took time.Duration, failed bool) {
+	return f.budget.Past(f.graph.FirstOutput(id))
 }

@@ -58,8 +58,3 @@ func (f *Folder) Distrust(id graph.StepID, reason string) (undo func()) {
 	f.state().Flush()
 	return func() { f.state().Note(key, before) }
 }
-
-// Record opens what the session has recorded so far.
-func (s *Session) Record() (*record.Record, error) {
-	return record.Open(s.Settings.Home, s.record.ID())
-}

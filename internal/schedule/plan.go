@@ -136,16 +136,13 @@ func (s *Scheduler) finish(id graph.StepID) error {
 // applyDyndeps loads the dyndep files that a step made, and scans their users
 // again. All are loaded first, since one may name the outputs of another.
 func (s *Scheduler) applyDyndeps(id graph.StepID) error {
-	if len(s.dyndepUsers) == 0 {
-		return nil
-	}
 	var users []graph.StepID
 	for _, output := range slices.Clone(s.graph.Outputs(id)) {
-		if len(s.dyndepUsers[output]) > 0 && !s.files[output].dyndepLoaded {
+		if len(s.graph.DyndepUsers(output)) > 0 && !s.files[output].dyndepLoaded {
 			if err := s.loadDyndep(output); err != nil {
 				return err
 			}
-			users = append(users, s.dyndepUsers[output]...)
+			users = append(users, s.graph.DyndepUsers(output)...)
 		}
 	}
 	users = slices.DeleteFunc(users, func(user graph.StepID) bool { return s.steps[user].plan == nil })
@@ -164,15 +161,6 @@ func (s *Scheduler) scanAll(steps []graph.StepID) error {
 		}
 	}
 	return nil
-}
-
-func (s *Scheduler) findDyndepUsers() {
-	s.dyndepUsers = map[graph.FileID][]graph.StepID{}
-	for id := range graph.StepID(s.graph.NumSteps()) {
-		if file := s.graph.Traits(id).Dyndep; file != graph.NoFile {
-			s.dyndepUsers[file] = append(s.dyndepUsers[file], id)
-		}
-	}
 }
 
 // settle hands the unblocked steps that must run to ready, and finishes the rest.

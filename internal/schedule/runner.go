@@ -3,9 +3,12 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"iter"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/saggar-build/saggar/internal/action"
 	"github.com/saggar-build/saggar/internal/graph"
@@ -55,6 +58,16 @@ type Job struct {
 	Reason string
 	// Slot serves until Run returns.
 	Slot *Slot
+}
+
+// Label names the step on one line.
+func (j *Job) Label() string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, cmp.Or(j.Recipe.Description, j.Recipe.Rule+" "+j.Outputs[0]))
 }
 
 // Result is what came of a Job.

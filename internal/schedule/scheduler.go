@@ -62,8 +62,6 @@ type Scheduler struct {
 	unblocked []graph.StepID
 	// dyndepsLoaded counts the times that the graph has changed shape.
 	dyndepsLoaded int32
-	// dyndepUsers are the steps that name each dyndep file. Run fills it.
-	dyndepUsers map[graph.FileID][]graph.StepID
 
 	explanations map[graph.StepID][]string
 	progress     Progress

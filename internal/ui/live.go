@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/internal/schedule"
@@ -119,11 +118,9 @@ func (l *Live) Close(dryRun bool) {
 		l.print(fmt.Sprintf("%s %d out of date", l.style(bold, "saggar:"), l.done.Finished))
 		return
 	}
-	line := fmt.Sprintf("%d ran, %d cached", l.done.Finished-l.done.Cached-l.done.Failed, l.done.Cached)
-	if l.done.Failed > 0 {
-		line += ", " + l.style(red, fmt.Sprintf("%d failed", l.done.Failed))
-	}
-	l.print(fmt.Sprintf("%s %s in %s, %s saved", l.style(bold, "saggar:"), line, Duration(time.Since(l.began)), Duration(l.done.Saved)))
+	done := l.done
+	tally := Tally{Ran: done.Finished - done.Cached - done.Failed, Cached: done.Cached, Failed: done.Failed, Took: time.Since(l.began), Saved: done.Saved}
+	l.print(l.style(bold, "saggar:") + " " + tally.text(func(failed string) string { return l.style(red, failed) }))
 }
 
 func (l *Live) print(line string) {
@@ -135,22 +132,12 @@ func (l *Live) print(line string) {
 func (l *Live) stepLine(event *schedule.Event) string {
 	text := event.Job.Recipe.Command
 	if !l.verbose {
-		text = Label(event.Job)
+		text = event.Job.Label()
 	}
 	if event.Result.Cached {
 		text += l.style(green, " (cached)")
 	}
 	return fmt.Sprintf("[%d/%d] %s", event.Progress.Finished, event.Progress.Total, text)
-}
-
-// Label names a step on one line.
-func Label(job *schedule.Job) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, cmp.Or(job.Recipe.Description, job.Recipe.Rule+" "+job.Outputs[0]))
 }
 
 func (l *Live) style(style, text string) string {
@@ -192,7 +179,7 @@ func (l *Live) draw() {
 	lines := []string{fmt.Sprintf("[%s%s] %d/%d, %d cached, %s", l.style(green, strings.Repeat("=", filled)),
 		strings.Repeat(" ", barWidth-filled), p.Finished, p.Total, p.Cached, age(l.began))}
 	for _, event := range l.running[:min(len(l.running), shownSteps)] {
-		lines = append(lines, l.style(faint, fmt.Sprintf("%7s  ", age(event.Start)))+Label(event.Job))
+		lines = append(lines, l.style(faint, fmt.Sprintf("%7s  ", age(event.Start)))+event.Job.Label())
 	}
 	if hidden := len(l.running) - shownSteps; hidden > 0 {
 		lines = append(lines, l.style(faint, fmt.Sprintf("         and %d more", hidden)))
@@ -208,14 +195,3 @@ func (l *Live) draw() {
 }
 
 func age(since time.Time) string { return time.Since(since).Truncate(time.Second).String() }
-
-// Duration writes a time to about three digits.
-func Duration(d time.Duration) string {
-	switch {
-	case d < time.Second:
-		return fmt.Sprintf("%dms", d.Milliseconds())
-	case d < time.Minute:
-		return fmt.Sprintf("%.1fs", d.Seconds())
-	}
-	return d.Round(time.Second).String()
-}

@@ -4,36 +4,12 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"time"
 
 	"github.com/saggar-build/saggar/internal/diagnose"
 	"github.com/saggar-build/saggar/internal/record"
-	"github.com/saggar-build/saggar/internal/ui"
+	"github.com/saggar-build/saggar/internal/units"
 )
-
-// Log is a list of builds.
-type Log struct {
-	Builds []record.Build
-	// More is set if older builds were left out.
-	More bool
-}
-
-// Text writes a line for each build.
-func (l Log) Text(w io.Writer) {
-	if len(l.Builds) == 0 {
-		fmt.Fprintln(w, "No builds are on record.")
-		return
-	}
-	t := table(w)
-	fmt.Fprintln(t, "BUILD\tSTARTED\tTOOK\tOUTCOME\tSTEPS\tFOLDER\tCOMMAND")
-	for _, b := range l.Builds {
-		fmt.Fprintf(t, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
-			b.ID, moment(b.Start), ui.Duration(b.Duration), outcome(b), counts(b.Counts), quote(b.Dir), commandLine(b))
-	}
-	_ = t.Flush()
-	if l.More {
-		fmt.Fprintln(w, "There are older builds; -n 0 lists them all.")
-	}
-}
 
 func outcome(b record.Build) string {
 	switch {
@@ -73,7 +49,7 @@ func (b Build) Text(w io.Writer) {
 	field(w, "command", commandLine(r.Build))
 	field(w, "folder", quote(r.Dir))
 	field(w, "started", joined(moment(r.Start), when(r.Host != "", "on "+line(r.Host))))
-	field(w, "took", joined(ui.Duration(r.Duration), when(r.Counts.Saved > 0, "the cache saved "+ui.Duration(r.Counts.Saved))))
+	field(w, "took", joined(units.Duration(r.Duration), when(r.Counts.Saved > 0, "the cache saved "+units.Duration(r.Counts.Saved))))
 	field(w, "steps", counts(r.Counts))
 	field(w, "note", when(r.Torn, "part of this record is unreadable, so steps may be missing"))
 
@@ -90,7 +66,7 @@ func (b Build) Text(w io.Writer) {
 	for _, failed := range []bool{false, true} {
 		for s := range r.Steps(record.Brief) {
 			if (s.Result == record.Failed) == failed {
-				fmt.Fprintf(t, "%s\t%s\t%s\t%s\t%s\n", s.ID, s.Result, ui.Duration(s.Duration), kind(s), stepName(s))
+				fmt.Fprintf(t, "%s\t%s\t%s\t%s\t%s\n", s.ID, s.Result, units.Duration(s.Duration), line(s.KindName()), stepName(s))
 				last = s
 			}
 		}
@@ -101,19 +77,50 @@ func (b Build) Text(w io.Writer) {
 	}
 }
 
-func kind(s *record.Step) string {
-	switch {
-	case s.Opaque != "":
-		return "opaque"
-	case s.Kind == "":
-		return "known"
-	}
-	return line(string(s.Kind))
+// BuildJSON sums up a build.
+type BuildJSON struct {
+	ID       string    `json:"id"`
+	Args     []string  `json:"args"`
+	Cwd      string    `json:"cwd"`
+	Host     string    `json:"host"`
+	Version  string    `json:"version"`
+	Start    time.Time `json:"start"`
+	Seconds  float64   `json:"seconds"`
+	Finished bool      `json:"finished"`
+	// ExitCode is null unless the build finished.
+	ExitCode     *int    `json:"exit_code"`
+	Ran          int     `json:"ran"`
+	Cached       int     `json:"cached"`
+	Remote       int     `json:"remote"`
+	Failed       int     `json:"failed"`
+	SavedSeconds float64 `json:"saved_seconds"`
 }
 
-func stepName(s *record.Step) string {
-	if len(s.Outputs) == 0 {
-		return s.ID
+func buildJSON(b record.Build) BuildJSON {
+	shape := BuildJSON{
+		ID: b.ID, Args: orEmpty(b.Args), Cwd: b.Dir, Host: b.Host, Version: b.Version,
+		Start: b.Start, Seconds: b.Duration.Seconds(), Finished: b.Finished,
+		Ran: b.Counts.Ran, Cached: b.Counts.Cached, Remote: b.Counts.Remote, Failed: b.Counts.Failed,
+		SavedSeconds: b.Counts.Saved.Seconds(),
 	}
-	return quote(s.Outputs[0]) + when(len(s.Outputs) > 1, fmt.Sprintf(" (and %d more)", len(s.Outputs)-1))
+	if b.Finished {
+		shape.ExitCode = &b.ExitCode
+	}
+	return shape
+}
+
+// ShowJSON is what "saggar show" prints: a build, with all its steps or one.
+type ShowJSON struct {
+	BuildJSON
+	Torn  bool       `json:"torn"`
+	Steps []StepJSON `json:"steps"`
+}
+
+// JSON returns the shape for scripts.
+func (b Build) JSON() any {
+	shape := ShowJSON{BuildJSON: buildJSON(b.Record.Build), Torn: b.Record.Torn, Steps: []StepJSON{}}
+	for step := range b.Record.Steps(b.Detail) {
+		shape.Steps = append(shape.Steps, stepJSON(step, b.Detail))
+	}
+	return shape.explained(b.Failures)
 }

@@ -8,9 +8,6 @@ import (
 	"github.com/saggar-build/saggar/internal/verify"
 )
 
-// stepsShown is how many steps of one kind the text names. JSON has them all.
-const stepsShown = 10
-
 // Reproducibility is what "saggar verify" found.
 type Reproducibility struct{ *verify.Result }
 
@@ -83,20 +80,6 @@ func (r Reproducibility) advice(trigger verify.Trigger) string {
 
 func triggerNames(triggers []verify.Trigger) string {
 	return joined(each(triggers, func(t verify.Trigger) string { return string(t) })...) + when(len(triggers) == 0, "no trigger found")
-}
-
-func outputNames(outputs []string) string {
-	return quote(outputs[0]) + when(len(outputs) > 1, fmt.Sprintf(" (and %d more)", len(outputs)-1))
-}
-
-// list writes the first few items under a title, if there are any.
-func list(w io.Writer, title string, items []string) {
-	if len(items) > 0 {
-		fmt.Fprintf(w, "\n%s\n  %s\n", title, strings.Join(items[:min(len(items), stepsShown)], "\n  "))
-	}
-	if len(items) > stepsShown {
-		fmt.Fprintf(w, "  and %d more (--json lists them)\n", len(items)-stepsShown)
-	}
 }
 
 // ReproducibilityJSON is what "saggar verify" prints.

@@ -7,11 +7,10 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/diagnose"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
-	"github.com/saggar-build/saggar/internal/ui"
+	"github.com/saggar-build/saggar/internal/units"
 )
 
 // Step is one step, read in full.
@@ -29,7 +28,7 @@ func (v Step) Text(w io.Writer) {
 	s := v.Step
 	headline(w, s)
 	field(w, "folder", quote(s.Dir))
-	field(w, "kind", joined(kind(s), when(s.Pinned, "pinned environment"), when(s.Offline, "offline"), when(s.Confined, "confined")))
+	field(w, "kind", joined(line(s.KindName()), when(s.Pinned, "pinned environment"), when(s.Offline, "offline"), when(s.Confined, "confined")))
 	for _, tool := range s.Tools {
 		field(w, "tool", joined(quote(tool.Path), line(strings.TrimSpace(tool.Family+" "+tool.Version)), "identity "+tool.Digest.Short()))
 	}
@@ -37,8 +36,8 @@ func (v Step) Text(w io.Writer) {
 		field(w, "root", quote(root.Path)+" as "+quote(root.Name))
 	}
 	field(w, "cost", joined(
-		when(s.CPU > 0, ui.Duration(s.CPU)+" of CPU"),
-		when(s.PeakMemory > 0, config.FormatSize(s.PeakMemory)+" of memory"),
+		when(s.CPU > 0, units.Duration(s.CPU)+" of CPU"),
+		when(s.PeakMemory > 0, units.Size(s.PeakMemory)+" of memory"),
 	))
 	field(w, "inputs", v.inputSummary())
 	for _, product := range s.Products {
@@ -76,13 +75,13 @@ func (v Step) Text(w io.Writer) {
 
 // headline writes what became of a step, and why.
 func headline(w io.Writer, s *record.Step) {
-	switch took := ui.Duration(s.Duration); {
+	switch took := units.Duration(s.Duration); {
 	case s.Signal != "":
 		fmt.Fprintf(w, "%s: killed by %s after %s\n", stepName(s), s.Signal, took)
 	case s.Result == record.Failed:
 		fmt.Fprintf(w, "%s: failed with exit code %d after %s\n", stepName(s), s.ExitCode, took)
 	case s.Result == record.Cached:
-		fmt.Fprintf(w, "%s: cached%s\n", stepName(s), when(s.Saved > 0, ", which saved "+ui.Duration(s.Saved)))
+		fmt.Fprintf(w, "%s: cached%s\n", stepName(s), when(s.Saved > 0, ", which saved "+units.Duration(s.Saved)))
 	default:
 		fmt.Fprintf(w, "%s: ran%s in %s\n", stepName(s), when(s.Result == record.Remote, " remotely"), took)
 	}
@@ -119,4 +118,9 @@ func entryLine(entry files.Entry) string {
 		content = entry.Digest.Short()
 	}
 	return fmt.Sprintf("%-12s  %s", content, quote(entry.Path))
+}
+
+// JSON returns the shape for scripts.
+func (v Step) JSON() any {
+	return ShowJSON{BuildJSON: buildJSON(v.Record.Build), Torn: v.Record.Torn, Steps: []StepJSON{stepJSON(v.Step, record.Full)}}.explained(v.Failures)
 }

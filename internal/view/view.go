@@ -15,6 +15,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/toolchain/winargs"
 )
 
@@ -90,3 +91,30 @@ func when(condition bool, text string) string {
 func count(n int, noun string) string { return fmt.Sprintf("%d %s%s", n, noun, when(n != 1, "s")) }
 
 func moment(t time.Time) string { return t.Format(time.DateTime) }
+
+// stepsShown is how many steps of one kind the text names. JSON has them all.
+const stepsShown = 10
+
+// list writes the first few items under a title, if there are any.
+func list(w io.Writer, title string, items []string) {
+	if len(items) > 0 {
+		fmt.Fprintf(w, "\n%s\n  %s\n", title, strings.Join(items[:min(len(items), stepsShown)], "\n  "))
+	}
+	if len(items) > stepsShown {
+		fmt.Fprintf(w, "  and %d more (--json lists them)\n", len(items)-stepsShown)
+	}
+}
+
+func outputNames(outputs []string) string {
+	return quote(outputs[0]) + when(len(outputs) > 1, fmt.Sprintf(" (and %d more)", len(outputs)-1))
+}
+
+func stepName(s *record.Step) string {
+	if len(s.Outputs) == 0 {
+		return s.ID
+	}
+	return outputNames(s.Outputs)
+}
+
+// Lines keeps text out of the terminal's control, but for its line ends.
+func Lines(text string) string { return strings.Join(each(strings.Split(text, "\n"), line), "\n") }

@@ -86,7 +86,7 @@ func TestEmptyListsAreNotNull(t *testing.T) {
 	finished := &record.Record{Build: record.Build{Finished: true}}
 	for _, v := range []View{
 		Log{}, Build{Record: finished}, Step{Record: finished, Step: step},
-		Why{Step: step, Differences: []compare.Difference{{}}}, Stats{}, GC{}, Verify{},
+		Why{Step: step, Differences: []compare.Difference{{}}}, Stats{}, GC{}, CacheCheck{},
 	} {
 		var out bytes.Buffer
 		if err := JSON(&out, v.JSON()); err != nil || !json.Valid(out.Bytes()) || strings.Contains(out.String(), "null") {

@@ -86,3 +86,42 @@ func difference(d compare.Difference) string {
 	}
 	return when(d.Name != "", quote(d.Name)+": ") + change
 }
+
+// WhyJSON is what "saggar why" prints.
+type WhyJSON struct {
+	ID       string        `json:"id"`
+	Outputs  []string      `json:"outputs"`
+	Result   record.Result `json:"result"`
+	Reason   string        `json:"reason"`
+	Opaque   string        `json:"opaque"`
+	Missed   string        `json:"missed"`
+	Uncached string        `json:"uncached"`
+	// Previous is the ID of the step that was compared, or empty.
+	Previous    string           `json:"previous"`
+	Differences []DifferenceJSON `json:"differences"`
+}
+
+// DifferenceJSON is a compare.Difference.
+type DifferenceJSON struct {
+	Subject compare.Subject `json:"subject"`
+	Name    string          `json:"name"`
+	Before  []string        `json:"before"`
+	After   []string        `json:"after"`
+}
+
+func differenceJSON(d compare.Difference) DifferenceJSON {
+	return DifferenceJSON{Subject: d.Subject, Name: d.Name, Before: orEmpty(d.Before), After: orEmpty(d.After)}
+}
+
+// JSON returns the shape for scripts.
+func (y Why) JSON() any {
+	s := y.Step
+	shape := WhyJSON{
+		ID: s.ID, Outputs: orEmpty(s.Outputs), Result: s.Result, Reason: s.Reason, Opaque: s.Opaque, Missed: s.Missed, Uncached: s.Uncached,
+		Differences: each(y.Differences, differenceJSON),
+	}
+	if y.Previous != nil {
+		shape.Previous = y.Previous.ID
+	}
+	return shape
+}

@@ -2,7 +2,6 @@ package installed
 
 import (
 	"encoding/json"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -40,7 +39,7 @@ func (f *Finder) recall(key []string, ask probe, answer any) error {
 	settled := true
 	for _, path := range paths {
 		path = toolchain.Abs(f.Dir, path)
-		m.Stamps[path] = stamp(path)
+		m.Stamps[path] = files.Stat(path)
 		settled = settled && m.Stamps[path].SettledBy(start)
 	}
 	if encoded, err := json.Marshal(m); err == nil && settled {
@@ -52,16 +51,9 @@ func (f *Finder) recall(key []string, ask probe, answer any) error {
 
 func (m memo) holds() bool {
 	for path, was := range m.Stamps {
-		if stamp(path) != was {
+		if files.Stat(path) != was {
 			return false
 		}
 	}
 	return len(m.Stamps) > 0
-}
-
-func stamp(path string) files.Stamp {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	}
-	return files.Lstat(path)
 }

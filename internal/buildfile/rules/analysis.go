@@ -17,7 +17,7 @@ import (
 	"github.com/saggar-build/saggar/internal/buildfile/label"
 	"github.com/saggar-build/saggar/internal/buildfile/workspace"
 	"github.com/saggar-build/saggar/internal/graph"
-	"github.com/saggar-build/saggar/internal/spell"
+	"github.com/saggar-build/saggar/internal/typo"
 )
 
 // BinDir holds a folder of outputs for each package.
@@ -231,7 +231,7 @@ func noSuchTarget(t *target) error {
 			skipped = rule
 		}
 	}
-	if nearest := spell.Nearest(t.label.Name, names); nearest != "" {
+	if nearest := typo.Nearest(t.label.Name, names); nearest != "" {
 		return fmt.Errorf("%w; did you mean %s?", err, t.label.Sibling(nearest))
 	}
 	if skipped != nil {

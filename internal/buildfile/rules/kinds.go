@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saggar-build/saggar/internal/spell"
+	"github.com/saggar-build/saggar/internal/typo"
 )
 
 // kind is a rule that Saggar supports.
@@ -102,7 +102,7 @@ func (r *rule) checkAttributes(accepted []string) {
 		if slices.Contains(accepted, name) {
 			continue
 		}
-		if nearest := spell.Nearest(name, accepted); nearest != "" {
+		if nearest := typo.Nearest(name, accepted); nearest != "" {
 			r.failf("", "there is no attribute %q; did you mean %q?", name, nearest)
 		}
 		r.failf("", "the attribute %q is unknown or not supported", name)

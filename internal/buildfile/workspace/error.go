@@ -9,7 +9,7 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 
-	"github.com/saggar-build/saggar/internal/spell"
+	"github.com/saggar-build/saggar/internal/typo"
 )
 
 // Stack is a place in a file, and the calls that led there, outermost first.
@@ -78,7 +78,7 @@ func withSuggestion(err error, predeclared starlark.StringDict) error {
 	var list resolve.ErrorList
 	if errors.As(err, &list) {
 		name, undefined := strings.CutPrefix(list[0].Msg, "undefined: ")
-		if nearest := spell.Nearest(name, predeclared.Keys()); undefined && nearest != "" && nearest != factorName {
+		if nearest := typo.Nearest(name, predeclared.Keys()); undefined && nearest != "" && nearest != factorName {
 			list[0].Msg += " (did you mean " + nearest + "?)"
 		}
 	}

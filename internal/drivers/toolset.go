@@ -1,4 +1,4 @@
-package cli
+package drivers
 
 import (
 	"context"
@@ -8,22 +8,26 @@ import (
 	"slices"
 
 	"github.com/saggar-build/saggar/driver"
-	"github.com/saggar-build/saggar/internal/drivers"
 	"github.com/saggar-build/saggar/toolchain"
 )
 
-// toolset chooses tools that work together. The C++ compiler decides: with
+// Toolset chooses tools that work together. The C++ compiler decides: with
 // CXX=clang-cl, the ar on PATH would be the wrong archiver.
-type toolset struct {
-	registry *drivers.Registry
+type Toolset struct {
+	registry *Registry
 	env      []string
 	// python returns the interpreter whose packages may hold nvcc.
 	python     func() (string, error)
 	candidates []driver.Candidate
 }
 
-// Choose implements rules.Tools.
-func (s *toolset) Choose(ctx context.Context, role driver.Role) (driver.Tool, driver.Driver, error) {
+// Toolset chooses among the tools that are found with env.
+func (r *Registry) Toolset(env []string, python func() (string, error)) *Toolset {
+	return &Toolset{registry: r, env: env, python: python}
+}
+
+// Choose returns the tool for a role, and its driver.
+func (s *Toolset) Choose(ctx context.Context, role driver.Role) (driver.Tool, driver.Driver, error) {
 	tool, err := s.choose(ctx, role)
 	if err != nil {
 		return driver.Tool{}, nil, err
@@ -32,7 +36,7 @@ func (s *toolset) Choose(ctx context.Context, role driver.Role) (driver.Tool, dr
 	return tool.Tool, d, err
 }
 
-func (s *toolset) choose(ctx context.Context, role driver.Role) (_ *drivers.Tool, err error) {
+func (s *Toolset) choose(ctx context.Context, role driver.Role) (_ *Tool, err error) {
 	if role == driver.CUDACompiler {
 		return s.cuda(ctx)
 	}
@@ -49,23 +53,23 @@ func (s *toolset) choose(ctx context.Context, role driver.Role) (_ *drivers.Tool
 		// Bazel's users set only this, for both languages.
 		return s.named(ctx, "CC")
 	case role == driver.CXXCompiler:
-		return s.first(ctx, role, func(*drivers.Tool) bool { return true })
+		return s.first(ctx, role, func(*Tool) bool { return true })
 	}
 	lead, err := s.choose(ctx, driver.CXXCompiler)
 	if err != nil {
 		return nil, err
 	}
-	tool, err := s.first(ctx, role, func(t *drivers.Tool) bool {
+	tool, err := s.first(ctx, role, func(t *Tool) bool {
 		return t.Driver == lead.Driver && (role != driver.CCompiler || t.Family == lead.Family && t.Target == lead.Target)
 	})
-	if role == driver.CCompiler && errors.Is(err, drivers.ErrNoTool) {
+	if role == driver.CCompiler && errors.Is(err, ErrNoTool) {
 		return lead, nil
 	}
 	return tool, err
 }
 
 // named never falls back on another tool: the user asked for this one.
-func (s *toolset) named(ctx context.Context, variable string) (*drivers.Tool, error) {
+func (s *Toolset) named(ctx context.Context, variable string) (*Tool, error) {
 	value := toolchain.Getenv(s.env, variable)
 	i := slices.IndexFunc(s.candidates, func(c driver.Candidate) bool { return c.Reason == "$"+variable })
 	if i < 0 {
@@ -78,7 +82,7 @@ func (s *toolset) named(ctx context.Context, variable string) (*drivers.Tool, er
 	return tool, err
 }
 
-func (s *toolset) first(ctx context.Context, role driver.Role, fits func(*drivers.Tool) bool) (*drivers.Tool, error) {
+func (s *Toolset) first(ctx context.Context, role driver.Role, fits func(*Tool) bool) (*Tool, error) {
 	for _, candidate := range s.candidates {
 		if candidate.Role != role {
 			continue
@@ -88,16 +92,16 @@ func (s *toolset) first(ctx context.Context, role driver.Role, fits func(*driver
 			return tool, err
 		}
 	}
-	return nil, fmt.Errorf("%w for the role %s; install one, or set CXX and AR", drivers.ErrNoTool, role)
+	return nil, fmt.Errorf("%w for the role %s; install one, or set CXX and AR", ErrNoTool, role)
 }
 
-func (s *toolset) cuda(ctx context.Context) (*drivers.Tool, error) {
+func (s *Toolset) cuda(ctx context.Context) (*Tool, error) {
 	env := s.env
 	if python, err := s.python(); err == nil {
 		env = toolchain.Setenv(env, "VIRTUAL_ENV="+filepath.Dir(filepath.Dir(python)))
 	}
 	tool, err := s.registry.Choose(ctx, driver.CUDACompiler, env)
-	if errors.Is(err, drivers.ErrNoTool) {
+	if errors.Is(err, ErrNoTool) {
 		return nil, errors.New("cannot find nvcc; set CUDA_HOME, or install nvidia-cuda-nvcc for the chosen Python")
 	}
 	return tool, err

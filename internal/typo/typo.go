@@ -1,5 +1,7 @@
-// Package spell finds the name that a user probably meant.
-package spell
+// Package typo finds the name that a user probably meant.
+package typo
+
+import "fmt"
 
 // maxEdits is the most slips that still count as the same name.
 const maxEdits = 3
@@ -18,6 +20,14 @@ func Nearest(word string, names []string) string {
 		}
 	}
 	return nearest
+}
+
+// Unknown is ninja's error for a name of some kind that is none of the known.
+func Unknown(kind, name string, known ...string) error {
+	if meant := Nearest(name, known); meant != "" {
+		return fmt.Errorf("unknown %s '%s', did you mean '%s'?", kind, name, meant)
+	}
+	return fmt.Errorf("unknown %s '%s'", kind, name)
 }
 
 // distance counts the bytes to insert, remove or replace to turn a into b.

@@ -1,4 +1,4 @@
-package spell
+package typo
 
 import "testing"
 

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/saggar-build/saggar/internal/cache"
+	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/replay"
+)
+
+// chosenBuild opens the build that an optional argument names.
+func (r *reading) chosenBuild(args []string) (*record.Record, error) {
+	if len(args) == 0 {
+		return r.recentBuild(0)
+	}
+	return r.build(args[0])
+}
+
+// build opens an exported file, or else the record that has an id.
+func (r *reading) build(name string) (*record.Record, error) {
+	build, err := record.Import(name)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return build, err
+	}
+	settings, err := r.settings()
+	if err != nil {
+		return nil, err
+	}
+	if build, err = record.Open(settings.Home, name); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%q is neither a file nor the id of a build; 'saggar log --all' lists the builds", name)
+	}
+	return build, err
+}
+
+// recentBuild opens one of the latest builds that had something to do: the very
+// latest if back is 0.
+func (r *reading) recentBuild(back int) (*record.Record, error) {
+	history, err := r.history()
+	if err != nil {
+		return nil, err
+	}
+	missing := errors.New("no build that ran a step is on record")
+	for build := range history.Nearest() {
+		if build.Counts.Total() == 0 {
+			continue
+		}
+		if back--; back < 0 {
+			r.noteElsewhere(history, build)
+			return r.build(build.ID)
+		}
+		missing = errors.New("only one build that ran a step is on record here; name the two to compare")
+	}
+	return nil, missing
+}
+
+// subject finds the step that args name: for a build, or for none, the latest failure.
+func (r *reading) subject(args []string) (*replay.Subject, error) {
+	settings, err := r.settings()
+	if err != nil {
+		return nil, err
+	}
+	history, err := record.OpenHistory(settings.Home, r.dir)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		build *record.Record
+		step  *record.Step
+	)
+	if len(args) == 0 {
+		build, step, err = history.LatestFailure()
+	} else {
+		build, step, err = history.Find(args[0])
+	}
+	if err != nil {
+		return nil, err
+	}
+	if step == nil {
+		if step = build.LastFailure(); step == nil {
+			return nil, fmt.Errorf("no step of build %s failed; 'saggar show %[1]s' lists its steps", build.ID)
+		}
+	}
+	r.noteElsewhere(history, build.Build)
+	return replay.NewSubject(step, cache.Open(settings.Home))
+}

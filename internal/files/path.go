@@ -1,0 +1,25 @@
+package files
+
+import (
+	"os"
+	"runtime"
+	"strings"
+)
+
+// Fold returns what all spellings of a clean path have in common: on Windows,
+// case makes no difference.
+func Fold(path string) string {
+	if runtime.GOOS == "windows" {
+		return strings.ToLower(path)
+	}
+	return path
+}
+
+// Same reports whether two clean paths are spellings of one.
+func Same(a, b string) bool { return Fold(a) == Fold(b) }
+
+// Within reports whether path is folder, or lies below it. Both are clean.
+func Within(path, folder string) bool {
+	rest, ok := strings.CutPrefix(Fold(path), Fold(folder))
+	return ok && folder != "" && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(folder[len(folder)-1]))
+}
