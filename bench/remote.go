@@ -55,16 +55,19 @@ func remoteTorch(b *bench) error {
 	defer server.Stop()
 	exec := "SAGGAR_REMOTE_EXEC=" + server.Address
 	first := make(chan remotetest.Counts, 1)
+	var opened time.Time
 	go func() {
 		for os.Remove(b.path("out/gate")) != nil {
 			time.Sleep(50 * time.Millisecond)
 		}
+		opened = time.Now()
 		first <- server.TakeCounts()
 	}()
 	if _, err := b.fromNothing("2 remote", exec, b.saggar); err != nil {
 		return err
 	}
 	trafficRow("remote compile of a torch file, empty server", <-first)
+	second := sample{time: time.Since(opened)}
 	trafficRow("the next torch file of that build", server.TakeCounts())
 	object, err := os.ReadFile(b.path("out/first.o"))
 	if err != nil {
@@ -76,9 +79,11 @@ func remoteTorch(b *bench) error {
 	trafficRow("the first again with an empty home, which the server has run", server.TakeCounts())
 
 	cache := "SAGGAR_REMOTE_CACHE=" + server.Address
-	if _, err := b.fromNothing("1 ran", cache, "SAGGAR_REMOTE_UPLOAD=on", "SAGGAR_PRECOMPILE=off", b.saggar, "out/first.o"); err != nil {
+	here, err := b.fromNothing("1 ran", cache, "SAGGAR_REMOTE_UPLOAD=on", "SAGGAR_PRECOMPILE=off", b.saggar, "out/first.o")
+	if err != nil {
 		return err
 	}
+	timeRow("a torch file on a worker on this machine", second, "a local compile", here)
 	if local, err := os.ReadFile(b.path("out/first.o")); err != nil || !bytes.Equal(local, object) {
 		return errors.Join(err, errors.New("the remote object differs from the local one"))
 	}
