@@ -20,13 +20,6 @@ import (
 	"github.com/saggar-build/saggar/internal/testtool"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func key(name string) digest.Digest { return digest.Of([]byte(name)) }
 
 func writeFile(t testing.TB, path string, data []byte) string {
@@ -123,15 +116,15 @@ func TestRestoredFileIsItsOwn(t *testing.T) {
 	c, dir := Open(t.TempDir()), t.TempDir()
 	for _, content := range contents() {
 		source := writeFile(t, filepath.Join(dir, "source"), content)
-		blob := must(c.PutFile(source))
+		blob := testtool.Must(c.PutFile(source))
 		before := c.Growth()
-		if again := must(c.PutFile(source)); again != blob || blob != blobOf(content) || c.Growth() != before {
+		if again := testtool.Must(c.PutFile(source)); again != blob || blob != blobOf(content) || c.Growth() != before {
 			t.Errorf("stored %v, then %v, growing from %v to %v", blob, again, before, c.Growth())
 		}
 		writeFile(t, source, []byte("edited after it was stored"))
 		output := filepath.Join(dir, "new", "output")
 		for range 2 {
-			if err := c.Restore(blob, output, false); err != nil || !bytes.Equal(must(os.ReadFile(output)), content) {
+			if err := c.Restore(blob, output, false); err != nil || !bytes.Equal(testtool.Must(os.ReadFile(output)), content) {
 				t.Fatalf("%d bytes did not come back: %v", len(content), err)
 			}
 			writeFile(t, output, []byte("stripped in place"))
@@ -140,7 +133,7 @@ func TestRestoredFileIsItsOwn(t *testing.T) {
 			t.Error("a folder was replaced")
 		}
 	}
-	if left := must(os.ReadDir(c.TempDir())); len(left) > 0 {
+	if left := testtool.Must(os.ReadDir(c.TempDir())); len(left) > 0 {
 		t.Errorf("temporary files are left: %v", left)
 	}
 }
@@ -149,13 +142,13 @@ func TestDamagedBlobIsDroppedAndLeavesTheOutput(t *testing.T) {
 	c, dir := Open(t.TempDir()), t.TempDir()
 	output := writeFile(t, filepath.Join(dir, "output"), []byte("old"))
 	for _, content := range contents() {
-		blob := must(c.PutBytes(content))
+		blob := testtool.Must(c.PutBytes(content))
 		for spoiled := range testtool.Damaged(content) {
 			path := writeFile(t, c.path(blob.Digest, blobKind), spoiled)
 			if err := c.Restore(blob, output, false); !errors.Is(err, ErrMissing) {
 				t.Fatalf("restoring %d damaged bytes: %v", len(spoiled), err)
 			}
-			if _, err := os.Stat(path); err == nil || string(must(os.ReadFile(output))) != "old" || len(must(os.ReadDir(dir))) != 1 {
+			if _, err := os.Stat(path); err == nil || string(testtool.Must(os.ReadFile(output))) != "old" || len(testtool.Must(os.ReadDir(dir))) != 1 {
 				t.Fatal("the blob stayed, or the output's folder changed")
 			}
 		}
@@ -178,8 +171,8 @@ func TestDamagedEntryMissesAndIsReplaced(t *testing.T) {
 		probesKind: func() bool { return slices.Collect(c.ProbeSets(ActionKey(key("a")))) != nil },
 	} {
 		path := c.path(key("a"), k)
-		anothers := must(os.ReadFile(c.path(key("b"), k)))
-		for _, spoiled := range append(slices.Collect(testtool.Damaged(must(os.ReadFile(path)))), anothers) {
+		anothers := testtool.Must(os.ReadFile(c.path(key("b"), k)))
+		for _, spoiled := range append(slices.Collect(testtool.Damaged(testtool.Must(os.ReadFile(path)))), anothers) {
 			if writeFile(t, path, spoiled); found() {
 				t.Fatalf("%c: %q passed", k, spoiled)
 			}
@@ -193,9 +186,9 @@ func TestDamagedEntryMissesAndIsReplaced(t *testing.T) {
 func TestVerifyRemovesOnlyTheDamaged(t *testing.T) {
 	c := Open(t.TempDir())
 	put(t, c, "a", nil, &Result{})
-	must(c.PutBytes([]byte("sound")))
+	testtool.Must(c.PutBytes([]byte("sound")))
 	want := []string{
-		writeFile(t, c.path(must(c.PutBytes([]byte("blob"))).Digest, blobKind), []byte("glob")),
+		writeFile(t, c.path(testtool.Must(c.PutBytes([]byte("blob"))).Digest, blobKind), []byte("glob")),
 		writeFile(t, c.path(key("a"), resultKind), nil),
 	}
 	slices.Sort(want)
@@ -209,14 +202,14 @@ func TestVerifyRemovesOnlyTheDamaged(t *testing.T) {
 
 func TestSweepSparesFilesBeingWritten(t *testing.T) {
 	c := Open(t.TempDir())
-	must(c.PutBytes(nil))
+	testtool.Must(c.PutBytes(nil))
 	for name, age := range map[string]time.Duration{"fresh": 0, "old": 2 * abandonedAfter, "future": -2 * abandonedAfter} {
 		if err := os.Chtimes(writeFile(t, filepath.Join(c.TempDir(), name), nil), time.Time{}, time.Now().Add(-age)); err != nil {
 			t.Fatal(err)
 		}
 	}
 	c.Sweep()
-	if left := must(os.ReadDir(c.TempDir())); len(left) != 1 || left[0].Name() != "fresh" {
+	if left := testtool.Must(os.ReadDir(c.TempDir())); len(left) != 1 || left[0].Name() != "fresh" {
 		t.Errorf("left %v", left)
 	}
 }
@@ -253,7 +246,7 @@ func BenchmarkSmallMiss(b *testing.B) {
 		depfile := writeFile(b, filepath.Join(dir, name+".d"), bytes.Repeat([]byte(name+"d"), 500))
 		b.StartTimer()
 		_ = slices.Collect(c.ProbeSets(ActionKey(key(name))))
-		put(b, c, name, probes, &Result{Outputs: []Output{{Blob: must(c.PutFile(object))}, {Blob: must(c.PutFile(depfile))}}})
+		put(b, c, name, probes, &Result{Outputs: []Output{{Blob: testtool.Must(c.PutFile(object))}, {Blob: testtool.Must(c.PutFile(depfile))}}})
 	}
 }
 
@@ -262,7 +255,7 @@ func BenchmarkSmallHit(b *testing.B) {
 	home, dir := b.TempDir(), b.TempDir()
 	c := Open(home)
 	put(b, c, "a", compileProbes(60, 3), &Result{Outputs: []Output{
-		{Path: ".o", Blob: must(c.PutBytes(make([]byte, 3000)))}, {Path: ".d", Blob: must(c.PutBytes(make([]byte, 2000)))},
+		{Path: ".o", Blob: testtool.Must(c.PutBytes(make([]byte, 3000)))}, {Path: ".d", Blob: testtool.Must(c.PutBytes(make([]byte, 2000)))},
 	}})
 	n := 0
 	for b.Loop() {

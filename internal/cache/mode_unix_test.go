@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+
+	"github.com/saggar-build/saggar/internal/testtool"
 )
 
 func TestHomeIsPrivateAndOutputsFollowTheUmask(t *testing.T) {
@@ -17,12 +19,12 @@ func TestHomeIsPrivateAndOutputsFollowTheUmask(t *testing.T) {
 	c := Open(home)
 	put(t, c, "a", nil, &Result{})
 	for _, content := range contents() {
-		blob := must(c.PutFile(writeFile(t, output, content)))
+		blob := testtool.Must(c.PutFile(writeFile(t, output, content)))
 		for executable, want := range map[bool]fs.FileMode{false: 0o664, true: 0o775} {
 			if err := c.Restore(blob, output, executable); err != nil {
 				t.Fatal(err)
 			}
-			if got := must(os.Stat(output)).Mode(); got != want {
+			if got := testtool.Must(os.Stat(output)).Mode(); got != want {
 				t.Errorf("mode is %v, want %v", got, want)
 			}
 		}

@@ -24,12 +24,7 @@ the exit code 1.`,
 		Example: `  saggar doctor
   saggar doctor --python .venv/bin/python --json`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			session, err := startSession(flags.dir, runner.Options{DryRun: true})
-			if err != nil {
-				return err
-			}
-			defer session.Finish(0)
+		RunE: inspecting(&flags.dir, func(cmd *cobra.Command, session *runner.Session) error {
 			executor := sandbox.New()
 			defer executor.Close()
 			report := doctor.Examine(cmd.Context(), doctor.Request{
@@ -40,7 +35,7 @@ the exit code 1.`,
 				return err
 			}
 			return exitCode(min(report.Problems, 1))
-		},
+		}),
 	}
 	flags.addFlags(cmd)
 	cmd.Flags().StringVar(&python, "python", "", "check the interpreter `PROGRAM` (default: python3 on PATH)")

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/spf13/cobra"
+
 	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/runner"
 )
@@ -22,4 +24,17 @@ func startSession(dir string, options runner.Options) (*runner.Session, error) {
 		options.Notify = func(line string) { fmt.Fprintln(os.Stderr, line) }
 	}
 	return runner.Start(options), nil
+}
+
+// inspecting returns the work of a command that builds nothing, but needs the
+// drivers of the folder that a flag names.
+func inspecting(dir *string, run func(*cobra.Command, *runner.Session) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
+		session, err := startSession(*dir, runner.Options{DryRun: true})
+		if err != nil {
+			return err
+		}
+		defer session.Finish(0)
+		return run(cmd, session)
+	}
 }

@@ -40,12 +40,7 @@ func newToolchainList() *cobra.Command {
 		Short:   "Show the tools that are found, and why each is chosen",
 		Example: "  CXX=clang++ saggar toolchain list",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			session, err := startSession(flags.dir, runner.Options{DryRun: true})
-			if err != nil {
-				return err
-			}
-			defer session.Finish(0)
+		RunE: inspecting(&flags.dir, func(cmd *cobra.Command, session *runner.Session) error {
 			lock, err := toolchain.FindLock(session.Dir())
 			if err != nil {
 				return err
@@ -55,7 +50,7 @@ func newToolchainList() *cobra.Command {
 				return err
 			}
 			return flags.print(cmd, found)
-		},
+		}),
 	}
 	flags.addFlags(cmd)
 	return cmd
@@ -104,12 +99,7 @@ locked with them. The lock applies to every build at or below its folder.`,
 		Example: `  saggar toolchain lock
   CC=clang CXX=clang++ saggar toolchain lock`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			session, err := startSession(dir, runner.Options{DryRun: true})
-			if err != nil {
-				return err
-			}
-			defer session.Finish(0)
+		RunE: inspecting(&dir, func(cmd *cobra.Command, session *runner.Session) error {
 			tools, err := toolsToLock(cmd.Context(), session)
 			if err != nil {
 				return err
@@ -128,7 +118,7 @@ locked with them. The lock applies to every build at or below its folder.`,
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), "saggar: wrote", lock.Path)
 			return nil
-		},
+		}),
 	}
 	addDirectoryFlag(cmd, &dir)
 	return cmd

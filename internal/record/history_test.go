@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/saggar-build/saggar/internal/testtool"
 )
 
 // past records builds in folders below one root, a second apart.
@@ -37,7 +39,7 @@ func (p *past) build(dir string, specs ...string) (id string) {
 }
 
 func (p *past) from(dir string) *History {
-	return must(OpenHistory(p.home, filepath.Join(p.root, dir)))
+	return testtool.Must(OpenHistory(p.home, filepath.Join(p.root, dir)))
 }
 
 func TestFind(t *testing.T) {
@@ -83,19 +85,19 @@ func TestLatest(t *testing.T) {
 		t.Error("an empty home has a latest build")
 	}
 	outer := Begin(p.home, Build{Dir: filepath.Join(p.root, "proj"), Start: p.clock})
-	must(outer.Add(&Step{}))
+	testtool.Must(outer.Add(&Step{}))
 	check := p.build("proj/check", "a.o a.c")
-	must(0, outer.Close(0))
+	testtool.Must(0, outer.Close(0))
 	last := p.build("project", "a.o a.c")
 	write(p.home, Build{Dir: filepath.Join(p.root, "proj"), Start: time.Now().Add(time.Hour)}, &Step{})
 	want := map[string]string{"proj": outer.ID(), "proj/check": check, "elsewhere": last}
 	if runtime.GOOS != "windows" {
-		must(0, os.Mkdir(filepath.Join(p.root, "proj"), 0o700))
-		must(0, os.Symlink("proj", filepath.Join(p.root, "link")))
+		testtool.Must(0, os.Mkdir(filepath.Join(p.root, "proj"), 0o700))
+		testtool.Must(0, os.Symlink("proj", filepath.Join(p.root, "link")))
 		want["link"] = outer.ID()
 	}
 	for dir, id := range want {
-		if got := must(p.from(dir).Latest()).ID; got != id {
+		if got := testtool.Must(p.from(dir).Latest()).ID; got != id {
 			t.Errorf("in %s: got %s, want %s", dir, got, id)
 		}
 	}
@@ -110,7 +112,7 @@ func TestPrevious(t *testing.T) {
 	moved := p.build("temp", "a.o ../proj/a.c")
 	h := p.from("proj")
 	for id, want := range map[string]string{first: "", failed: first, mended: first, moved: mended} {
-		r := must(Open(p.home, id))
+		r := testtool.Must(Open(p.home, id))
 		got := ""
 		if previous := h.Previous(r, r.Step(id+".1")); previous != nil {
 			got = strings.TrimSuffix(previous.ID, ".1")

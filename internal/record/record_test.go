@@ -24,23 +24,16 @@ import (
 	"github.com/saggar-build/saggar/internal/testtool"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // write records a finished build, and returns its ID.
 func write(home string, b Build, steps ...*Step) string {
 	w := Begin(home, b)
 	for _, step := range steps {
-		step.ID = must(w.Add(step))
+		step.ID = testtool.Must(w.Add(step))
 	}
-	return must(w.ID(), w.Close(0))
+	return testtool.Must(w.ID(), w.Close(0))
 }
 
-func builds(home string) []Build { return slices.Collect(must(List(home))) }
+func builds(home string) []Build { return slices.Collect(testtool.Must(List(home))) }
 
 func headers(n int) []files.Entry {
 	entries := make([]files.Entry, n)
@@ -71,7 +64,7 @@ func TestEveryFieldComesBack(t *testing.T) {
 			again.Inputs = slices.Concat(s.Products, s.Inputs[len(s.Inputs)/2:], s.Inputs)
 			want = append(want, &s, &again)
 		}
-		r := must(Open(home, write(home, Build{}, want...)))
+		r := testtool.Must(Open(home, write(home, Build{}, want...)))
 		if diff := cmp.Diff(want, slices.Collect(r.Steps(Full)), cmpopts.EquateEmpty(), cmpopts.EquateComparable(digest.Digest{})); diff != "" {
 			t.Fatal(diff)
 		}
@@ -82,8 +75,8 @@ func TestBuildIsSummedUp(t *testing.T) {
 	home, dir := t.TempDir(), t.TempDir()
 	start := time.Now().Add(-time.Minute)
 	w := Begin(home, Build{Args: []string{"ninja", "\xff"}, Dir: dir, Host: "h", Version: "1", Start: start})
-	must(w.Add(&Step{Result: Cached, Saved: time.Second, Dir: dir, Sources: []string{"a.c", "b.c", "sub/c.c"}}))
-	must(w.Add(&Step{Result: Failed, Start: start.Add(time.Second), Duration: time.Second}))
+	testtool.Must(w.Add(&Step{Result: Cached, Saved: time.Second, Dir: dir, Sources: []string{"a.c", "b.c", "sub/c.c"}}))
+	testtool.Must(w.Add(&Step{Result: Failed, Start: start.Add(time.Second), Duration: time.Second}))
 	want := []Build{{
 		ID: w.ID(), Args: []string{"ninja", "\xff"}, Dir: dir, Host: "h", Version: "1", Start: start, Duration: 2 * time.Second,
 		Counts: Counts{Cached: 1, Failed: 1, Saved: time.Second}, SourceDirs: []string{dir, filepath.Join(dir, "sub")},
@@ -91,13 +84,13 @@ func TestBuildIsSummedUp(t *testing.T) {
 	if diff := cmp.Diff(want, builds(home)); diff != "" {
 		t.Errorf("as a killed build leaves it: %s", diff)
 	}
-	must(0, w.Close(3))
+	testtool.Must(0, w.Close(3))
 	got := builds(home)
 	want[0].Finished, want[0].ExitCode, want[0].Duration = true, 3, max(got[0].Duration, time.Minute)
-	if diff := cmp.Diff(want, got) + cmp.Diff(want[0], must(Open(home, w.ID())).Build); diff != "" {
+	if diff := cmp.Diff(want, got) + cmp.Diff(want[0], testtool.Must(Open(home, w.ID())).Build); diff != "" {
 		t.Errorf("finished: %s", diff)
 	}
-	if size := must(Scan(home))[0].Size; w.Growth().Added != size {
+	if size := testtool.Must(Scan(home))[0].Size; w.Growth().Added != size {
 		t.Errorf("the writer counted %d bytes, and a scan %d", w.Growth().Added, size)
 	}
 	if _, err := w.Add(&Step{}); !errors.Is(err, fs.ErrClosed) {
@@ -108,20 +101,20 @@ func TestBuildIsSummedUp(t *testing.T) {
 func TestNothingToDoLeavesNoFile(t *testing.T) {
 	home := t.TempDir()
 	write(home, Build{})
-	if left := must(os.ReadDir(home)); len(left) > 0 {
+	if left := testtool.Must(os.ReadDir(home)); len(left) > 0 {
 		t.Errorf("left %v", left)
 	}
 }
 
 func TestUnusableHomeIsAnError(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
-	must(0, os.WriteFile(file, nil, 0o600))
+	testtool.Must(0, os.WriteFile(file, nil, 0o600))
 	for _, home := range []string{"", file} {
 		w := Begin(home, Build{})
 		if _, err := w.Add(&Step{}); err == nil || errors.Is(err, disk.ErrNoHome) != (home == "") {
 			t.Errorf("%q: %v", home, err)
 		}
-		must(0, w.Close(0))
+		testtool.Must(0, w.Close(0))
 	}
 }
 
@@ -136,7 +129,7 @@ func TestSeveralWritersShareARecord(t *testing.T) {
 		for n := range 20 {
 			running.Go(func() {
 				output := fmt.Sprint(process, "/", n)
-				outputs.Store(must(w.Add(&Step{Outputs: []string{output}, Result: Ran})), output)
+				outputs.Store(testtool.Must(w.Add(&Step{Outputs: []string{output}, Result: Ran})), output)
 			})
 		}
 	}
@@ -144,7 +137,7 @@ func TestSeveralWritersShareARecord(t *testing.T) {
 	if all := builds(home); len(all) != 1 || all[0].Counts.Ran != 60 {
 		t.Fatalf("got %+v", all)
 	}
-	r := must(Open(home, id))
+	r := testtool.Must(Open(home, id))
 	for stepID, output := range outputs.Range {
 		if step := r.Step(stepID.(string)); step == nil || step.Outputs[0] != output {
 			t.Errorf("step %s is %+v, want %s", stepID, step, output)
@@ -161,8 +154,8 @@ func TestDamageLosesOnlyLaterSteps(t *testing.T) {
 	id := write(home, Build{}, want...)
 	path := partPath(home, id, 0)
 	survivors := map[int]bool{}
-	for spoiled := range testtool.Damaged(must(os.ReadFile(path))) {
-		must(0, os.WriteFile(path, spoiled, 0o600))
+	for spoiled := range testtool.Damaged(testtool.Must(os.ReadFile(path))) {
+		testtool.Must(0, os.WriteFile(path, spoiled, 0o600))
 		r, err := Open(home, id)
 		if listed := len(builds(home)) == 1; listed != (err == nil) {
 			t.Fatalf("listed is %v, but Open says %v", listed, err)
@@ -188,7 +181,7 @@ func TestSharedInputsAreStoredOnce(t *testing.T) {
 		steps = append(steps, &Step{Inputs: slices.Insert(slices.Clone(shared), i*100, files.Entry{Probe: files.Probe{Path: fmt.Sprint(i)}})})
 	}
 	size := func(steps ...*Step) int64 {
-		return must(os.Stat(partPath(home, write(home, Build{}, steps...), 0))).Size()
+		return testtool.Must(os.Stat(partPath(home, write(home, Build{}, steps...), 0))).Size()
 	}
 	if one, all := size(steps[0]), size(steps...); all-one > 100*50 {
 		t.Errorf("one step takes %d bytes, and 50 take %d", one, all)
@@ -198,7 +191,7 @@ func TestSharedInputsAreStoredOnce(t *testing.T) {
 func TestTablesAreForgottenWithoutLoss(t *testing.T) {
 	home, many := t.TempDir(), headers(maxKnownEntries+1)
 	want := []*Step{{Rule: "r", Inputs: many, Command: strings.Repeat("x", maxKnownStringBytes+1)}, {Rule: "r", Inputs: many[5:9]}}
-	got := slices.Collect(must(Open(home, write(home, Build{}, want...))).Steps(Full))
+	got := slices.Collect(testtool.Must(Open(home, write(home, Build{}, want...))).Steps(Full))
 	for i, step := range want {
 		if got[i].Rule != "r" || got[i].Command != step.Command || !slices.Equal(got[i].Inputs, step.Inputs) {
 			t.Errorf("step %d differs", i)
@@ -209,7 +202,7 @@ func TestTablesAreForgottenWithoutLoss(t *testing.T) {
 func TestLongOutputKeepsItsEnds(t *testing.T) {
 	home := t.TempDir()
 	step := &Step{Output: []byte("first" + strings.Repeat(".", 3*maxOutput) + "last")}
-	got := must(Open(home, write(home, Build{}, step))).Step(step.ID).Output
+	got := testtool.Must(Open(home, write(home, Build{}, step))).Step(step.ID).Output
 	if !bytes.HasPrefix(got, []byte("first")) || !bytes.HasSuffix(got, []byte("last")) ||
 		!bytes.Contains(got, []byte("not on record")) || len(got) > maxOutput+100 {
 		t.Errorf("got %d bytes", len(got))
@@ -226,7 +219,7 @@ func BenchmarkAddOpaque(b *testing.B) {
 		n++
 		output := fmt.Sprintf("obj/%d/%d.o", n/100, n)
 		command := "touch " + output + flags
-		must(w.Add(&Step{
+		testtool.Must(w.Add(&Step{
 			Outputs: []string{output}, Sources: []string{output + ".c"}, Command: command, Dir: "/home/user/build", Env: env, Result: Ran,
 			Commands: []Command{{Path: "/bin/sh", Args: []string{"/bin/sh", "-c", command}}}, Opaque: "no driver knows touch", Reason: output + " is missing",
 		}))
@@ -244,7 +237,7 @@ func BenchmarkAddTorchCompile(b *testing.B) {
 		w := Begin(home, Build{})
 		defer w.Close(0)
 		for b.Loop() {
-			must(w.Add(&Step{Inputs: inputs}))
+			testtool.Must(w.Add(&Step{Inputs: inputs}))
 		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/testtool"
 )
 
 func TestNoSecretReachesTheFile(t *testing.T) {
@@ -25,10 +26,10 @@ func TestNoSecretReachesTheFile(t *testing.T) {
 		Output: []byte("LEAK-index LEAK-argument" + strings.Repeat(".", maxOutput/4*3-29) + "LEAK-caller" + strings.Repeat(".", maxOutput)),
 	}
 	id := write(home, Build{Args: []string{"saggar", "--password=LEAK-argument", "LEAK-caller"}}, step)
-	if leaks := regexp.MustCompile(`LEAK.{0,12}`).FindAll(must(os.ReadFile(partPath(home, id, 0))), -1); leaks != nil {
+	if leaks := regexp.MustCompile(`LEAK.{0,12}`).FindAll(testtool.Must(os.ReadFile(partPath(home, id, 0))), -1); leaks != nil {
 		t.Errorf("the record holds %q", leaks)
 	}
-	got := must(Open(home, id)).Step(step.ID)
+	got := testtool.Must(Open(home, id)).Step(step.ID)
 	want := `DB_PASSWORD='{masked:DB_PASSWORD}' cc -DT={masked:HF_TOKEN} --api-token={masked:api-token} https://{masked}@example.org/x`
 	if got.Command != want || got.Env[0] != "MY_API_KEY={masked:MY_API_KEY}" {
 		t.Errorf("got %s\nin %q", got.Command, got.Env)

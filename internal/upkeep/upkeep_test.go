@@ -22,25 +22,18 @@ import (
 
 const blobSize = 100 << 10
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func content(n int) []byte { return bytes.Repeat(fmt.Appendf(nil, "%04d", n), blobSize/4) }
 
 // store is a build that stores one blob.
 func store(settings config.Settings, n int) cache.Blob {
 	c := cache.Open(settings.Home)
-	blob := must(c.PutBytes(content(n)))
-	return must(blob, AfterBuild(settings, c.Growth()))
+	blob := testtool.Must(c.PutBytes(content(n)))
+	return testtool.Must(blob, AfterBuild(settings, c.Growth()))
 }
 
 // age moves the last use of everything in the home back.
 func age(home string, by time.Duration) {
-	must(0, filepath.Walk(home, func(path string, info os.FileInfo, err error) error {
+	testtool.Must(0, filepath.Walk(home, func(path string, info os.FileInfo, err error) error {
 		return errors.Join(err, os.Chtimes(path, time.Time{}, info.ModTime().Add(-by)))
 	}))
 }
@@ -50,9 +43,9 @@ func TestBuildsKeepTheLimitAndWhatTheyUse(t *testing.T) {
 	favourite, neglected := store(settings, 0), store(settings, 1)
 	for n := 2; n < 15; n++ {
 		age(settings.Home, time.Minute)
-		must(cache.Open(settings.Home).Bytes(favourite))
+		testtool.Must(cache.Open(settings.Home).Bytes(favourite))
 		store(settings, n)
-		if usage := must(Measure(settings)); usage.Size() > settings.CacheSize || usage.Blobs < min(n+1, 4) {
+		if usage := testtool.Must(Measure(settings)); usage.Size() > settings.CacheSize || usage.Blobs < min(n+1, 4) {
 			t.Fatalf("after %d builds: %+v", n, usage)
 		}
 	}
@@ -65,10 +58,10 @@ func TestRecordsAreEvictedExceptTheNewest(t *testing.T) {
 	settings := config.Settings{Home: t.TempDir(), CacheSize: blobSize / 2}
 	for n := range 3 {
 		w := record.Begin(settings.Home, record.Build{Start: time.Now().Add(time.Duration(n) * time.Second)})
-		must(w.Add(&record.Step{Output: content(n)}))
-		must(0, w.Close(0))
-		must(0, AfterBuild(settings, w.Growth()))
-		if left := slices.Collect(must(record.List(settings.Home))); len(left) != 1 || left[0].ID != w.ID() {
+		testtool.Must(w.Add(&record.Step{Output: content(n)}))
+		testtool.Must(0, w.Close(0))
+		testtool.Must(0, AfterBuild(settings, w.Growth()))
+		if left := slices.Collect(testtool.Must(record.List(settings.Home))); len(left) != 1 || left[0].ID != w.ID() {
 			t.Fatalf("left %+v", left)
 		}
 	}
@@ -79,17 +72,17 @@ func TestNoScanUnlessDue(t *testing.T) {
 	store(settings, 0)
 	// A killed build stores without counting, which only a scan can notice.
 	for n := 1; n < 5; n++ {
-		must(cache.Open(settings.Home).PutBytes(content(n)))
+		testtool.Must(cache.Open(settings.Home).PutBytes(content(n)))
 	}
 	store(settings, 5)
-	if usage := must(Measure(settings)); usage.Blobs != 6 {
+	if usage := testtool.Must(Measure(settings)); usage.Blobs != 6 {
 		t.Fatalf("a build scanned: %+v", usage)
 	}
 	book := readLedger(settings.Home)
 	book.counted = book.counted.Add(-recountAfter)
-	must(0, book.write(settings.Home))
-	must(0, AfterBuild(settings, disk.Growth{Added: 1}))
-	if usage := must(Measure(settings)); usage.Blobs != 2 || readLedger(settings.Home).size != usage.Size() {
+	testtool.Must(0, book.write(settings.Home))
+	testtool.Must(0, AfterBuild(settings, disk.Growth{Added: 1}))
+	if usage := testtool.Must(Measure(settings)); usage.Blobs != 2 || readLedger(settings.Home).size != usage.Size() {
 		t.Errorf("after a week: %+v, ledger %+v", usage, readLedger(settings.Home))
 	}
 }
@@ -108,8 +101,8 @@ func TestFullDiskLowersTheLimit(t *testing.T) {
 	for n := range 30 {
 		store(settings, n)
 	}
-	must(0, AfterBuild(settings, disk.Growth{Full: true}))
-	if usage := must(Measure(settings)); usage.Limit != 15*blobSize || usage.Blobs != 13 {
+	testtool.Must(0, AfterBuild(settings, disk.Growth{Full: true}))
+	if usage := testtool.Must(Measure(settings)); usage.Limit != 15*blobSize || usage.Blobs != 13 {
 		t.Errorf("got %+v", usage)
 	}
 }
@@ -118,10 +111,10 @@ func TestDamagedLedgerCostsNothingStored(t *testing.T) {
 	settings := config.Settings{Home: t.TempDir(), CacheSize: 1 << 30}
 	store(settings, 0)
 	path := ledgerPath(settings.Home)
-	for spoiled := range testtool.Damaged(must(os.ReadFile(path))) {
-		must(0, os.WriteFile(path, spoiled, 0o600))
-		must(0, AfterBuild(settings, disk.Growth{Added: 1}))
-		if usage := must(Measure(settings)); usage.Blobs != 1 || usage.Limit != settings.CacheSize || !readLedger(settings.Home).trusted() {
+	for spoiled := range testtool.Damaged(testtool.Must(os.ReadFile(path))) {
+		testtool.Must(0, os.WriteFile(path, spoiled, 0o600))
+		testtool.Must(0, AfterBuild(settings, disk.Growth{Added: 1}))
+		if usage := testtool.Must(Measure(settings)); usage.Blobs != 1 || usage.Limit != settings.CacheSize || !readLedger(settings.Home).trusted() {
 			t.Fatalf("%q: %+v", spoiled, usage)
 		}
 	}
@@ -129,9 +122,9 @@ func TestDamagedLedgerCostsNothingStored(t *testing.T) {
 
 func TestNothingStoredTouchesNothing(t *testing.T) {
 	settings := config.Settings{Home: filepath.Join(t.TempDir(), "home")}
-	must(0, AfterBuild(settings, disk.Growth{}))
-	must(Trim(settings))
-	if usage := must(Measure(settings)); usage.Size() != 0 || usage.Limit <= 0 || usage.Limit > defaultLimit {
+	testtool.Must(0, AfterBuild(settings, disk.Growth{}))
+	testtool.Must(Trim(settings))
+	if usage := testtool.Must(Measure(settings)); usage.Size() != 0 || usage.Limit <= 0 || usage.Limit > defaultLimit {
 		t.Errorf("got %+v", usage)
 	}
 	if _, err := os.Stat(settings.Home); err == nil {
@@ -161,7 +154,7 @@ func TestBuildsShareAHomeWithGC(t *testing.T) {
 				c, n := cache.Open(settings.Home), (build+round/2)%8
 				result, ok := c.Result(cache.ResultKey{byte(n)})
 				if ok && c.Restore(result.Outputs[0].Blob, output, false) == nil {
-					if hits.Add(1); !bytes.Equal(must(os.ReadFile(output)), content(n)) {
+					if hits.Add(1); !bytes.Equal(testtool.Must(os.ReadFile(output)), content(n)) {
 						t.Error("a hit gave the wrong bytes")
 					}
 					continue

@@ -3,13 +3,7 @@ package workspace
 import (
 	"embed"
 	"fmt"
-	"io/fs"
-	"os"
-	"path"
 	"path/filepath"
-	"strings"
-
-	"github.com/saggar-build/saggar/internal/buildfile/label"
 )
 
 // builtinFiles holds a folder for each built-in repository.
@@ -34,27 +28,6 @@ type repository struct {
 	// moduleRead is set once its MODULE.bazel has been read for aliases.
 	moduleRead bool
 	listings   map[string]outcome[listing]
-}
-
-// listing maps the names in a folder to what they are, with links followed.
-type listing map[string]entryKind
-
-type entryKind uint8
-
-const (
-	absent entryKind = iota
-	regularFile
-	folder
-	linkedFolder
-)
-
-func (l listing) firstFile(names []string) string {
-	for _, name := range names {
-		if l[name] == regularFile {
-			return name
-		}
-	}
-	return ""
 }
 
 func newRepository(name string) *repository {
@@ -120,104 +93,4 @@ func unavailable(name, why string) error { return &missingRepositoryError{name, 
 
 func (e *missingRepositoryError) Error() string {
 	return fmt.Sprintf("repository @%s %s; name a copy on disk with local_repository or --override-repository %[1]s=DIR", e.name, e.why)
-}
-
-// ParseLabel reads a label that was written in the package of base, and gives
-// its repository the one name that it has throughout the workspace.
-func (w *Workspace) ParseLabel(text string, base label.Label) (label.Label, error) {
-	l, err := label.Parse(text, base)
-	if err != nil || !strings.HasPrefix(text, "@") || strings.HasPrefix(text, "@@") {
-		return l, err
-	}
-	l.Repo, err = w.canonicalName(l.Repo, base.Repo)
-	return l, err
-}
-
-func (w *Workspace) canonicalName(name, writtenIn string) (string, error) {
-	if _, fixed := builtinName(name); fixed || name == "" {
-		return name, nil
-	}
-	if err := w.readDeclarations(); err != nil {
-		return "", err
-	}
-	from, err := w.repository(writtenIn)
-	if err != nil {
-		return "", err
-	}
-	if err := w.readModule(from); err != nil {
-		return "", err
-	}
-	if alias, ok := from.aliases[name]; ok {
-		name = alias
-	}
-	if alias, ok := w.main.aliases[name]; ok {
-		name = alias
-	}
-	return name, nil
-}
-
-// list reads a folder of the repository, once.
-func (r *repository) list(dir string) (listing, error) {
-	known, ok := r.listings[dir]
-	if !ok {
-		known.value, known.err = r.readDir(dir)
-		r.listings[dir] = known
-	}
-	return known.value, known.err
-}
-
-func (r *repository) readDir(dir string) (listing, error) {
-	var entries []fs.DirEntry
-	var err error
-	if r.disk == "" {
-		entries, err = builtinFiles.ReadDir(path.Join("builtin", r.name, dir))
-	} else {
-		entries, err = os.ReadDir(filepath.Join(r.disk, dir))
-	}
-	names := make(listing, len(entries))
-	for _, entry := range entries {
-		names[entry.Name()] = r.kindOf(dir, entry)
-	}
-	if dir == "" {
-		delete(names, OutputDir)
-	}
-	return names, err
-}
-
-func (r *repository) kindOf(dir string, entry fs.DirEntry) entryKind {
-	switch {
-	case entry.IsDir():
-		return folder
-	case entry.Type().IsRegular():
-		return regularFile
-	}
-	parent := filepath.Join(r.disk, dir)
-	info, err := os.Stat(filepath.Join(parent, entry.Name()))
-	switch {
-	case err != nil:
-		return absent
-	case info.Mode().IsRegular():
-		return regularFile
-	case !info.IsDir() || isAncestor(info, parent):
-		// A link back up the tree would make every walk endless.
-		return absent
-	}
-	return linkedFolder
-}
-
-func isAncestor(info fs.FileInfo, dir string) bool {
-	for ; ; dir = filepath.Dir(dir) {
-		if other, err := os.Stat(dir); err == nil && os.SameFile(info, other) {
-			return true
-		}
-		if dir == filepath.Dir(dir) {
-			return false
-		}
-	}
-}
-
-// isPackage reports whether a folder has a BUILD file.
-func (r *repository) isPackage(dir string) bool {
-	names, _ := r.list(dir)
-	return names.firstFile(buildFileNames) != "" || dir == "" && r.rootBuildFile != nil
 }

@@ -3,14 +3,10 @@ package workspace
 import (
 	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
-
-	"github.com/saggar-build/saggar/internal/buildfile/label"
 )
 
 // Value is an attribute's value: nil, a string, a bool, an int, a []string, a
@@ -151,54 +147,4 @@ func (s *sumValue) Binary(op syntax.Token, other starlark.Value, side starlark.S
 		return &sumValue{slices.Concat(s.terms, terms)}, nil
 	}
 	return &sumValue{slices.Concat(terms, s.terms)}, nil
-}
-
-// labelValue is what Label returns.
-type labelValue struct {
-	w     *Workspace
-	label label.Label
-}
-
-func (w *Workspace) labelFunction(base label.Label) *starlark.Builtin {
-	return starlark.NewBuiltin("Label", func(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
-		var input starlark.Value
-		if err := starlark.UnpackArgs(b.Name(), args, kwargs, "input", &input); err != nil {
-			return nil, err
-		}
-		text, err := convertString(input)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", b.Name(), err)
-		}
-		l, err := w.ParseLabel(text, base)
-		return labelValue{w, l}, err
-	})
-}
-
-func (l labelValue) String() string        { return "@@" + strings.TrimPrefix(l.label.String(), "@") }
-func (l labelValue) Type() string          { return "Label" }
-func (l labelValue) Freeze()               {}
-func (l labelValue) Truth() starlark.Bool  { return true }
-func (l labelValue) Hash() (uint32, error) { return starlark.String(l.String()).Hash() }
-
-func (l labelValue) AttrNames() []string {
-	return []string{"name", "package", "relative", "repo_name", "workspace_name", "workspace_root"}
-}
-
-func (l labelValue) Attr(name string) (starlark.Value, error) {
-	switch name {
-	case "name":
-		return starlark.String(l.label.Name), nil
-	case "package":
-		return starlark.String(l.label.Package), nil
-	case "relative":
-		return l.w.labelFunction(l.label), nil
-	case "repo_name", "workspace_name":
-		return starlark.String(l.label.Repo), nil
-	case "workspace_root":
-		if r, err := l.w.repository(l.label.Repo); err == nil {
-			return starlark.String(r.dir), nil
-		}
-		return starlark.String(path.Join("external", l.label.Repo)), nil
-	}
-	return nil, nil //nolint:nilnil // This is how a value says that it has no such field.
 }
