@@ -1,0 +1,136 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/saggar-build/saggar/internal/testtool"
+)
+
+// jitFlags prints the flags of torch's load().
+const jitFlags = `import shlex, sysconfig
+from torch.utils.cpp_extension import include_paths
+folders = include_paths() + [sysconfig.get_path("include")]
+print("flags:", *("-isystem " + shlex.quote(folder) for folder in folders), "-DTORCH_API_INCLUDE_EXTENSION_H -fPIC -std=c++20")
+`
+
+// torchProject writes a manifest like torch's own for the sources in a folder.
+func (b *bench) torchProject(folder, compiler string, sources ...string) error {
+	python, _ := testtool.Find("python")
+	asked, err := b.run("flags:", python, "-c", jitFlags)
+	_, flags, _ := strings.Cut(strings.TrimSpace(asked.output), "flags:")
+	manifest := fmt.Sprintf("builddir = out\nrule compile\n  command = $$LAUNCHER %s -MMD -MF $out.d -DTORCH_EXTENSION_NAME=%s%s -c $in -o $out\n"+
+		"  depfile = $out.d\n  deps = gcc\n", compiler, folder, flags)
+	for _, source := range sources {
+		manifest += fmt.Sprintf("build out/%s.o: compile %[1]s\n", source)
+	}
+	return errors.Join(err, b.write(folder+"/build.ninja", manifest))
+}
+
+// gainRow is for a gain whose target has two decimals.
+func gainRow(work string, ours sample, peer string, theirs sample) {
+	fmt.Printf("| %s | %s | %s %s | %.2f× faster |\n", work, rounded(ours.time), peer, rounded(theirs.time), float64(theirs.time)/float64(ours.time))
+}
+
+// editLoop builds one torch file after each of a series of edits.
+func editLoop(b *bench, label, compiler string) error {
+	source, err := os.ReadFile(filepath.Join(testtool.Root(), "examples", "torch", "blend.cpp"))
+	if err = errors.Join(err, b.remove("home", "ccache", "blend"), b.torchProject("blend", compiler, "blend.cpp")); err != nil {
+		return err
+	}
+	edits := 0
+	edit := func() error {
+		edits++
+		return b.write("blend/blend.cpp", fmt.Sprintf("%s\nint edit() { return %d; }\n", source, edits))
+	}
+	build := func(args ...string) contender { return b.after(edit, "[1/1]", append(args, "-C", "blend")...) }
+	// The peers learn nothing from an earlier edit, so one of theirs stands for all.
+	runs, err := race(1, build("LAUNCHER=ccache", b.ninja), build(b.ninja), build(b.saggar), build(b.saggar), build(b.saggar))
+	if err != nil {
+		return err
+	}
+	for i, work := range []string{"one torch file, empty cache, ", "its first edit, which makes the header, ", "each later edit, "} {
+		gainRow(work+label, runs[2+i], "ninja", runs[1])
+		gainRow(work+label, runs[2+i], "ninja with ccache", runs[0])
+	}
+	return nil
+}
+
+// firstLines are the ways in which the twelve files start. The last four reach
+// Python.h first, and so cannot share the others' header.
+var firstLines = [12]string{
+	"#include <torch/extension.h>\n",
+	"// Copyright the authors.\n\n#include <torch/extension.h>\n\n#include <vector>\n",
+	"#include \"common.h\"\n",
+	"#include \"ops.h\"\n#include <cmath>\n",
+	"#ifdef WITH_CUDA\n#include <cuda_runtime.h>\n#endif\n#include <torch/extension.h>\n",
+	"#define TILE_WIDTH 32\n#include <torch/extension.h>\n#include <ATen/Parallel.h>\n",
+	"#include \"torch/extension.h\"\n#include <iostream>\n",
+	"#ifdef _WIN32\n#define NOMINMAX\n#endif\n#include \"common.h\"\n#include <algorithm>\n",
+	"#include <Python.h>\n#include <torch/extension.h>\n",
+	"#include <Python.h>\n\n#include \"ops.h\"\n",
+	"#ifndef WITHOUT_PYTHON\n#include <Python.h>\n#endif\n#include \"common.h\"\n",
+	"#include \"module.h\"\n#include <vector>\n",
+}
+
+const twelveBody = `
+torch::Tensor %s%d(const torch::Tensor& from, const torch::Tensor& to) {
+  TORCH_CHECK(from.sizes() == to.sizes(), "the tensors differ in shape");
+  return from + (to - from) * %[2]d;
+}
+`
+
+func (b *bench) twelveFiles(folder string) error {
+	err := errors.Join(b.remove(folder),
+		b.write(folder+"/common.h", "#pragma once\n#include <torch/extension.h>\n#define CHECK_CPU(x) TORCH_CHECK(x.is_cpu())\n"),
+		b.write(folder+"/ops.h", "#ifndef OPS_H\n#define OPS_H\n#include \"common.h\"\ntorch::Tensor scale(torch::Tensor x);\n#endif\n"),
+		b.write(folder+"/module.h", "#pragma once\n#include <Python.h>\n#include \"common.h\"\n"))
+	var sources []string
+	for i, lines := range firstLines {
+		sources = append(sources, fmt.Sprintf("op%d.cpp", i))
+		err = errors.Join(err, b.write(folder+"/"+sources[i], lines+fmt.Sprintf(twelveBody, folder, i)))
+	}
+	return errors.Join(err, b.torchProject(folder, "g++ -O2", sources...))
+}
+
+var twelveRows = [2]string{"12 torch files, -O2, g++, empty cache", "the same, after another project made the headers"}
+
+// twelveTimes holds Saggar's times for the suite that follows, which would
+// otherwise take as long again.
+const twelveTimes = "../twelve/times.json"
+
+func twelve(b *bench) error {
+	if err := errors.Join(b.remove("home"), b.twelveFiles("first"), b.twelveFiles("second"), b.twelveFiles("plain")); err != nil {
+		return err
+	}
+	build := func(tool, folder string) contender { return b.after(nil, "[12/12]", tool, "-C", folder) }
+	runs, err := race(1, build(b.saggar, "first"), build(b.saggar, "second"), build(b.ninja, "plain"))
+	if err != nil {
+		return err
+	}
+	for i, work := range twelveRows {
+		gainRow(work, runs[i], "ninja", runs[2])
+	}
+	times, err := json.Marshal([2]time.Duration{runs[0].time, runs[1].time})
+	return errors.Join(err, b.write(twelveTimes, string(times)))
+}
+
+// twelveWithCcache has one time for both rows: ccache has nothing to share between
+// projects whose sources differ.
+func twelveWithCcache(b *bench) error {
+	var times [2]time.Duration
+	if stored, err := os.ReadFile(b.path(twelveTimes)); err != nil || json.Unmarshal(stored, &times) != nil {
+		return errors.New("run the suite twelve first")
+	}
+	theirs, err := b.after(func() error { return errors.Join(b.remove("ccache"), b.twelveFiles("plain")) },
+		"[12/12]", "LAUNCHER=ccache", b.ninja, "-C", "plain")()
+	for i := 0; i < len(times) && err == nil; i++ {
+		gainRow(twelveRows[i], sample{time: times[i]}, "ninja with ccache", theirs)
+	}
+	return err
+}
