@@ -52,6 +52,9 @@ type Outline struct {
 	MakeCost, UseCost float64
 	// Survey is the command to run before Propose. It writes only under Scratch.
 	Survey []string
+	// Env holds NAME=value entries for that and for a Header's commands. They must
+	// change no output.
+	Env []string
 }
 
 // ProposeRequest follows an Outline.Survey that succeeded.
@@ -79,8 +82,6 @@ type Header struct {
 	Link string
 	// Commands has one for each Stage.
 	Commands map[Stage][]string
-	// Env holds NAME=value entries for the commands, which change no output.
-	Env []string
 	// Details is the driver's own, handed back to Judge.
 	Details []byte
 }

@@ -45,6 +45,9 @@ type Sample struct {
 	Relocates bool
 	// Preprocessed, if set, is text that a Preprocessor's output must hold.
 	Preprocessed string
+	// Precompiled, if set, are the includes that a Precompiler's first header must
+	// stand for. With it the command must write and print the same.
+	Precompiled []string
 	// Uncacheable requires the driver to refuse caching. Otherwise it must not.
 	Uncacheable bool
 	// Opaque requires the driver to decline the command, which is not run.
@@ -90,6 +93,9 @@ func (h *host) checkSample(t *testing.T, s Sample) {
 	h.checkShadows(p, start, req, planned, s.Shadows)
 	h.checkObserved(p, start, req, planned)
 	h.checkRelocation(p, start, s)
+	if s.Precompiled != nil {
+		h.checkHeader(p, start, req, planned, s.Precompiled)
+	}
 	if s.Preprocessed != "" {
 		p.restore(start)
 		h.checkPreprocess(p, req, s.Preprocessed)

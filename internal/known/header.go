@@ -62,6 +62,8 @@ type headerJob struct {
 	surveyKey digest.Digest
 	since     time.Time
 	surveyed  bool
+	// waited is time that went on no work of the step's.
+	waited time.Duration
 	// shelved is the best header that exists, and chosen is set if it is to be used.
 	shelved *shelved
 	chosen  bool
@@ -84,7 +86,7 @@ func (w *work) prepareHeader(ctx context.Context, rec *record.Step) (stale bool,
 	if !h.chosen && !stale {
 		w.engine.headers.crowd.GoesPlain(h.me.Output)
 	}
-	rec.Header = w.headerState.note
+	rec.Header, rec.Start = w.headerState.note, rec.Start.Add(h.waited)
 	return stale, err
 }
 

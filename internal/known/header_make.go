@@ -53,7 +53,7 @@ func (h *headerJob) provide(ctx context.Context) (delayed bool, err error) {
 // a plain compile then costs nobody any time.
 func (h *headerJob) await(ctx context.Context, offer *precompile.Offer) error {
 	e := h.engine
-	_, err := h.job.Slot.Await(ctx, schedule.Wish{Try: func(int) int {
+	took, err := h.job.Slot.Await(ctx, schedule.Wish{Try: func(int) int {
 		if release := e.Claims.Try(offer.Key); release != nil {
 			release()
 		} else if h.headerState.arrived = e.headers.crowd.Leave(e.Processors - e.Budget.Running()); h.headerState.arrived == nil {
@@ -61,7 +61,7 @@ func (h *headerJob) await(ctx context.Context, offer *precompile.Offer) error {
 		}
 		return 1
 	}})
-	if h.headerState.arrived != nil {
+	if h.waited += took; h.headerState.arrived != nil {
 		h.headerState.note = "none: it was still being made, and a processor was idle"
 	}
 	return err

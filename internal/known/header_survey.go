@@ -68,6 +68,7 @@ func (h *headerJob) aside(ctx context.Context, what string, memory int64, work f
 		if share, err = h.engine.Budget.Admit(ctx, h.job.Slot, need); err != nil {
 			return err
 		}
+		h.waited += share.Waited
 		defer share.Release()
 	}
 	scratch, err := h.engine.NewScratch()
@@ -81,6 +82,7 @@ func (h *headerJob) aside(ctx context.Context, what string, memory int64, work f
 func (h *headerJob) runSurvey(ctx context.Context, a *action.Action, scratch string) (err error) {
 	plan := h.plans[0]
 	a.Commands[0].Args, a.Observe, a.IgnoreReadlink = inScratch(h.outline.Survey, scratch), true, plan.AccountsLinks
+	a.Env = toolchain.Setenv(a.Env, h.outline.Env...)
 	r := &run{started: time.Now(), scratch: scratch}
 	if r.Outcome, err = h.engine.Executor.Execute(ctx, a); err != nil {
 		return err
@@ -138,7 +140,7 @@ type places struct{ scratch, text, output string }
 
 // stage runs one of a header's commands, as a variant of a, and has it judged.
 func (h *headerJob) stage(ctx context.Context, a action.Action, offer *precompile.Offer, stage driver.Stage, at places) (*action.Outcome, driver.Verdict, error) {
-	a.Commands, a.Env = slices.Clone(a.Commands), toolchain.Setenv(a.Env, offer.Env...)
+	a.Commands, a.Env = slices.Clone(a.Commands), toolchain.Setenv(a.Env, h.outline.Env...)
 	a.Commands[0].Args = nil
 	fill := strings.NewReplacer(driver.Scratch, at.scratch, driver.HeaderText, at.text, driver.HeaderOutput, at.output)
 	for _, arg := range offer.Commands[stage] {

@@ -90,6 +90,12 @@ func compileSamples(c compilers) []drivertest.Sample {
 		{Name: "MMD", Files: project, Args: c.words("CC -MMD -MP -MF a.o.d -g" + search + "-c src/a.c -o a.o"), Shadows: shadows, Relocates: true},
 		{Name: "MD through Wp", Files: project, Args: c.words("CC -Wp,-MD,deps -Wp,-D_FORTIFY_SOURCE=2 -O2" + search + "-c src/a.c"), Shadows: shadows},
 		{
+			Name:        "automatic precompiled header",
+			Files:       with(project, files{"a.cpp": "#include \"own.h\"\nint f() { int unused; return SYS + N; }\n", "own.h": "#include <sys.h>\n"}),
+			Args:        c.words("CXX -Wall -DN=1 -MD -MP -MF a.d -isystem {dir}/sys~dir -c a.cpp -o a.o"),
+			Precompiled: []string{"sys.h"},
+		},
+		{
 			Name:  "nested response files",
 			Files: with(project, files{"outer": "-Iinc\r\n@inner\r\n", "inner": `-isystem "sys dir" -MD -c 'src/a.c'`}),
 			Args:  c.words("CC @outer -o a.o"),

@@ -4,8 +4,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/saggar-build/saggar/toolchain/depfile"
 )
 
 // splitDepfile returns a depfile's targets with their colon, and the words that
@@ -52,10 +50,8 @@ func (inv *invocation) mergeDepfile(text []byte, p *proof, hidden ...string) []b
 	const width = 72
 	targets, own := splitDepfile(text)
 	listed := make(map[string]bool, len(p.Listed))
-	folder := depfile.Escape(inv.Dir) + "/"
 	for _, word := range p.Listed {
-		// clang gives the files in a precompiled header their absolute paths.
-		listed[word], listed[folder+word] = true, true
+		listed[word] = true
 	}
 	words := append(p.Listed, slices.DeleteFunc(own, func(word string) bool {
 		return listed[word] || containsAny(depfileEscapes.Replace(word), hidden...)

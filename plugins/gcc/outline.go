@@ -23,6 +23,9 @@ const (
 // one would stop the clock.
 const clockMarker = "saggar_saw_the_clock"
 
+// hugePages spares the compiler many of its page faults and TLB misses.
+const hugePages = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"
+
 // leading is a compile whose first includes may be precompiled.
 type leading struct {
 	*invocation
@@ -78,6 +81,7 @@ func (*gccDriver) Outline(_ context.Context, req driver.HeaderRequest) (driver.O
 		Family:  strings.Join(c.family(), "\x00"),
 		Options: strings.Join(c.wordsFor(translates, searches), "\x00"),
 		Lead:    c.text,
+		Env:     []string{hugePages},
 		Light:   c.sources[0].language == "c",
 		Survey:  c.listingArgs(c.wordsFor(translates, searches), c.depfileWords(), c.sources[0].words()),
 	}
@@ -146,8 +150,9 @@ func (c *leading) listingArgs(words ...[]string) []string {
 	if c.tool.Family == familyClang {
 		args = append(args, "-Qunused-arguments")
 	} else {
-		// Without it, gcc would not look for the precompiled headers that a compile does.
-		args = append(args, "-fpch-preprocess")
+		// The first has gcc look for the precompiled headers that a compile would. The
+		// second only saves time.
+		args = append(args, "-fpch-preprocess", "-ftrack-macro-expansion=0")
 	}
 	return append(args, slices.Concat(words...)...)
 }

@@ -21,8 +21,6 @@ const (
 	headerName = "saggar-precompiled"
 	// headerLink has no text beside it, so gcc fails if it will not take it.
 	headerLink = "saggar-header.h.gch"
-	// hugePages spares the compiler most of its page faults.
-	hugePages = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"
 )
 
 // proof is what a plain compile does, for Judge to hold the header's runs against.
@@ -87,7 +85,7 @@ func (*gccDriver) Propose(_ context.Context, req driver.ProposeRequest) ([]drive
 }
 
 func (s *survey) header(units []unit) (driver.Header, bool) {
-	h := driver.Header{Link: headerLink, Env: []string{hugePages}}
+	h := driver.Header{Link: headerLink}
 	for _, u := range units {
 		h.Files, h.Includes = append(h.Files, u.files...), append(h.Includes, u.operand[1:len(u.operand)-1])
 		h.Weight += int64(len(u.text))
@@ -129,14 +127,23 @@ func (s *survey) showsAllState(files, own []string) bool {
 	for _, file := range files {
 		text := s.content(file)
 		pushed += bytes.Count(text, []byte("push_macro")) - bytes.Count(text, []byte("pop_macro"))
-		// gcc forgets the #pragma once of a file with a byte-order mark.
-		if text == nil || s.tool.Family == familyGCC && bytes.HasPrefix(text, []byte("\xef\xbb\xbf")) {
+		if text == nil || !s.survives(file, text) {
 			return false
 		}
 	}
 	// Saggar watches all of the source only if it is read just as the source.
 	source := s.abs(s.sources[0].path)
 	return pushed <= 0 && !slices.ContainsFunc(slices.Concat(s.own, files), func(file string) bool { return s.abs(file) == source })
+}
+
+// survives reports whether a file is the same to the compiler once precompiled.
+func (s *survey) survives(file string, text []byte) bool {
+	if s.tool.Family == familyGCC {
+		// gcc forgets the #pragma once of a file with a byte-order mark.
+		return !bytes.HasPrefix(text, []byte("\xef\xbb\xbf"))
+	}
+	// clang would call it by a tidy, absolute path, in messages and in source_location.
+	return filepath.IsAbs(file) && !containsAny(file, "/./", "//")
 }
 
 func (s *survey) content(file string) []byte {
