@@ -25,7 +25,8 @@ func (w *work) fetch(ctx context.Context, key cache.ActionKey) bool {
 		Action: key, Name: w.job.Outputs[0], Outputs: len(w.outputs), Fits: w.fits,
 		Key: func(probes []files.Probe) (cache.ResultKey, bool) {
 			here := w.here(probes)
-			// No run has such a path, and reading one may never end.
+			// Such a path is in a root that this build lacks, or else is the kernel's, and
+			// reading it may never end.
 			if slices.ContainsFunc(here, func(p files.Probe) bool { return !filepath.IsAbs(p.Path) || new(run).ignores(filepath.Clean(p.Path)) }) {
 				return cache.ResultKey{}, false
 			}

@@ -77,7 +77,7 @@ func (c *Client) fetchBy(ctx context.Context, step Lookup, set wanted) (bool, er
 	}
 	key, ok := step.Key(probes)
 	if !ok {
-		return false, errMalformed
+		return false, nil
 	}
 	blobs, err := s.get(ctx, newShelf(resultEntry, digest.Digest(key), step.Outputs+1))
 	if len(blobs) == 0 {
