@@ -7,7 +7,7 @@ from pathlib import Path
 import setuptools
 
 
-def bring_torch(installed, isolated):
+def bring_torch(installed: Path, isolated: Path) -> None:
     """Give pip's new environment a torch, without the gigabytes of installing one.
 
     What compiles read is copied, so that it has new paths, inodes and times.

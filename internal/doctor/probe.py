@@ -8,7 +8,8 @@ import sys
 import sysconfig
 
 
-def describe_torch():
+# Annotations are quoted, since interpreters too old for Saggar run this too.
+def describe_torch() -> "dict[str, object]":
     import torch
     from torch.utils import cpp_extension
 
@@ -29,7 +30,7 @@ def describe_torch():
     }
 
 
-facts = {
+facts: "dict[str, object]" = {
     "path": sys.executable,
     "version": platform.python_version(),
     "supported": sys.version_info >= (3, 9),

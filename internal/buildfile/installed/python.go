@@ -14,13 +14,13 @@ import (
 	"github.com/saggar-build/saggar/toolchain"
 )
 
-//go:embed probe.py
+//go:embed libraries.py
 var probeScript string
 
 // ignoreFolder keeps a workspace's own json.py or torch/ out of the probe.
 const ignoreFolder = "import sys; sys.path[:] = [entry for entry in sys.path if entry]\n"
 
-// python is what probe.py says.
+// python is what libraries.py says.
 type python struct {
 	Suffix    string             `json:"suffix"`
 	Libraries map[string]Library `json:"libraries"`

@@ -1,5 +1,7 @@
 """Describes this interpreter and its packages, as one line of JSON."""
 
+from __future__ import annotations
+
 import importlib.util
 import json
 import os
@@ -13,7 +15,7 @@ WINDOWS = os.name == "nt"
 files = [sys.executable, os.path.join(sys.prefix, "pyvenv.cfg"), *sys.path]
 
 
-def package(name):
+def package(name: str) -> str | None:
     spec = importlib.util.find_spec(name)
     if spec is None or spec.origin is None:
         return None
@@ -21,9 +23,9 @@ def package(name):
     return os.path.dirname(spec.origin)
 
 
-def python():
+def python() -> dict[str, object]:
     paths = sysconfig.get_paths()
-    library = {"include_dirs": sorted({paths["include"], paths["platinclude"]})}
+    library: dict[str, object] = {"include_dirs": sorted({paths["include"], paths["platinclude"]})}
     if WINDOWS:
         name = "python" + sysconfig.get_config_var("py_version_nodot")
         if sysconfig.get_config_var("Py_GIL_DISABLED"):
@@ -33,7 +35,7 @@ def python():
     return library
 
 
-def abi_defines(builder):
+def abi_defines(builder: str) -> list[str]:
     """Importing torch takes seconds, and only old versions need it."""
     if "_GLIBCXX_USE_CXX11_ABI" not in builder:
         return []
@@ -47,11 +49,11 @@ def abi_defines(builder):
     return defines
 
 
-def torch_libraries(root):
+def torch_libraries(root: str) -> dict[str, dict[str, object]]:
     lib = os.path.join(root, "lib")
     form = {"win32": "{}.lib", "darwin": "lib{}.dylib"}.get(sys.platform, "lib{}.so")
 
-    def linked(*names):
+    def linked(*names: str) -> dict[str, object]:
         paths = [os.path.join(lib, form.format(name)) for name in names]
         return {"libraries": paths, "run_paths": [lib]}
 
