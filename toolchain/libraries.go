@@ -77,7 +77,7 @@ func (s *librarySearch) visit(path string, inherited []string) []string {
 
 	needed, _ := file.DynString(elf.DT_NEEDED)
 	for _, name := range needed {
-		if s.loaded[name] || s.loaded == nil && partOfLibc(name) {
+		if s.loaded[name] || s.loaded == nil && PartOfLibc(name) {
 			continue
 		}
 		for _, folder := range folders {
@@ -120,7 +120,8 @@ func loadable(path string, by *elf.File) bool {
 	return file.Class == by.Class && file.Machine == by.Machine
 }
 
-func partOfLibc(name string) bool {
+// PartOfLibc reports whether a library's base name is the C library's, or its loader's.
+func PartOfLibc(name string) bool {
 	stem, _, _ := strings.Cut(name, ".")
 	switch stem {
 	case "libc", "libm", "libdl", "libpthread", "librt", "libutil", "libresolv", "ld64":

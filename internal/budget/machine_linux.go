@@ -53,6 +53,18 @@ func field(text, word string) int64 {
 	return 0
 }
 
+// MachineMemory is the least of the machine's memory and its cgroups' limits, or 0
+// if that is not known.
+func MachineMemory() int64 { return newLinux(os.DirFS("/")).total() }
+
+func (l *linux) total() int64 {
+	total := field(l.read("proc/meminfo"), "MemTotal:") << 10
+	for _, c := range l.cgroups() {
+		total = min(total, c.limit)
+	}
+	return total
+}
+
 func (l *linux) free() int64 {
 	free := int64(unlimited)
 	if text := l.read("proc/meminfo"); strings.Contains(text, "MemAvailable:") {

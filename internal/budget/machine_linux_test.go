@@ -57,3 +57,21 @@ func TestAStepIsMeasuredWithItsDescendants(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestMemoryIsTheLeastLimit(t *testing.T) {
+	root := fstest.MapFS{"proc/self/mountinfo": {Data: []byte("30 24 0:26 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n")}}
+	for _, c := range []struct {
+		file, content string
+		want          int64
+	}{
+		{"proc/self/cgroup", "0::/jobs/7\n", 0},
+		{"proc/meminfo", "MemTotal:       8388608 kB\n", 8 << 30},
+		{"sys/fs/cgroup/jobs/7/memory.max", "max\n", 8 << 30},
+		{"sys/fs/cgroup/jobs/memory.max", "1073741824\n", 1 << 30},
+	} {
+		root[c.file] = &fstest.MapFile{Data: []byte(c.content)}
+		if got := newLinux(root).total(); got != c.want {
+			t.Errorf("with %s: got %d, want %d", c.file, got, c.want)
+		}
+	}
+}

@@ -7,6 +7,9 @@ type unmeasured struct{}
 
 func newMachine() machine { return unmeasured{} }
 
+// MachineMemory is all the memory that there is, or 0 if that is not known.
+func MachineMemory() int64 { return physicalMemory() }
+
 // free leaves a quarter to the system and to other programs.
 func (unmeasured) free() int64 {
 	if total := physicalMemory(); total > 0 {

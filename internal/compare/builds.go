@@ -80,7 +80,7 @@ func Builds(before, after *record.Record) Report {
 				index[key], report.Changes = len(report.Changes), append(report.Changes, Change{Difference: d})
 			}
 			change := &report.Changes[index[key]]
-			change.Steps = append(change.Steps, name(a))
+			change.Steps = append(change.Steps, a.Name())
 		}
 		if (b.Result == record.Failed) != (a.Result == record.Failed) || productsDiffer(b, a) {
 			why := Unexplained
@@ -89,7 +89,7 @@ func Builds(before, after *record.Record) Report {
 			} else if inherits {
 				why = Inherited
 			}
-			report.Outputs = append(report.Outputs, Outcome{Step: name(a), Why: why, Before: b.Result, After: a.Result})
+			report.Outputs = append(report.Outputs, Outcome{Step: a.Name(), Why: why, Before: b.Result, After: a.Result})
 		}
 	}
 	subjects := []Subject{Folder, Tool, Flags, Variable, Input}
@@ -109,26 +109,19 @@ func (c Change) rank() int {
 	return 0
 }
 
-func name(step *record.Step) string {
-	if len(step.Outputs) == 0 {
-		return step.ID
-	}
-	return step.Outputs[0]
-}
-
 // slashed gives paths from any system one spelling.
 func slashed(path string) string { return strings.ReplaceAll(path, `\`, "/") }
 
 // match pairs steps by their first output within the build folder, and then those
 // left by its base name and their source's, as installers' folders have random names.
 func (r *Report) match(before, after []*record.Step) (pairs [][2]*record.Step) {
-	inFolder := func(s *record.Step) string { return strings.TrimPrefix(slashed(name(s)), slashed(s.Dir)+"/") }
+	inFolder := func(s *record.Step) string { return strings.TrimPrefix(slashed(s.Name()), slashed(s.Dir)+"/") }
 	source := func(s *record.Step) string { return path.Base(slashed(cmp.Or(s.Sources...))) }
 	partners := map[*record.Step]*record.Step{}
 	for _, key := range []func(*record.Step) string{
 		func(s *record.Step) string { return s.Dir + "\x00" + inFolder(s) },
 		inFolder,
-		func(s *record.Step) string { return path.Base(slashed(name(s))) + "\x00" + source(s) },
+		func(s *record.Step) string { return path.Base(slashed(s.Name())) + "\x00" + source(s) },
 	} {
 		waiting := map[string][]*record.Step{}
 		for _, b := range before {
@@ -144,12 +137,12 @@ func (r *Report) match(before, after []*record.Step) (pairs [][2]*record.Step) {
 	}
 	for _, b := range before {
 		if partners[b] == nil {
-			r.OnlyBefore = append(r.OnlyBefore, name(b))
+			r.OnlyBefore = append(r.OnlyBefore, b.Name())
 		}
 	}
 	for _, a := range after {
 		if partners[a] == nil {
-			r.OnlyAfter = append(r.OnlyAfter, name(a))
+			r.OnlyAfter = append(r.OnlyAfter, a.Name())
 		} else {
 			pairs = append(pairs, [2]*record.Step{partners[a], a})
 		}

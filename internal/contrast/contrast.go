@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/saggar-build/saggar/toolchain/archive"
 )
 
 const (
@@ -81,7 +83,7 @@ func Bytes(a, b []byte) Difference {
 }
 
 func isText(content []byte) bool {
-	return len(content) <= maxText && bytes.IndexByte(content, 0) < 0 && !bytes.HasPrefix(content, []byte(archiveMagic))
+	return len(content) <= maxText && bytes.IndexByte(content, 0) < 0 && !archive.Is(bytes.NewReader(content))
 }
 
 func commonPrefix[T string | []byte](a, b T) int {

@@ -5,24 +5,15 @@ import (
 	"debug/elf"
 	"debug/macho"
 	"debug/pe"
+	"io"
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/saggar-build/saggar/internal/digest"
-)
-
-// An ar archive is the magic, and then each member behind a header that has its
-// name, time, owner, mode and size as padded text.
-const (
-	archiveMagic = "!<arch>\n"
-	headerSize   = 60
-	nameEnd      = 16
-	sizeStart    = 48
-	sizeEnd      = 58
+	"github.com/saggar-build/saggar/toolchain/archive"
 )
 
 // inventory has the digests of a binary's named parts. Parts that share a name
@@ -52,40 +43,31 @@ func differingKeys(a, b map[string]digest.Digest) []string {
 
 func takeInventory(content []byte) inventory {
 	in := inventory{sections: map[string]digest.Digest{}, symbols: map[string]digest.Digest{}}
-	if members, ok := bytes.CutPrefix(content, []byte(archiveMagic)); ok {
-		in.archive(members)
+	if file := bytes.NewReader(content); archive.Is(file) {
+		in.members(io.NewSectionReader(file, 0, file.Size()))
 	} else {
 		in.object("", content)
 	}
 	return in
 }
 
-func (in inventory) archive(rest []byte) {
-	var longNames []byte
-	for len(rest) >= headerSize {
-		header := rest[:headerSize]
-		size, err := strconv.Atoi(strings.TrimSpace(string(header[sizeStart:sizeEnd])))
-		if rest = rest[headerSize:]; err != nil || size < 0 || size > len(rest) {
+// members goes as far as an archive is sound.
+func (in inventory) members(file *io.SectionReader) {
+	for member, err := range archive.Members(file) {
+		if err != nil {
 			return
 		}
-		content, name := rest[:size], strings.TrimSpace(string(header[:nameEnd]))
-		rest = rest[min(size+size%2, len(rest)):]
-		if at, err := strconv.Atoi(strings.TrimPrefix(name, "/")); err == nil && name[0] == '/' && 0 <= at && at < len(longNames) {
-			name, _, _ = strings.Cut(string(longNames[at:min(at+maxWidth, len(longNames))]), "\n")
-		} else if length, err := strconv.Atoi(strings.TrimPrefix(name, "#1/")); err == nil && name[0] == '#' && 0 <= length && length <= size {
-			name, content = strings.TrimRight(string(content[:length]), "\x00"), content[length:]
-		}
-		switch name {
-		case "//":
-			longNames = content
-			continue
-		case "/":
+		name := member.Name
+		if member.Index {
 			name = "(index)"
 		}
-		name = strings.TrimSuffix(name, "/")
 		note(in.sections, "(order of members)", []byte(name))
-		note(in.sections, name+": (time, owner or mode)", header[nameEnd:sizeStart])
-		if !in.object(name+": ", content) {
+		note(in.sections, name+": (time, owner or mode)", member.Attributes)
+		if member.Content == nil {
+			continue
+		}
+		// The bytes are in memory, so reading them cannot fail.
+		if content, _ := io.ReadAll(member.Content); !in.object(name+": ", content) {
 			note(in.sections, name, content)
 		}
 	}

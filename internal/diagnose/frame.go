@@ -12,6 +12,7 @@ import (
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/toolchain"
+	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
 
 // place finds the user's own frame, and any source line that the tool left out.
@@ -91,7 +92,7 @@ func (e *Explainer) sourceLine(step *record.Step, at driver.Location) string {
 		return ""
 	}
 	n := 0
-	for line := range bytes.Lines(bytes.TrimPrefix(content, []byte("\ufeff"))) {
+	for line := range bytes.Lines(bytes.TrimPrefix(content, []byte(plaintext.Mark))) {
 		if n++; n == at.Line {
 			return record.Mask(string(bytes.TrimSpace(line[:min(len(line), maxEvidenceLine)])))
 		}

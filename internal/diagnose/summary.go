@@ -4,16 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/units"
+	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
 
 // These keep a summary to about fifteen lines.
@@ -122,7 +121,7 @@ func (f Failure) Headline() string {
 		text += " [" + d.Code + "]"
 	}
 	if d.Location.File != "" {
-		text = spell(d.Location) + ": " + text
+		text = locationText(d.Location) + ": " + text
 	}
 	return text
 }
@@ -139,12 +138,12 @@ func (f Failure) details() []string {
 		lines = append(lines, "  "+excerpt)
 	}
 	if f.Own.File != "" {
-		lines = append(lines, strings.TrimSuffix("from "+spell(f.Own)+": "+f.OwnLine, ": "))
+		lines = append(lines, strings.TrimSuffix("from "+locationText(f.Own)+": "+f.OwnLine, ": "))
 	}
 	return lines
 }
 
-func spell(at driver.Location) string {
+func locationText(at driver.Location) string {
 	text := filepath.Clean(at.File)
 	for _, n := range []int{at.Line, at.Column} {
 		if n > 0 {
@@ -174,15 +173,8 @@ func names(group []Failure) string {
 	return strings.Join(all, ", ")
 }
 
-var colours = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*[A-Za-z]|\r") })
-
 // plain drops a tool's colours and carriage returns.
-func plain(text string) string {
-	if !strings.ContainsAny(text, "\x1b\r") {
-		return text
-	}
-	return colours().ReplaceAllString(text, "")
-}
+func plain(text string) string { return strings.ReplaceAll(plaintext.Uncoloured(text), "\r", "") }
 
 // printable keeps a tool's text to one short line, out of the terminal's control.
 // The middle goes, since a path may fill the start.

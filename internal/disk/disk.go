@@ -3,8 +3,10 @@
 package disk
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -153,4 +155,24 @@ func Replace(path, tempDir string, data []byte) error {
 	}
 	_, err = temp.Write(data)
 	return Commit(temp, path, err)
+}
+
+// Copy makes a new file with the content, mode and time of another.
+func Copy(from, to string) error {
+	source, info, err := Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := CreateMode(to, Private)
+	if err != nil {
+		return err
+	}
+	if !Clone(target, source) {
+		_, err = io.Copy(target, source)
+	}
+	if err = cmp.Or(err, target.Close(), os.Chmod(to, info.Mode()), os.Chtimes(to, time.Time{}, info.ModTime())); err != nil {
+		_ = os.Remove(to)
+	}
+	return err
 }

@@ -3,12 +3,9 @@ package doctor
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
-	"os"
-	"path"
 	"strconv"
-	"strings"
 
+	"github.com/saggar-build/saggar/internal/budget"
 	"github.com/saggar-build/saggar/internal/build"
 	"github.com/saggar-build/saggar/internal/units"
 	"github.com/saggar-build/saggar/toolchain"
@@ -20,7 +17,7 @@ const compileMemory = 5 << 29
 func (e *examination) memory() {
 	jobs, _ := strconv.Atoi(toolchain.Getenv(e.Env, "MAX_JOBS"))
 	jobs = cmp.Or(max(jobs, 0), e.Settings.Jobs, build.DefaultJobs())
-	size := memorySize(os.DirFS("/"))
+	size := budget.MachineMemory()
 	if size == 0 {
 		e.ok("memory", "not known on this system; %d jobs", jobs)
 		return
@@ -32,31 +29,4 @@ func (e *examination) memory() {
 		return
 	}
 	e.ok("memory", "%s", detail)
-}
-
-// memorySize is the least of the machine's memory and its cgroups' limits, on a
-// Linux whose root is given. It is 0 elsewhere.
-func memorySize(root fs.FS) (size int64) {
-	read := func(name string) string {
-		text, _ := fs.ReadFile(root, name)
-		return string(text)
-	}
-	if _, err := fmt.Sscanf(read("proc/meminfo"), "MemTotal: %d kB", &size); err != nil {
-		return 0
-	}
-	size <<= 10
-	limits := []string{"sys/fs/cgroup/memory.max", "sys/fs/cgroup/memory/memory.limit_in_bytes"}
-	for line := range strings.Lines(read("proc/self/cgroup")) {
-		if group, ok := strings.CutPrefix(strings.TrimSpace(line), "0::/"); ok {
-			for ; group != "." && group != "/"; group = path.Dir(group) {
-				limits = append(limits, path.Join("sys/fs/cgroup", group, "memory.max"))
-			}
-		}
-	}
-	for _, name := range limits {
-		if limit, err := strconv.ParseInt(strings.TrimSpace(read(name)), 10, 64); err == nil {
-			size = min(size, limit)
-		}
-	}
-	return size
 }

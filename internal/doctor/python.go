@@ -66,7 +66,7 @@ func (e *examination) python(ctx context.Context) *torchFacts {
 	if !facts.Supported {
 		e.add("python", Warning, "Saggar does not take over setup scripts on this version", "use Python 3.9 or later")
 	}
-	if _, err := os.Stat(filepath.Join(facts.Include, "Python.h")); err != nil {
+	if !exists(filepath.Join(facts.Include, "Python.h")) {
 		e.add("python", Problem, "there is no Python.h in "+facts.Include, "install Python's headers: python3-dev, or python3-devel")
 	}
 	switch torch := facts.Torch; {

@@ -70,7 +70,7 @@ func (r *Registry) identify(ctx context.Context, path string, env []string) (*To
 
 func (r *Registry) identifyBy(ctx context.Context, s *source, path string, env []string) (*Tool, error) {
 	key := digest.Of([]byte("tool identity 1\x00" + s.identity + "\x00" + path))
-	if tool := (&Tool{source: s}); r.recall(key, tool) && r.isCurrent(tool, env) {
+	if tool := (&Tool{source: s}); files.Recall(r.memo, key, tool) && r.isCurrent(tool, env) {
 		return tool, nil
 	}
 	d, err := s.open()
@@ -86,7 +86,8 @@ func (r *Registry) identifyBy(ctx context.Context, s *source, path string, env [
 	tool.Digest, tool.Entries = r.measure(answer)
 	// What a wrapper does may depend on any variable.
 	if answer.Wrapper == "" {
-		r.remember(key, tool)
+		// Without the memo the next build only asks again.
+		_ = files.Remember(r.memo, key, tool)
 	}
 	return tool, nil
 }

@@ -1,9 +1,7 @@
 package drivers
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"os"
@@ -110,7 +108,7 @@ func (r *Registry) pluginSource(name, file string) *source {
 	s.info = sync.OnceValues(func() (driver.Info, error) {
 		key := digest.Of([]byte("plugin description 1\x00" + s.identity))
 		var info driver.Info
-		if r.recall(key, &info) {
+		if files.Recall(r.memo, key, &info) {
 			return info, nil
 		}
 		plugin, err := s.open()
@@ -118,7 +116,8 @@ func (r *Registry) pluginSource(name, file string) *source {
 			info, err = plugin.Describe(context.Background())
 		}
 		if err == nil {
-			r.remember(key, info)
+			// Without the memo the next build only asks again.
+			_ = files.Remember(r.memo, key, info)
 		}
 		return info, err
 	})
@@ -176,17 +175,4 @@ func (r *Registry) claimants(program string) ([]*source, error) {
 func (r *Registry) Claims(program string) (bool, error) {
 	claimed, err := r.claimants(program)
 	return len(claimed) > 0, err
-}
-
-func (r *Registry) recall(key digest.Digest, value any) bool {
-	data, ok := r.memo.Memo(key)
-	return ok && gob.NewDecoder(bytes.NewReader(data)).Decode(value) == nil
-}
-
-func (r *Registry) remember(key digest.Digest, value any) {
-	var data bytes.Buffer
-	if gob.NewEncoder(&data).Encode(value) == nil {
-		// Without the memo the next build only asks again.
-		_ = r.memo.PutMemo(key, data.Bytes())
-	}
 }

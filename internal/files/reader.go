@@ -18,12 +18,6 @@ import (
 // hashing less takes no longer than fetching the answer.
 const memoSize = 256 << 10
 
-// Memo keeps small values between builds.
-type Memo interface {
-	Memo(key digest.Digest) ([]byte, bool)
-	PutMemo(key digest.Digest, value []byte) error
-}
-
 // Sighting is an Entry, and the stamp that its path had.
 type Sighting struct {
 	Entry

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// maxLinks is how many symlinks one path may pass through, as on Linux.
-const maxLinks = 40
+// MaxLinks is how many symlinks one path may pass through, as on Linux.
+const MaxLinks = 40
 
 // Set collects probes by real path. Each symlink on the way to a path becomes a
 // probe of its own, so that retargeting one counts as a change. A Set remembers
@@ -137,7 +137,7 @@ func (s *Set) resolve(path string, links int) place {
 	if parent.stamp.Kind == Folder {
 		found.stamp = Lstat(found.path)
 	}
-	if found.stamp.Kind != Symlink || links == maxLinks {
+	if found.stamp.Kind != Symlink || links == MaxLinks {
 		return found
 	}
 	s.note(found, Presence)

@@ -5,7 +5,6 @@ package keep
 import (
 	"bytes"
 	"cmp"
-	"encoding/gob"
 	"os"
 	"path/filepath"
 	"slices"
@@ -100,11 +99,7 @@ func Inputs(store *cache.Cache, step *record.Step, budget int64) error {
 			mu.Unlock()
 		}
 	})
-	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(details); err != nil {
-		return err
-	}
-	return cmp.Or(store.PutMemo(detailsKey(step), data.Bytes()), failure)
+	return cmp.Or(files.Remember(store, detailsKey(step), details), failure)
 }
 
 // putMasked serves a later bundle, whose process may not know these secrets.
@@ -143,8 +138,7 @@ func isThrowaway(path string) bool {
 // Load returns the details that were kept with a step, which may be none.
 func Load(store *cache.Cache, step *record.Step) Details {
 	var details Details
-	data, ok := store.Memo(detailsKey(step))
-	if !ok || gob.NewDecoder(bytes.NewReader(data)).Decode(&details) != nil {
+	if !files.Recall(store, detailsKey(step), &details) {
 		return nil
 	}
 	return details

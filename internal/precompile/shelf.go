@@ -3,8 +3,6 @@
 package precompile
 
 import (
-	"bytes"
-	"encoding/gob"
 	"fmt"
 	"slices"
 	"sync"
@@ -35,7 +33,7 @@ type Shelf struct {
 
 // Load returns the zero value for what is not stored.
 func Load[T any](s *Shelf, key digest.Digest) (value T) {
-	if data, ok := s.Cache.Memo(key); ok && gob.NewDecoder(bytes.NewReader(data)).Decode(&value) != nil {
+	if !files.Recall(s.Cache, key, &value) {
 		var none T
 		return none
 	}
@@ -44,10 +42,7 @@ func Load[T any](s *Shelf, key digest.Digest) (value T) {
 
 // Save stores a value, if it can.
 func Save[T any](s *Shelf, key digest.Digest, value T) {
-	var data bytes.Buffer
-	if gob.NewEncoder(&data).Encode(value) == nil {
-		_ = s.Cache.PutMemo(key, data.Bytes())
-	}
+	_ = files.Remember(s.Cache, key, value)
 }
 
 // Update changes a stored value.

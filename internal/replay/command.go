@@ -1,9 +1,7 @@
 package replay
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -121,57 +119,6 @@ func (r *replayer) extend(name string, folders ...string) {
 	}
 }
 
-// showProgram shows a program and its installation, as /opt/gcc for
-// /opt/gcc/bin/gcc, unless that would show the project too.
-func (r *replayer) showProgram(path string) {
-	resolved, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return
-	}
-	for _, program := range []string{path, resolved} {
-		folder := filepath.Dir(program)
-		if filepath.Base(folder) == "bin" && !files.Within(r.Dir, filepath.Dir(folder)) {
-			r.visible = append(r.visible, filepath.Dir(folder))
-		} else if !files.Within(program, r.Dir) || !slices.ContainsFunc(r.Inputs, func(e files.Entry) bool { return e.Path == resolved }) {
-			r.visible = append(r.visible, program)
-		}
-	}
-}
-
-// showProgramsOf shows the installed programs that a shell line may run.
-func (r *replayer) showProgramsOf(line string) {
-	if r.Foreign {
-		r.extend("PATH", os.Getenv("PATH"))
-	}
-	for _, folder := range filepath.SplitList(toolchain.Getenv(r.Env, "PATH")) {
-		if filepath.IsAbs(folder) && !files.Within(r.Dir, folder) && !files.Within(folder, r.Dir) {
-			r.visible = append(r.visible, folder)
-			if prefix := filepath.Dir(folder); filepath.Base(folder) == "bin" && !files.Within(r.Dir, prefix) {
-				r.visible = append(r.visible, prefix)
-			}
-		}
-	}
-	words := strings.FieldsFunc(line, func(c rune) bool { return strings.ContainsRune(separators, c) && c != ':' })
-	for _, word := range slices.Compact(slices.Sorted(slices.Values(words))) {
-		if path, ok := toolchain.LookPath(word, r.Dir, r.Env); ok && filepath.Base(filepath.Dir(path)) == "bin" {
-			r.showProgram(path)
-		}
-	}
-}
-
-// showPathsOf shows what an added flag names: itself, or what follows its letter,
-// its equals sign or its first slash.
-func (r *replayer) showPathsOf(flag string) {
-	if r.writesAnywhere() {
-		return
-	}
-	for _, start := range []int{0, min(2, len(flag)), strings.LastIndexAny(flag, "=,") + 1, max(0, strings.IndexByte(flag, '/'))} {
-		if flag[start:] != "" {
-			r.visible = append(r.visible, toolchain.Abs(r.Commands[0].Dir, flag[start:]))
-		}
-	}
-}
-
 // action makes the step's commands exact for a world.
 func (r *replayer) action(ctx context.Context, w *world) (*action.Action, error) {
 	a := &action.Action{Env: r.Env, Offline: r.Offline || r.Foreign, Console: r.interactive()}
@@ -246,36 +193,3 @@ func (r *replayer) preprocess(ctx context.Context, w *world, a *action.Action) e
 	a.Commands = []action.Command{{Path: c.Path, Args: args, Dir: c.Dir}}
 	return nil
 }
-
-// openShell replaces the action's commands by a shell, in which "step" runs them.
-func (r *replayer) openShell(w *world, a *action.Action) error {
-	var lines []string
-	for i, c := range a.Commands {
-		line := shell.Join(append([]string{c.Path}, c.Args[1:]...))
-		if i == 0 && !r.IsShellLine() {
-			line += scriptArguments()
-		}
-		lines = append(lines, line)
-	}
-	name, script := stepScriptName, "#!/bin/sh\ncd "+shell.QuotePOSIX(a.Commands[0].Dir)+" &&\n"+strings.Join(lines, " &&\n")+"\n"
-	if runtime.GOOS == "windows" {
-		name, script = name+".cmd", strings.Join(lines, " && ")+"\r\n"
-	}
-	path := filepath.Join(w.path(r.Scratch), name)
-	if err := os.Remove(path); err != nil && !errors.Is(err, os.ErrNotExist) {
-		return err
-	}
-	a.Env = toolchain.Setenv(a.Env, "PS1=(replay) $ ", "PATH="+w.move(r.Scratch)+string(filepath.ListSeparator)+toolchain.Getenv(a.Env, "PATH"))
-	a.Commands = []action.Command{{Path: r.shell, Args: []string{r.shell}, Dir: a.Commands[0].Dir}}
-	r.Say("this shell is in the step's folder and environment; 'step' runs its command, and 'exit' leaves")
-	return os.WriteFile(path, []byte(script), 0o755)
-}
-
-func scriptArguments() string {
-	if runtime.GOOS == "windows" {
-		return " %*"
-	}
-	return ` "$@"`
-}
-
-func userShell() string { return cmp.Or(os.Getenv("SHELL"), os.Getenv("ComSpec"), "/bin/sh") }

@@ -83,12 +83,7 @@ func mapped(texts []string, change func(string) string) []string {
 }
 
 // Name is what messages call the step.
-func (s *Subject) Name() string {
-	if len(s.Outputs) == 0 {
-		return s.ID
-	}
-	return filepath.Base(s.Outputs[0])
-}
+func (s *Subject) Name() string { return filepath.Base(s.Step.Name()) }
 
 // IsShellLine reports whether the step's command is a line for the shell.
 func (s *Subject) IsShellLine() bool { return len(s.Tools) == 0 }
@@ -152,12 +147,9 @@ func (s *Subject) Folders() []string {
 	return slices.Compact(folders)
 }
 
-// maxLinks is how many symlinks one path may pass through, as on Linux.
-const maxLinks = 40
-
 // resolve follows the symlinks on a clean path as they were when the step ran.
 func (s *Subject) resolve(path string) string {
-	for range maxLinks {
+	for range files.MaxLinks {
 		i := slices.IndexFunc(s.Inputs, func(e files.Entry) bool { return e.Kind == files.Symlink && files.Within(path, e.Path) })
 		if i < 0 {
 			break

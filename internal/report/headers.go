@@ -75,10 +75,7 @@ func isHeader(path string) bool {
 // projectFolder is the deepest folder that holds both the build folder and the
 // source, or the source's own if they have next to nothing in common.
 func projectFolder(s *record.Step) string {
-	source := cmp.Or(s.Sources...)
-	if !filepath.IsAbs(source) {
-		source = filepath.Join(s.Dir, source)
-	}
+	source := s.Absolute(cmp.Or(s.Sources...))
 	for folder := s.Dir; filepath.Dir(folder) != folder; folder = filepath.Dir(folder) {
 		if files.Within(source, folder) {
 			return folder
@@ -89,8 +86,8 @@ func projectFolder(s *record.Step) string {
 
 func nameHeader(path, project string) (name string, installed bool) {
 	slashed := filepath.ToSlash(path)
-	if files.Within(path, project) && !strings.Contains(slashed, "/site-packages/") {
-		return within(project, path), false
+	if files.Within(path, project) && !files.IsPythonPackage(path) {
+		return shortened(project, path), false
 	}
 	at := strings.LastIndex(slashed, "/include/")
 	if at < 0 {

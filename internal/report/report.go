@@ -11,7 +11,7 @@ import (
 
 	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/shell"
-	"github.com/saggar-build/saggar/internal/ui"
+	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
 
 // A step's output is cut to maxOutput, and once the report holds outputBudget,
@@ -87,14 +87,10 @@ func New(r *record.Record) *Report {
 			limit = smallOutput
 		}
 		step := Step{
-			ID: s.ID, Name: cmp.Or(append(s.Outputs, s.ID)...), Kind: cmp.Or(string(s.Kind), "known"), Result: s.Result, ExitCode: s.ExitCode,
+			ID: s.ID, Name: shortened(s.Dir, s.Name()), Kind: s.KindName(), Result: s.Result, ExitCode: s.ExitCode,
 			Start: seconds(max(0, s.Start.Sub(r.Start))), Seconds: seconds(s.Duration), CPUSeconds: seconds(s.CPU), SavedSeconds: seconds(s.Saved),
 			PeakMemory: s.PeakMemory, Reason: s.Reason, Cache: cmp.Or(s.Opaque, s.Uncached, s.Missed), Command: s.Command, Output: excerpt(s, limit),
 		}
-		if s.Opaque != "" {
-			step.Kind = "opaque"
-		}
-		step.Name = within(s.Dir, step.Name)
 		printed += len(step.Output)
 		report.Steps, report.Seconds = append(report.Steps, step), max(report.Seconds, step.end())
 		chains.add(s)
@@ -108,23 +104,26 @@ func New(r *record.Record) *Report {
 // seconds rounds to microseconds, which keeps the page small.
 func seconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1e6 }
 
-// within shortens a path that lies in dir.
-func within(dir, path string) string { return strings.TrimPrefix(path, dir+string(filepath.Separator)) }
+// shortened leaves dir out of a path that lies in it.
+func shortened(dir, path string) string {
+	return strings.TrimPrefix(path, dir+string(filepath.Separator))
+}
 
 func commandLine(args []string) string {
-	words := make([]string, len(args))
-	for i, arg := range args {
-		if i == 0 {
-			arg = filepath.Base(arg)
-		}
-		words[i] = shell.QuotePOSIX(arg)
+	if len(args) == 0 {
+		return ""
 	}
-	return strings.Join(words, " ")
+	return shell.QuotePOSIX(append([]string{filepath.Base(args[0])}, args[1:]...)...)
 }
 
 func excerpt(s *record.Step, limit int) string {
 	if len(s.Output) <= limit {
-		return ui.Plain(s.Output)
+		return plain(s.Output)
 	}
-	return ui.Plain(s.Output[:limit]) + "\n[saggar show " + s.ID + " prints the rest]"
+	return plain(s.Output[:limit]) + "\n[saggar show " + s.ID + " prints the rest]"
+}
+
+// plain also drops the start of a sequence that an excerpt has cut short.
+func plain(output []byte) string {
+	return strings.ReplaceAll(plaintext.Uncoloured(string(output)), "\x1b", "")
 }

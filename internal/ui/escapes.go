@@ -77,10 +77,3 @@ func nextUnit(text string) (size int, isColor bool) {
 	_, size = utf8.DecodeRuneInString(text)
 	return size, false
 }
-
-// Plain returns what a step printed without its colours and other control sequences.
-func Plain(output []byte) string {
-	var plain strings.Builder
-	_, _ = (&escapeStripper{w: &plain}).Write(output)
-	return plain.String()
-}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/action"
+	"github.com/saggar-build/saggar/internal/disk"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/relocate"
 )
@@ -89,7 +90,7 @@ func (m move) copy(path string) error {
 	}
 	switch files.Lstat(path).Kind {
 	case files.File:
-		return copyFile(path, moved)
+		return disk.Copy(path, moved)
 	case files.Folder:
 		return os.Mkdir(moved, 0o777)
 	case files.Symlink:
@@ -105,7 +106,7 @@ func (m move) copy(path string) error {
 
 func (m move) bringBack(path, top string) error {
 	if filepath.Ext(path) != ".d" {
-		return copyFile(m.path(path), path)
+		return disk.Copy(m.path(path), path)
 	}
 	// A depfile names real paths, as it should.
 	text, err := os.ReadFile(m.path(path))

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/saggar-build/saggar/internal/action"
@@ -206,4 +207,11 @@ func retime(paths []string) (undo func()) {
 			_ = os.Chtimes(path, time.Time{}, modified)
 		}
 	}
+}
+
+// failure words a failed run to follow "when run again".
+func failure(rec *record.Step) error {
+	lines := strings.Split(strings.TrimSpace(string(rec.Output)), "\n")
+	last := lines[len(lines)-1]
+	return fmt.Errorf("it failed with exit code %d%.200s", rec.ExitCode, strings.TrimSuffix(": "+record.Mask(last), ": "))
 }

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"github.com/saggar-build/saggar/internal/disk"
 	"github.com/saggar-build/saggar/internal/files"
@@ -129,7 +127,7 @@ func (s *shelf) protect(paths []string) (repair func(), err error) {
 			if files.Lstat(p.path) != p.stamp {
 				// Others may be reading the file, so it is replaced all at once.
 				temp := disk.TempPath(filepath.Dir(p.path))
-				err := copyFile(p.spare, temp)
+				err := disk.Copy(p.spare, temp)
 				if err == nil {
 					err = os.Rename(temp, p.path)
 				}
@@ -149,7 +147,7 @@ func (s *shelf) spareOf(path string) func() (string, error) {
 	if s.spares[path] == nil {
 		s.spares[path] = sync.OnceValues(func() (string, error) {
 			place := disk.TempPath(s.dir)
-			return place, copyFile(path, place)
+			return place, disk.Copy(path, place)
 		})
 	}
 	return s.spares[path]
@@ -160,7 +158,7 @@ func (s *shelf) spareOf(path string) func() (string, error) {
 func (s *shelf) keepSample(output files.Entry) {
 	place := filepath.Join(s.dir, output.Digest.String())
 	if output.Kind == files.File {
-		_ = copyFile(output.Path, place)
+		_ = disk.Copy(output.Path, place)
 	} else if target, err := os.Readlink(output.Path); err == nil {
 		_ = os.WriteFile(place, []byte(target), disk.Private)
 	}
@@ -173,24 +171,4 @@ func (s *shelf) sample(output, original files.Entry) string {
 		return output.Path
 	}
 	return filepath.Join(s.dir, output.Digest.String())
-}
-
-// copyFile makes a new file with the content, mode and time of another.
-func copyFile(from, to string) error {
-	source, info, err := disk.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	target, err := disk.CreateMode(to, disk.Private)
-	if err != nil {
-		return err
-	}
-	if !disk.Clone(target, source) {
-		_, err = io.Copy(target, source)
-	}
-	if err = cmp.Or(err, target.Close(), os.Chmod(to, info.Mode()), os.Chtimes(to, time.Time{}, info.ModTime())); err != nil {
-		_ = os.Remove(to)
-	}
-	return err
 }

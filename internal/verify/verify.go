@@ -8,10 +8,8 @@ package verify
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -259,11 +257,4 @@ func sleepUntil(ctx context.Context, t time.Time) {
 	case <-ctx.Done():
 	case <-time.After(min(time.Until(t), clockGap)):
 	}
-}
-
-// failure words a failed run to follow "when run again".
-func failure(rec *record.Step) error {
-	lines := strings.Split(strings.TrimSpace(string(rec.Output)), "\n")
-	last := lines[len(lines)-1]
-	return fmt.Errorf("it failed with exit code %d%.200s", rec.ExitCode, strings.TrimSuffix(": "+record.Mask(last), ": "))
 }
