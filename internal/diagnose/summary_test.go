@@ -57,3 +57,10 @@ func TestSummaryKeepsOutputFromTheTerminal(t *testing.T) {
 		t.Errorf("the summary is %q", got[:min(len(got), 1000)])
 	}
 }
+
+func TestSummaryDropsLinksFromOutputThatNoDriverReads(t *testing.T) {
+	got := Summary([]Failure{explain(t, compile(1, "see \x1b]8;;https://example.org/\athe manual\x1b]8;;\a\r\n"))})
+	if !strings.Contains(got, "  see the manual\n") {
+		t.Errorf("the summary is %q", got)
+	}
+}

@@ -1,7 +1,6 @@
 package gcc_test
 
 import (
-	"flag"
 	"maps"
 	"strings"
 	"testing"
@@ -12,13 +11,7 @@ import (
 	"github.com/saggar-build/saggar/plugins/gcc"
 )
 
-func TestMain(m *testing.M) {
-	// A -rapid.seed on the command line wins.
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	drivertest.Main(m, gcc.New())
-}
+func TestMain(m *testing.M) { drivertest.Main(m, gcc.New()) }
 
 type files = drivertest.Files
 
