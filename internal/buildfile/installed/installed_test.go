@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/saggar-build/saggar/internal/digest"
+	"github.com/saggar-build/saggar/internal/files"
 )
 
 func touch(t *testing.T, root string, names ...string) {
@@ -88,7 +89,7 @@ func TestAnAnswerHoldsUntilItsFilesChangeOrItIsDamaged(t *testing.T) {
 	expect("torn", 2)
 	touch(t, f.Dir, "file")
 	// An answer is kept only once no edit could hide in the clock's granularity.
-	for !stamp(filepath.Join(f.Dir, "file")).SettledBy(time.Now()) {
+	for !files.Stat(filepath.Join(f.Dir, "file")).SettledBy(time.Now()) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	expect("appeared", 3)
