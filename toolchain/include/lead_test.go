@@ -11,8 +11,8 @@ import (
 func TestLead(t *testing.T) {
 	// Each text has | where its lead ends.
 	for text, includes := range map[string]string{
-		"|int a;\n#include <late.h>\n":                                          "",
-		"|#include NAME\n":                                                      "",
+		"|int a;\n#include <late.h>\n": "",
+		"|#include NAME\n":             "",
 		"// c\n#include <a.h>\n|#define N 1\nint a;\n#include <late.h>\n":       "<a.h>",
 		"\xef\xbb\xbf# include \\\r\n \"a b.h\" // \\\r\n c\r\n|int a;":         `"a b.h"`,
 		"/* #include <no.h>\n*/ #include <a.h> /* x\ny */\n|/*/ */ int a;\n":    "<a.h>",
