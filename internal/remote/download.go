@@ -131,7 +131,7 @@ func (s *server) read(ctx context.Context, w wanted) error {
 		}
 		// Compression adds a little to what it cannot shrink.
 		in := &streamReader{stream: stream, heard: heard, allowance: w.Size + w.Size/16 + chunkSize}
-		if err = w.take(in, compressed); err != nil && in.err != nil && in.err != io.EOF {
+		if err = w.take(in, compressed); err != nil && in.err != nil && !errors.Is(in.err, io.EOF) {
 			// The decompressor may have put it in words of its own.
 			return in.err
 		}

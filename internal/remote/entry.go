@@ -56,7 +56,7 @@ func newShelf(kind string, key digest.Digest, length int) *shelf {
 // newCommand sets the deprecated fields too, which are all that old servers read.
 func newCommand(args, outputs []string, platform *api.Platform) *api.Command {
 	outputs = slices.Compact(slices.Sorted(slices.Values(outputs)))
-	return &api.Command{Arguments: args, OutputPaths: outputs, OutputFiles: outputs, Platform: platform} //nolint:staticcheck // See above.
+	return &api.Command{Arguments: args, OutputPaths: outputs, OutputFiles: outputs, Platform: platform}
 }
 
 // get returns an entry's blobs, without sinks, or nil if there is no entry.
