@@ -23,7 +23,7 @@ const (
 // one would stop the clock.
 const clockMarker = "saggar_saw_the_clock"
 
-// hugePages spares the compiler many of its page faults and TLB misses.
+// hugePages spares the compiler some of its page faults and TLB misses.
 const hugePages = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"
 
 // leading is a compile whose first includes may be precompiled.
@@ -92,9 +92,9 @@ func (*gccDriver) Outline(_ context.Context, req driver.HeaderRequest) (driver.O
 	case c.tool.Family == familyClang:
 		outline.MakeCost, outline.UseCost = 1, 0.25
 	case optimises:
-		outline.MakeCost, outline.UseCost = 1.5, 0.6
+		outline.MakeCost, outline.UseCost = 1.35, 0.55
 	default:
-		outline.MakeCost, outline.UseCost = 1.5, 0.4
+		outline.MakeCost, outline.UseCost = 1.35, 0.4
 	}
 	return outline, nil
 }
