@@ -32,9 +32,9 @@ func (b *bench) torchProject(folder, compiler string, sources ...string) error {
 	return errors.Join(err, b.write(folder+"/build.ninja", manifest))
 }
 
-// gainRow is for a gain whose target has two decimals.
+// gainRow is for speeds that may be on either side of the peer's.
 func gainRow(work string, ours sample, peer string, theirs sample) {
-	fmt.Printf("| %s | %s | %s %s | %.2f× faster |\n", work, rounded(ours.time), peer, rounded(theirs.time), float64(theirs.time)/float64(ours.time))
+	fmt.Printf("| %s | %s | %s %s | %.2f× as fast |\n", work, rounded(ours.time), peer, rounded(theirs.time), float64(theirs.time)/float64(ours.time))
 }
 
 // editLoop builds one torch file after each of a series of edits.

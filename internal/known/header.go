@@ -100,7 +100,7 @@ func (w *work) newHeaderJob(ctx context.Context) *headerJob {
 	}
 	h := &headerJob{work: w}
 	var ok bool
-	if h.precompiler, h.question, h.outline, ok = w.Step.outline(ctx, w.plans[0].Source); !ok || h.outline.Light && !h.always() {
+	if h.precompiler, h.question, h.outline, ok = w.outline(ctx, w.plans[0].Source); !ok || h.outline.Light && !h.always() {
 		return nil
 	}
 	e.headers.once.Do(func() { e.headers.shelf = &precompile.Shelf{Cache: e.Cache} })

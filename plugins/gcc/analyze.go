@@ -65,7 +65,7 @@ func (inv *invocation) determinismFlags() []string {
 	case inv.tool.Family == familyClang && inv.makesPrecompiledHeader():
 		// Otherwise clang refuses a cached header once its sources are touched.
 		return []string{"-Xclang", "-fno-pch-timestamp"}
-	case inv.tool.Family == familyGCC && inv.stage == "-c" && inv.enabled("lto") && !inv.has("-frandom-seed") &&
+	case inv.tool.Family == familyGCC && inv.stage == "-c" && inv.usesLTO() && !inv.has("-frandom-seed") &&
 		!inv.makesPrecompiledHeader():
 		// gcc names LTO sections by a random number, which must differ
 		// between the objects of one link.

@@ -197,9 +197,9 @@ func (inv *invocation) last(prefixes ...string) string {
 // has reports whether an option starts with one of the prefixes.
 func (inv *invocation) has(prefixes ...string) bool { return inv.last(prefixes...) != "" }
 
-// enabled reports whether -fFEATURE is given, and not undone by -fno-FEATURE.
-func (inv *invocation) enabled(feature string) bool {
-	return strings.HasPrefix(inv.last("-f"+feature, "-fno-"+feature), "-f"+feature)
+// usesLTO reports whether -flto is given, and not undone.
+func (inv *invocation) usesLTO() bool {
+	return strings.HasPrefix(inv.last("-flto", "-fno-lto"), "-flto")
 }
 
 // recordsFlags reports whether every option ends up in the output. gcc's debug

@@ -64,7 +64,7 @@ func (inv *invocation) takesHeader() bool {
 		return false
 	}
 	return slices.Contains([]string{"c", "c++"}, inv.sources[0].language) &&
-		len(inv.sideOutputs)+len(inv.forced)+len(inv.precompiled) == 0 && !inv.enabled("lto") && !inv.recordsFlags() &&
+		len(inv.sideOutputs)+len(inv.forced)+len(inv.precompiled) == 0 && !inv.usesLTO() && !inv.recordsFlags() &&
 		!inv.has("-g3", "-ggdb3", "-gembed-source", "-fdebug-macro", "-H", "-v", "-P", "-C", "-Wp,-M", "-Xclang", "-Xpreprocessor",
 			"-Wunused-macros", "-Werror=unused-macros", "-Weverything", "-Wsystem-headers", "-fpch-", "-fpreprocessed", "-fdirectives-only",
 			"-fsanitize", "-fprofile-", "-fcs-profile-", "-fcoverage-", "-fdiagnostics-format", "-fmessage-length", "-finput-charset",

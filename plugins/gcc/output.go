@@ -77,7 +77,7 @@ func (inv *invocation) defaultOutput() string {
 
 // addAuxiliaryOutputs adds the files that are named after the output.
 func (inv *invocation) addAuxiliaryOutputs() {
-	lto := inv.links() && inv.enabled("lto")
+	lto := inv.links() && inv.usesLTO()
 	if len(inv.sources) == 0 && !lto {
 		return
 	}

@@ -16,7 +16,7 @@ const prefixMap = "-ffile-prefix-map="
 // relocation returns the flags that keep the roots out of a command's outputs,
 // or false if no flags are known to.
 func (inv *invocation) relocation(roots []driver.Root) ([]string, bool) {
-	if len(roots) == 0 || inv.tool.Wrapper != "" || inv.blind != "" || len(inv.sideOutputs) > 0 || inv.enabled("lto") {
+	if len(roots) == 0 || inv.tool.Wrapper != "" || inv.blind != "" || len(inv.sideOutputs) > 0 || inv.usesLTO() {
 		return nil, false
 	}
 	if inv.links() && !inv.linkRelocates(roots) {
