@@ -62,6 +62,8 @@ type headerJob struct {
 	surveyKey digest.Digest
 	since     time.Time
 	surveyed  bool
+	// messages is the key of what a compile with the header printed, if it succeeded.
+	messages digest.Digest
 	// waited is time that went on no work of the step's.
 	waited time.Duration
 	// shelved is the best header that exists, and chosen is set if it is to be used.

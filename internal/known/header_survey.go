@@ -158,6 +158,12 @@ func (h *headerJob) stage(ctx context.Context, a action.Action, offer *precompil
 	if !whole {
 		return outcome, driver.Verdict{Doubt: "it printed too much"}, nil
 	}
+	if stage == driver.Use && outcome.ExitCode == 0 && len(printed) > 0 {
+		// A plain compile may have shown that these very messages are the header's doing.
+		if h.messages = precompile.Key("spurious", offer.Key.String(), string(printed)); precompile.Load[bool](h.shelf, h.messages) {
+			printed = nil
+		}
+	}
 	verdict, err := h.precompiler.Judge(ctx, driver.JudgeRequest{
 		HeaderRequest: h.question, Header: offer.Header, Stage: stage, Scratch: at.scratch, TextPath: at.text, ExitCode: outcome.ExitCode, Output: printed,
 	})

@@ -148,6 +148,9 @@ func (h *headerJob) learn(plain *action.Outcome, doubt string) {
 	s, noisy := h.shelved, plain.Output.Len() > 0
 	switch {
 	case s == nil || plain.ExitCode != 0 || !h.engine.Cache.Holds(s.blob) || !h.sourceHeldStill():
+	case doubt != "" && !noisy && !h.messages.IsZero() && !s.fit.Excused:
+		precompile.Save(h.shelf, h.messages, true)
+		precompile.Save(h.shelf, s.fitKey, precompile.Fit{Tried: true, Excused: true})
 	case doubt != "":
 		// Otherwise each edit would be compiled twice.
 		precompile.Save(h.shelf, s.fitKey, precompile.Fit{Tried: true, Doubt: doubt, Noisy: noisy})

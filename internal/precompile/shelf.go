@@ -99,6 +99,8 @@ type Fit struct {
 	Doubt string
 	// Noisy limits that to as long as the source has warnings.
 	Noisy bool
+	// Excused is set once a doubt has been put down to spurious messages.
+	Excused bool
 }
 
 // listed is an entry in a family's catalogue, which spares a survey to the
