@@ -80,7 +80,7 @@ var modes = map[string][]mode{
 	},
 	"precompile": {
 		{name: "gcc", env: []string{"CXX=g++"}},
-		{name: "clang-plugin", plugins: []string{"gcc"}, env: []string{"CXX=clang++-16"}},
+		{name: "clang-plugin", plugins: []string{"gcc"}, env: []string{"CXX=clang++-16", "CXXFLAGS=-O1"}},
 	},
 	"replay": {
 		{name: "mounted"},

@@ -45,7 +45,7 @@ func headers(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// asPlain NOTE SOURCE FLAG… compiles with $CXX, by itself and then through Saggar.
+// asPlain NOTE SOURCE FLAG… compiles with $CXX and $CXXFLAGS, by itself and through Saggar.
 // It requires the same exit code, messages, depfile and object, and that NOTE
 // matches what the step says of its header. With !, the compile must fail.
 func asPlain(ts *testscript.TestScript, fails bool, args []string) {
@@ -56,7 +56,7 @@ func asPlain(ts *testscript.TestScript, fails bool, args []string) {
 	if strings.Contains(strings.Join(args[2:], " "), "-MD") {
 		list = ""
 	}
-	command := fmt.Sprintf("%s %s%s -MF a.d -c '%s' -o a.o", ts.Getenv("CXX"), list, strings.Join(args[2:], " "), args[1])
+	command := fmt.Sprintf("%s %s%s -MF a.d -c '%s' -o a.o", ts.Getenv("CXX")+" "+ts.Getenv("CXXFLAGS"), list, strings.Join(args[2:], " "), args[1])
 	run := func(program string, args ...string) (failed bool, wrote [2]string) {
 		for _, name := range []string{"a.o", "a.d"} {
 			_ = os.Remove(ts.MkAbs(name))

@@ -85,7 +85,7 @@ func compileSamples(c compilers) []drivertest.Sample {
 		{
 			Name:        "automatic precompiled header",
 			Files:       with(project, files{"a.cpp": "#include \"own.h\"\nint f() { int unused; return SYS + N; }\n", "own.h": "#include <sys.h>\n"}),
-			Args:        c.words("CXX -Wall -DN=1 -MD -MP -MF a.d -isystem {dir}/sys~dir -c a.cpp -o a.o"),
+			Args:        c.words("CXX -O1 -Wall -DN=1 -MD -MP -MF a.d -isystem {dir}/sys~dir -c a.cpp -o a.o"),
 			Precompiled: []string{"sys.h"},
 		},
 		{

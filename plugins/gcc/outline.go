@@ -63,6 +63,10 @@ func (inv *invocation) takesHeader() bool {
 		targetsWindows(inv.tool) || inv.tool.Wrapper != "" {
 		return false
 	}
+	if inv.tool.Family == familyClang && !inv.optimises() {
+		// It would lay out torch's functions in another order.
+		return false
+	}
 	return slices.Contains([]string{"c", "c++"}, inv.sources[0].language) &&
 		len(inv.sideOutputs)+len(inv.forced)+len(inv.precompiled) == 0 && !inv.usesLTO() && !inv.recordsFlags() &&
 		!inv.has("-g3", "-ggdb3", "-gembed-source", "-fdebug-macro", "-H", "-v", "-P", "-C", "-Wp,-M", "-Xclang", "-Xpreprocessor",
@@ -70,6 +74,8 @@ func (inv *invocation) takesHeader() bool {
 			"-fsanitize", "-fprofile-", "-fcs-profile-", "-fcoverage-", "-fdiagnostics-format", "-fmessage-length", "-finput-charset",
 			"-fembed-bitcode", "-emit-llvm", "-fmodule", "-fms-", "-fdelayed-template-parsing", "-funique-internal-linkage-names")
 }
+
+func (inv *invocation) optimises() bool { return !slices.Contains([]string{"", "-O0"}, inv.last("-O")) }
 
 // Outline implements driver.Precompiler.
 func (*gccDriver) Outline(_ context.Context, req driver.HeaderRequest) (driver.Outline, error) {
@@ -88,10 +94,10 @@ func (*gccDriver) Outline(_ context.Context, req driver.HeaderRequest) (driver.O
 	c.guessIncludes(&outline.Includes, c.abs(c.sources[0].path), c.lead, map[string]bool{})
 	// gcc cannot store the templates that a header instantiates, so each compile
 	// still pays for those.
-	switch optimises := !slices.Contains([]string{"", "-O0"}, c.last("-O")); {
+	switch {
 	case c.tool.Family == familyClang:
 		outline.MakeCost, outline.UseCost = 1, 0.25
-	case optimises:
+	case c.optimises():
 		outline.MakeCost, outline.UseCost = 1.35, 0.55
 	default:
 		outline.MakeCost, outline.UseCost = 1.35, 0.4
