@@ -31,7 +31,9 @@ func Probe(ctx context.Context, dir string, env []string, args ...string) ([]byt
 		if ctx.Err() != nil {
 			err = ctx.Err()
 		}
-		return output, fmt.Errorf("%s: %w", strings.Join(args, " "), err)
+		// An argument may be a whole script.
+		command, _, _ := strings.Cut(strings.Join(args, " "), "\n")
+		return output, fmt.Errorf("%s: %w", command, err)
 	}
 	return output, nil
 }

@@ -1,7 +1,5 @@
 """Describes this interpreter and its packages, as one line of JSON."""
 
-from __future__ import annotations
-
 import importlib.util
 import json
 import os
@@ -15,7 +13,7 @@ WINDOWS = os.name == "nt"
 files = [sys.executable, os.path.join(sys.prefix, "pyvenv.cfg"), *sys.path]
 
 
-def package(name: str) -> str | None:
+def package(name: str) -> "str | None":
     spec = importlib.util.find_spec(name)
     if spec is None or spec.origin is None:
         return None
