@@ -150,7 +150,7 @@ func (s *Session) add(step *record.Step) {
 	}
 }
 
-// Lead makes this session the first in its record, and returns the id by which
+// Lead makes the session the first in its record, and returns the id by which
 // the builds of other processes join that.
 func (s *Session) Lead() string {
 	s.record.Keep()
