@@ -6,6 +6,9 @@ PYTHON ?= python3
 VENV := .tools/venv
 # Tests that lack a tool name it in this file.
 export SAGGAR_TEST_SKIPS := $(CURDIR)/.tools/skipped
+# The linter's cache is keyed by content but holds paths. Shared between
+# checkouts, it looks for nolint comments in another, which may be gone.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
 .PHONY: build example test lint bench
 
