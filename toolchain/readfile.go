@@ -18,7 +18,7 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		err = errors.New("not a regular file")
 	case info.Size() > limit:
-		err = fmt.Errorf("larger than the limit of %g MiB", float64(limit)/(1<<20))
+		err = fmt.Errorf("larger than the limit of %gM", float64(limit)/(1<<20))
 	default:
 		return os.ReadFile(path)
 	}

@@ -195,14 +195,14 @@ filegroup(name = "f", srcs = ["//:a.txt"], visibility = ["//visibility:public"])
 func TestRunawayEvaluationStops(t *testing.T) {
 	for text, want := range map[string]string{
 		"[0 for a in range(100000) for b in range(100000) if False]":  "limit of 20000000 steps",
-		"def f():\n  s = 'x'\n  for _ in range(99):\n    s += s\nf()": "limit of 512 MiB",
+		"def f():\n  s = 'x'\n  for _ in range(99):\n    s += s\nf()": "limit of 512M",
 		"def f():\n  n = 3\n  for _ in range(99):\n    n *= n\nf()":   "limit of 65536 bits",
 		"def f():\n  f()\nf()":             "called recursively",
 		"list(range(1 << 40))":             "limit of 10000000",
 		"[0] * 999999999":                  "limit of 10000000",
 		"999999999 * 'x'":                  "limit of 10000000",
 		"x = " + strings.Repeat("[", 5000): "nest",
-		"#" + strings.Repeat(" ", 16<<20):  "limit of 16 MiB",
+		"#" + strings.Repeat(" ", 16<<20):  "limit of 16M",
 		"def f():\n  s = select({'a': []})\n  for _ in range(99):\n    s += s\nf()": "limit of",
 	} {
 		newFixture(t, text).fails("//:all", "BUILD", want)

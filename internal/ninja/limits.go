@@ -1,6 +1,10 @@
 package ninja
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/saggar-build/saggar/internal/units"
+)
 
 // The limits keep a manifest that is wrong from taking all time or memory. They
 // are far above what generators write. docs/ninja.md states them.
@@ -24,10 +28,10 @@ const (
 )
 
 var (
-	errValueTooLong   = fmt.Errorf("a value expands to more than the limit of %d MiB", maxValueSize>>20)
+	errValueTooLong   = fmt.Errorf("a value expands to more than the limit of %s", units.Size(maxValueSize))
 	errTooManyLookups = fmt.Errorf("a value refers to variables more than the limit of %d times", maxLookups)
 )
 
 func errTooMuch(what string, base, factor int64) error {
-	return fmt.Errorf("%s expand to more than the limit of %d MiB plus %d times the manifest's size", what, base>>20, factor)
+	return fmt.Errorf("%s expand to more than the limit of %s plus %d times the manifest's size", what, units.Size(base), factor)
 }

@@ -195,16 +195,16 @@ func TestRefusals(t *testing.T) {
 	}
 	megabyte := "a = x\n" + strings.Repeat("a = $a$a\n", 20)
 	for want, files := range map[string][]string{
-		"loading 'build.ninja': ":                                                  nil,
-		"build.ninja:1: the file is in UTF-16":                                     {"build.ninja", "\xff\xfer\x00"},
-		"build.ninja:1: using $^ escape requires":                                  {"build.ninja", "a = $^\n"},
-		"ninja version (1.13.2) incompatible":                                      {"build.ninja", "ninja_required_version = 1.15\n"},
-		"b:1: './build.ninja' includes itself: build.ninja -> b -> build.ninja":    {"build.ninja", "include b\n", "b", "subninja ./build.ninja\n"},
-		"199:1: files are included deeper than the limit of 200":                   chain(300, "include %d\n"),
-		"files are included again more than the limit of 100000 times":             chain(40, "include %d\ninclude %[1]d\n"),
-		"build.ninja:28: a value expands to more than the limit of 64 MiB":         {"build.ninja", "a = x\n" + strings.Repeat("a = $a$a\n", 99)},
-		"variables and includes expand to more than the limit of 256 MiB plus 256": {"build.ninja", megabyte + numbered(1000, "v%d.%d = $a\n")},
-		"build.ninja: commands expand to more than the limit of 2048 MiB":          {"build.ninja", megabyte + "rule r\n command = $a\n" + numbered(5000, "build %d: r %d\n")},
+		"loading 'build.ninja': ":                                               nil,
+		"build.ninja:1: the file is in UTF-16":                                  {"build.ninja", "\xff\xfer\x00"},
+		"build.ninja:1: using $^ escape requires":                               {"build.ninja", "a = $^\n"},
+		"ninja version (1.13.2) incompatible":                                   {"build.ninja", "ninja_required_version = 1.15\n"},
+		"b:1: './build.ninja' includes itself: build.ninja -> b -> build.ninja": {"build.ninja", "include b\n", "b", "subninja ./build.ninja\n"},
+		"199:1: files are included deeper than the limit of 200":                chain(300, "include %d\n"),
+		"files are included again more than the limit of 100000 times":          chain(40, "include %d\ninclude %[1]d\n"),
+		"build.ninja:28: a value expands to more than the limit of 64M":         {"build.ninja", "a = x\n" + strings.Repeat("a = $a$a\n", 99)},
+		"variables and includes expand to more than the limit of 256M plus 256": {"build.ninja", megabyte + numbered(1000, "v%d.%d = $a\n")},
+		"build.ninja: commands expand to more than the limit of 2G":             {"build.ninja", megabyte + "rule r\n command = $a\n" + numbered(5000, "build %d: r %d\n")},
 	} {
 		inFolder(t, files...)
 		if _, err := ninja.Load("build.ninja", ninja.Options{}); err == nil || !strings.Contains(err.Error(), want) {

@@ -12,6 +12,7 @@ import (
 	"unsafe"
 
 	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/units"
 )
 
 // sources are the files that a manifest was read from.
@@ -81,5 +82,5 @@ func readLimited(path string) ([]byte, error) {
 			return data.Bytes(), err
 		}
 	}
-	return nil, fmt.Errorf("larger than the limit of %d MiB", limit>>20)
+	return nil, fmt.Errorf("larger than the limit of %s", units.Size(limit))
 }

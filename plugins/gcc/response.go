@@ -62,7 +62,7 @@ func (r *responses) read(path string) (string, error) {
 	defer file.Close()
 	text, err := io.ReadAll(io.LimitReader(file, maxResponseBytes-r.size+1))
 	if r.size += int64(len(text)); r.size > maxResponseBytes {
-		return "", fmt.Errorf("its response files hold more than %d MiB", maxResponseBytes>>20)
+		return "", fmt.Errorf("its response files hold more than %dM", maxResponseBytes>>20)
 	}
 	if strings.ContainsRune(string(text), 0) {
 		return "", fmt.Errorf("the response file %s is not text in UTF-8 or an 8-bit encoding", path)

@@ -76,7 +76,7 @@ func (g *guard) check(ctx context.Context) {
 	case w.began.IsZero():
 		w.began, w.heap = time.Now(), heap
 	case heap > w.heap+maxMemory:
-		w.thread.Cancel(fmt.Sprintf("it needs more than the limit of %d MiB of memory", maxMemory>>20))
+		w.thread.Cancel(fmt.Sprintf("it needs more than the limit of %dM of memory", maxMemory>>20))
 	case time.Since(w.began) > maxDuration:
 		w.thread.Cancel(fmt.Sprintf("it ran for longer than the limit of %v", maxDuration))
 	}
