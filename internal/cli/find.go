@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 
 	"github.com/saggar-build/saggar/internal/cache"
 	"github.com/saggar-build/saggar/internal/record"
@@ -42,10 +43,7 @@ func (r *reading) recentBuild(back int) (*record.Record, error) {
 		return nil, err
 	}
 	missing := errors.New("no build that ran a step is on record")
-	for build := range history.Nearest() {
-		if build.Counts.Total() == 0 {
-			continue
-		}
+	for build := range withSteps(history) {
 		if back--; back < 0 {
 			r.noteElsewhere(history, build)
 			return r.build(build.ID)
@@ -53,6 +51,17 @@ func (r *reading) recentBuild(back int) (*record.Record, error) {
 		missing = errors.New("only one build that ran a step is on record here; name the two to compare")
 	}
 	return nil, missing
+}
+
+// withSteps yields the nearest builds that had something to do, the latest first.
+func withSteps(history *record.History) iter.Seq[record.Build] {
+	return func(yield func(record.Build) bool) {
+		for build := range history.Nearest() {
+			if build.Counts.Total() > 0 && !yield(build) {
+				return
+			}
+		}
+	}
 }
 
 // subject finds the step that args name: for a build, or for none, the latest failure.

@@ -48,7 +48,14 @@ latest run: command, environment, tools, inputs and output.`,
 				return err
 			}
 			if step == nil {
-				return flags.print(cmd, view.Build{Record: build, Detail: record.Detail(inputs), Failures: diagnose.Build(cmd.Context(), settings, build)})
+				shown := view.Build{Record: build, Detail: record.Detail(inputs), Failures: diagnose.Build(cmd.Context(), settings, build)}
+				if len(args) == 0 && build.Counts.Total() == 0 {
+					for earlier := range withSteps(history) {
+						shown.Earlier = earlier.ID
+						break
+					}
+				}
+				return flags.print(cmd, shown)
 			}
 			shown := view.Step{Record: build, Step: step, Inputs: inputs}
 			if step.Result == record.Failed {

@@ -20,6 +20,8 @@ type part struct {
 	steps   [][]byte
 	strings [][]byte
 	entries func() []files.Entry
+
+	interruptions []Interruption
 }
 
 // cutBegin reads the start of a part into b, and returns what follows it.
@@ -53,6 +55,8 @@ func parsePart(id string, number int, data []byte) *part {
 			}
 			newEntries = append(newEntries, d.Bytes())
 			p.steps = append(p.steps, d.Bytes())
+		case interruptionFrame:
+			p.interruptions = append(p.interruptions, decodeInterruption(d))
 		case endFrame:
 			decodeEnd(d, &p.build)
 		}

@@ -13,11 +13,12 @@ import (
 // appends to a file of its own, a part: 0.part, 1.part and so on. A part is
 // magic and then frames, each of which starts with its kind:
 //
-//	begin   the command line, folder, host, version and start
-//	step    the strings and file entries that are new, then the step, which
-//	        names every string and entry by its number in the part
-//	end     the outcome and the summary, then this frame's own size, so that a
-//	        listing finds it without reading the steps
+//	begin         the command line, folder, host, version and start
+//	step          the strings and file entries that are new, then the step, which
+//	              names every string and entry by its number in the part
+//	interruption  a step that was stopped: its outputs, command, folder and age
+//	end           the outcome and the summary, then this frame's own size, so that a
+//	              listing finds it without reading the steps
 //
 // A reader stops at the first frame that fails its checksum. It skips frames of
 // other kinds, and fields after those that it knows, so both can be added
@@ -28,6 +29,7 @@ const (
 	beginFrame = iota + 1
 	stepFrame
 	endFrame
+	interruptionFrame
 )
 
 const partSuffix = ".part"

@@ -34,6 +34,9 @@ func (f *Folder) Run(ctx context.Context, job *schedule.Job) schedule.Result {
 	}
 	if ctx.Err() != nil && (rec.Result == "" || rec.Result == record.Failed) || errors.Is(err, schedule.ErrWithdrawn) ||
 		slices.Contains([]string{"SIGINT", "SIGTERM", "SIGHUP"}, rec.Signal) {
+		if !errors.Is(err, schedule.ErrWithdrawn) {
+			f.record.AddInterrupted(rec)
+		}
 		return schedule.Result{ExitCode: max(rec.ExitCode, 1), Interrupted: true, Output: output}
 	}
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/saggar-build/saggar/internal/diagnose"
 	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/schedule"
 	"github.com/saggar-build/saggar/internal/units"
 )
 
@@ -15,6 +16,8 @@ func outcome(b record.Build) string {
 	switch {
 	case !b.Finished:
 		return "unfinished"
+	case b.ExitCode == schedule.ExitInterrupted:
+		return "interrupted"
 	case b.ExitCode != 0:
 		return fmt.Sprintf("exit %d", b.ExitCode)
 	}
@@ -39,6 +42,8 @@ type Build struct {
 	Detail record.Detail
 	// Failures explains the steps that failed.
 	Failures []diagnose.Failure
+	// Earlier is, for a build without steps, the id of the latest that had some.
+	Earlier string
 }
 
 // Text writes a line for each step, with the failed ones last, where they stay
@@ -52,7 +57,21 @@ func (b Build) Text(w io.Writer) {
 	field(w, "took", joined(units.Duration(r.Duration), when(r.Counts.Saved > 0, "the cache saved "+units.Duration(r.Counts.Saved))))
 	field(w, "steps", counts(r.Counts))
 	field(w, "note", when(r.Torn, "part of this record is unreadable, so steps may be missing"))
+	stopped := r.Interruptions()
+	if len(stopped) > 0 {
+		fmt.Fprintln(w, "\nUnder way when it was interrupted:")
+	}
+	for _, step := range stopped {
+		fmt.Fprintf(w, "  %s, for %s\n    %s\n", outputNames(step.Outputs), units.Duration(step.Duration), line(step.Command))
+	}
 
+	if r.Counts.Total() == 0 {
+		if len(stopped) == 0 {
+			fmt.Fprintf(w, "\nNo step %s.%s\n", map[bool]string{true: "ran", false: "has ended"}[r.Finished],
+				when(b.Earlier != "", " For the last build that ran one: saggar show "+b.Earlier))
+		}
+		return
+	}
 	if b.Detail == record.Full {
 		for step := range r.Steps(record.Full) {
 			fmt.Fprintln(w)
@@ -112,13 +131,30 @@ func buildJSON(b record.Build) BuildJSON {
 // ShowJSON is what "saggar show" prints: a build, with all its steps or one.
 type ShowJSON struct {
 	BuildJSON
-	Torn  bool       `json:"torn"`
-	Steps []StepJSON `json:"steps"`
+	Torn        bool               `json:"torn"`
+	Steps       []StepJSON         `json:"steps"`
+	Interrupted []InterruptionJSON `json:"interrupted"`
+}
+
+// InterruptionJSON is a step that was under way when its build was told to stop.
+type InterruptionJSON struct {
+	Outputs []string `json:"outputs"`
+	Command string   `json:"command"`
+	Cwd     string   `json:"cwd"`
+	Seconds float64  `json:"seconds"`
+}
+
+// showJSON has no steps yet.
+func showJSON(r *record.Record) ShowJSON {
+	interrupted := each(r.Interruptions(), func(step record.Interruption) InterruptionJSON {
+		return InterruptionJSON{orEmpty(step.Outputs), step.Command, step.Dir, step.Duration.Seconds()}
+	})
+	return ShowJSON{BuildJSON: buildJSON(r.Build), Torn: r.Torn, Steps: []StepJSON{}, Interrupted: interrupted}
 }
 
 // JSON returns the shape for scripts.
 func (b Build) JSON() any {
-	shape := ShowJSON{BuildJSON: buildJSON(b.Record.Build), Torn: b.Record.Torn, Steps: []StepJSON{}}
+	shape := showJSON(b.Record)
 	for step := range b.Record.Steps(b.Detail) {
 		shape.Steps = append(shape.Steps, stepJSON(step, b.Detail))
 	}

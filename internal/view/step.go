@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"regexp"
 	"runtime"
 	"strings"
 
@@ -73,6 +74,9 @@ func (v Step) Text(w io.Writer) {
 	}
 }
 
+// rawTimes are the two counts of nanoseconds that end one of ninja's reasons.
+var rawTimes = regexp.MustCompile(` \(\d+ vs \d+\)$`)
+
 // headline writes what became of a step, and why.
 func headline(w io.Writer, s *record.Step) {
 	switch took := units.Duration(s.Duration); {
@@ -86,7 +90,7 @@ func headline(w io.Writer, s *record.Step) {
 		fmt.Fprintf(w, "%s: ran%s in %s\n", stepName(s), when(s.Result == record.Remote, " remotely"), took)
 	}
 	field(w, "step", s.ID+", "+moment(s.Start))
-	field(w, "reason", line(s.Reason))
+	field(w, "reason", line(rawTimes.ReplaceAllString(s.Reason, "")))
 	field(w, "opaque", line(s.Opaque))
 	field(w, "missed", line(s.Missed))
 	field(w, "uncached", line(s.Uncached))
@@ -122,5 +126,7 @@ func entryLine(entry files.Entry) string {
 
 // JSON returns the shape for scripts.
 func (v Step) JSON() any {
-	return ShowJSON{BuildJSON: buildJSON(v.Record.Build), Torn: v.Record.Torn, Steps: []StepJSON{stepJSON(v.Step, record.Full)}}.explained(v.Failures)
+	shape := showJSON(v.Record)
+	shape.Steps = append(shape.Steps, stepJSON(v.Step, record.Full))
+	return shape.explained(v.Failures)
 }
