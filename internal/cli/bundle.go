@@ -28,7 +28,8 @@ func newBundle() *cobra.Command {
 		Short: "Pack one step for a bug report",
 		Long: `Pack one step, by default the latest failure: its inputs, command, environment,
 tool identities and output, with a run.sh that needs only the compiler. The
-archive holds your sources, and lists them. It holds no secrets.`,
+archive holds your sources, and lists them. Keys, .env files and the values of
+secret variables are left out.`,
 		Example: `  saggar bundle -o bug.tar.gz
   saggar bundle kernel.cu --with-toolchain -o bug.tar.gz`,
 		Args:              stepArgument(true),
@@ -46,7 +47,7 @@ archive holds your sources, and lists them. It holds no secrets.`,
 				return fmt.Errorf("no driver knows the command of %s, so it has no toolchain to pack", subject.Name())
 			}
 			output = cmp.Or(output, "saggar-"+subject.ID+".tar.gz")
-			if info, err := os.Stat(output); err == nil && !info.Mode().IsRegular() {
+			if info, err := os.Stat(output); err == nil && !info.Mode().IsRegular() || output == standardOutput {
 				return fmt.Errorf("%s is not a regular file", output)
 			}
 			registry := drivers.New(settings, subject.Store, files.NewReader(subject.Store))
@@ -56,7 +57,7 @@ archive holds your sources, and lists them. It holds no secrets.`,
 
 			temp, err := disk.CreateMode(disk.TempPath(filepath.Dir(output)), 0o666)
 			if err != nil {
-				return fmt.Errorf("cannot write %s: %w", output, err)
+				return cannot("write", output, err)
 			}
 			contents, err := bundle.Write(ctx, temp, subject, registry)
 			if err := disk.Commit(temp, output, err); err != nil {

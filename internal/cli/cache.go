@@ -21,7 +21,7 @@ func newCache() *cobra.Command {
 These commands are safe while builds run.`,
 		Example: `  saggar cache stats
   saggar cache gc --max-size 2G`,
-		Args: cobra.NoArgs,
+		Args: onlySubcommands,
 		RunE: showHelp,
 	}
 	cmd.AddCommand(newCacheStats(), newCacheGC(), newCacheVerify())
@@ -32,7 +32,7 @@ These commands are safe while builds run.`,
 func withSettings(cmd *cobra.Command, run func(*reading, config.Settings) error) *cobra.Command {
 	var flags reading
 	flags.addFlags(cmd)
-	cmd.Args, cmd.ValidArgsFunction = cobra.NoArgs, cobra.NoFileCompletions
+	cmd.Args, cmd.ValidArgsFunction = atMost(0), cobra.NoFileCompletions
 	cmd.RunE = func(*cobra.Command, []string) error {
 		settings, err := flags.settings()
 		if err != nil {

@@ -22,7 +22,7 @@ B is by default the latest build that ran a step, and A the one before it.`,
 		Example: `  saggar diff
   saggar diff d2ng6q9jhykd d2ng6qwchj0a
   saggar diff ci.saggar         another machine's build against your latest`,
-		Args: cobra.MaximumNArgs(2),
+		Args: atMost(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var pair [2]*record.Record
 			for i := range pair {

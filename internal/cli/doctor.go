@@ -23,7 +23,7 @@ the sandbox and torch's JIT locks. Each problem comes with its remedy, and makes
 the exit code 1.`,
 		Example: `  saggar doctor
   saggar doctor --python .venv/bin/python --json`,
-		Args: cobra.NoArgs,
+		Args: atMost(0),
 		RunE: inspecting(&flags.dir, func(cmd *cobra.Command, session *runner.Session) error {
 			executor := sandbox.New()
 			defer executor.Close()

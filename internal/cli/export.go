@@ -1,10 +1,6 @@
 package cli
 
-import (
-	"errors"
-
-	"github.com/spf13/cobra"
-)
+import "github.com/spf13/cobra"
 
 func newExport() *cobra.Command {
 	var (
@@ -18,19 +14,19 @@ func newExport() *cobra.Command {
 that 'saggar diff' and 'saggar report' read. It holds commands, paths, variables
 and digests, with secrets masked. It holds no source, and nothing that steps printed.`,
 		Example: `  saggar export -o ci.saggar`,
-		Args:    cobra.MaximumNArgs(1),
+		Args:    atMost(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if path == "" {
+				return misuse(cmd, "name the file to write with -o", "")
+			}
 			build, err := flags.chosenBuild(args)
 			if err != nil {
 				return err
 			}
-			if path == "" {
-				return errors.New("name the file to write with -o")
-			}
 			return flags.save(cmd, build.ID, path, build.Export)
 		},
 	}
-	addDirectoryFlag(cmd, &flags.dir)
-	cmd.Flags().StringVarP(&path, "output", "o", "", "write to `FILE`")
+	addFolderFlag(cmd, &flags.dir)
+	cmd.Flags().StringVarP(&path, "output", "o", "", "write to `FILE`; - is standard output")
 	return cmd
 }

@@ -11,6 +11,12 @@ func addDirectoryFlag(cmd *cobra.Command, dir *string) {
 	_ = cmd.MarkFlagDirname("directory")
 }
 
+// addFolderFlag is -C for a command that does not enter the folder, which may be gone.
+func addFolderFlag(cmd *cobra.Command, dir *string) {
+	addDirectoryFlag(cmd, dir)
+	cmd.Flag("directory").Usage = "take this folder to be `DIR`"
+}
+
 func addManifestFlag(cmd *cobra.Command, manifest *string) {
 	cmd.Flags().StringVarP(manifest, "file", "f", ninja.DefaultManifest, "read the manifest from `FILE`")
 }

@@ -21,7 +21,7 @@ below.`,
 		Example: `  saggar log
   saggar log --all -n 50
   saggar log --json | jq -r '.builds[0].id'`,
-		Args:              cobra.NoArgs,
+		Args:              atMost(0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			history, err := flags.history()

@@ -3,8 +3,10 @@ package cli
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -22,7 +24,7 @@ type reading struct {
 }
 
 func (r *reading) addFlags(cmd *cobra.Command) {
-	addDirectoryFlag(cmd, &r.dir)
+	addFolderFlag(cmd, &r.dir)
 	addJSONFlag(cmd, &r.json)
 }
 
@@ -71,16 +73,6 @@ func (r *reading) completeStep(_ *cobra.Command, args []string, prefix string) (
 	return history.Names(prefix, completedBuilds), cobra.ShellCompDirectiveNoFileComp
 }
 
-// stepArgument accepts one STEP, or none if it is optional.
-func stepArgument(optional bool) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) == 1 && args[0] != "" || len(args) == 0 && optional {
-			return nil
-		}
-		return fmt.Errorf("give one step: an output, a source or an id; see '%s --help'", cmd.CommandPath())
-	}
-}
-
 // save writes a file about a build, if a path was given, and says so.
 func (r *reading) save(cmd *cobra.Command, id, path string, write func(io.Writer) error) error {
 	if path == "" {
@@ -90,11 +82,31 @@ func (r *reading) save(cmd *cobra.Command, id, path string, write func(io.Writer
 	if err := write(&content); err != nil {
 		return err
 	}
-	if err := os.WriteFile(path, content.Bytes(), 0o666); err != nil {
+	if err := writeFile(path, content.Bytes()); err != nil {
 		return err
 	}
-	if !r.json {
+	if !r.json && path != standardOutput {
 		fmt.Fprintf(cmd.OutOrStdout(), "saggar: wrote %s, from build %s\n", path, id)
 	}
 	return nil
+}
+
+// standardOutput stands for that in place of a file to write.
+const standardOutput = "-"
+
+func writeFile(path string, content []byte) error {
+	if path == standardOutput {
+		_, err := os.Stdout.Write(content)
+		return err
+	}
+	return cannot("write", path, os.WriteFile(path, content, 0o666))
+}
+
+// cannot words a file's error with the path that the user gave, and not with the
+// system call or a temporary name.
+func cannot(verb, path string, err error) error {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("cannot %s %s: %w", verb, path, failed.Err)
+	}
+	return err
 }

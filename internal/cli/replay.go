@@ -2,10 +2,10 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -44,7 +44,7 @@ deleted. The output and the exit code are the step's own; 125 means that it coul
 not be replayed. Flags after -- are added to its command.`,
 		Example: `  saggar replay                          the latest failure
   saggar replay main.cpp --current       has my edit fixed it?
-  saggar replay -- -ferror-limit=1       with one more flag
+  saggar replay -- -Wfatal-errors        with one more flag
   saggar replay --preprocess -o bug.ii   one self-contained source
   saggar replay --with 'strace -f'
   saggar replay bug.tar.gz`,
@@ -72,11 +72,10 @@ not be replayed. Flags after -- are added to its command.`,
 	cmd.Flags().StringVar(&flags.options.Compiler, "compiler", "", "use `PROGRAM` in place of the step's compiler")
 	cmd.Flags().IntVar(&flags.options.Times, "times", 1, "run the step `N` times, and count how it ends")
 	cmd.Flags().BoolVar(&flags.options.Keep, "keep", false, "keep the scratch folder, with the step's outputs")
-	for _, other := range []string{"preprocess", "times", "json"} {
-		cmd.MarkFlagsMutuallyExclusive("shell", other)
-	}
-	cmd.MarkFlagsMutuallyExclusive("preprocess", "times")
-	cmd.MarkFlagsMutuallyExclusive("with", "json")
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		printError(flagMistake(cmd, err))
+		return exitCode(cannotReplay)
+	})
 	return cmd
 }
 
@@ -84,13 +83,18 @@ not be replayed. Flags after -- are added to its command.`,
 func say(note string) { fmt.Fprintln(os.Stderr, "saggar:", view.Lines(note)) }
 
 func (f *replayFlags) check(cmd *cobra.Command, args []string) (err error) {
+	for _, pair := range [][2]string{{"shell", "preprocess"}, {"shell", "times"}, {"shell", "json"}, {"preprocess", "times"}, {"with", "json"}} {
+		if cmd.Flags().Changed(pair[0]) && cmd.Flags().Changed(pair[1]) {
+			return fmt.Errorf("--%s does not go with --%s", pair[0], pair[1])
+		}
+	}
 	switch {
 	case f.options.Times < 1:
 		return errors.New("--times takes a number from 1 up")
 	case f.output != "" && !f.preprocess:
 		return errors.New("-o goes with --preprocess; --keep keeps the step's outputs")
-	case f.json && f.preprocess && f.output == "":
-		return errors.New("--json with --preprocess needs -o")
+	case f.json && f.preprocess && cmp.Or(f.output, standardOutput) == standardOutput:
+		return errors.New("--json with --preprocess needs -o FILE")
 	}
 	if f.options.With, err = shell.Fields(f.with, nil); err != nil {
 		return fmt.Errorf("--with: %w", err)
@@ -122,7 +126,7 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) (int, error) {
 	}
 	unpacked, err := os.MkdirTemp("", "saggar-bundle-")
 	if err != nil {
-		return 0, err
+		return 0, cannot("make a scratch folder in", os.TempDir(), err)
 	}
 	defer os.RemoveAll(unpacked)
 	subject, err := f.find(ctx, args, unpacked)
@@ -146,7 +150,7 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) (int, error) {
 	}
 	report, err := replay.Run(ctx, settings, subject, f.options)
 	if err == nil && f.preprocess && report.ExitCode() == 0 {
-		err = f.writeSource(&source)
+		err = writeFile(cmp.Or(f.output, standardOutput), source.Bytes())
 	}
 	if err != nil {
 		return 0, err
@@ -158,14 +162,6 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) (int, error) {
 	}
 	shown.Text(os.Stderr)
 	return report.ExitCode(), nil
-}
-
-func (f *replayFlags) writeSource(source *bytes.Buffer) error {
-	if f.output != "" {
-		return os.WriteFile(f.output, source.Bytes(), 0o666)
-	}
-	_, err := io.Copy(os.Stdout, source)
-	return err
 }
 
 // find takes an argument for a bundle if it is one: a step may make an archive too.

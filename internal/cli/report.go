@@ -24,8 +24,11 @@ With --trace or --json, the page is written only if -o is given too.`,
 		Example: `  saggar report
   saggar report d2ng6q9jhykd -o build.html
   saggar report --trace build.json       for Perfetto or chrome://tracing`,
-		Args: cobra.MaximumNArgs(1),
+		Args: atMost(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if flags.json && (page == standardOutput || trace == standardOutput) {
+				return misuse(cmd, "--json takes standard output, so name a file", "")
+			}
 			build, err := flags.chosenBuild(args)
 			if err != nil {
 				return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +21,7 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 // Main runs the command that args, which start with the program's name, ask
 // for, and returns the exit code.
 func Main(args []string) int {
+	anchorHome()
 	if calledNinja(args[0]) {
 		return ninjacli.Main(args[1:])
 	}
@@ -37,23 +39,34 @@ func Main(args []string) int {
 	return 1
 }
 
+// anchorHome makes a relative SAGGAR_HOME absolute. Otherwise -C, and each build
+// that a command starts in another folder, would have a home of its own.
+func anchorHome() {
+	if home := os.Getenv("SAGGAR_HOME"); home != "" && home[0] != '~' && !filepath.IsAbs(home) {
+		if home, err := filepath.Abs(home); err == nil {
+			_ = os.Setenv("SAGGAR_HOME", home)
+		}
+	}
+}
+
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "saggar",
 		Short: "A hermetic build orchestrator for native extensions",
 		Long: `Saggar builds native extensions. It stands in for ninja, runs each compile and
 link in a pinned environment, caches the results, and records every command.`,
-		Example: `  saggar build                  build this folder
+		Example: `  saggar run -- pip install .   build any project, unchanged
+  saggar build                  build this folder's build.ninja or BUILD files
   saggar show                   what the last build ran
-  saggar why main.o             why a step ran, or missed the cache`,
+  saggar why main.o             why a step ran, or missed the cache
+  saggar replay                 the last failure again, alone`,
 		Version:       version.Number,
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		Args:          onlySubcommands,
 		RunE:          showHelp,
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(flagMistake)
 	root.AddCommand(newBuild(), newNinja(), newRun(), newDoctor(), newLog(), newShow(), newWhy(), newReplay(), newBundle(), newCache(), newTool(), newToolchain())
 	root.AddCommand(newVerify(), newDiff(), newExport(), newReport())
 	return root

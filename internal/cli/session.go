@@ -13,7 +13,7 @@ import (
 // startSession enters dir, and starts a session with that folder's settings.
 func startSession(dir string, options runner.Options) (*runner.Session, error) {
 	if err := os.Chdir(dir); err != nil {
-		return nil, err
+		return nil, cannot("enter", dir, err)
 	}
 	settings, err := config.Load(".")
 	if err != nil {

@@ -28,7 +28,7 @@ func newTool() *cobra.Command {
 		Example: `  saggar tool compdb > compile_commands.json
   saggar tool graph //app | dot -Tsvg > app.svg
   saggar tool outputs -c opt //python:_core`,
-		Args: cobra.NoArgs,
+		Args: onlySubcommands,
 		RunE: showHelp,
 	}
 	var flags toolFlags

@@ -26,7 +26,7 @@ func newToolchain() *cobra.Command {
 		Short: "List the compilers that are found, or lock them",
 		Example: `  saggar toolchain list
   saggar toolchain lock`,
-		Args: cobra.NoArgs,
+		Args: onlySubcommands,
 		RunE: showHelp,
 	}
 	cmd.AddCommand(newToolchainList(), newToolchainLock())
@@ -39,7 +39,7 @@ func newToolchainList() *cobra.Command {
 		Use:     "list",
 		Short:   "Show the tools that are found, and why each is chosen",
 		Example: "  CXX=clang++ saggar toolchain list",
-		Args:    cobra.NoArgs,
+		Args:    atMost(0),
 		RunE: inspecting(&flags.dir, func(cmd *cobra.Command, session *runner.Session) error {
 			lock, err := toolchain.FindLock(session.Dir())
 			if err != nil {
@@ -98,7 +98,7 @@ tools of 'saggar toolchain list'. The other programs of the same toolchains are
 locked with them. The lock applies to every build at or below its folder.`,
 		Example: `  saggar toolchain lock
   CC=clang CXX=clang++ saggar toolchain lock`,
-		Args: cobra.NoArgs,
+		Args: atMost(0),
 		RunE: inspecting(&dir, func(cmd *cobra.Command, session *runner.Session) error {
 			tools, err := toolsToLock(cmd.Context(), session)
 			if err != nil {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/saggar-build/saggar/internal/build"
 	"github.com/saggar-build/saggar/internal/buildfile/workspace"
-	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/internal/ninja"
 	"github.com/saggar-build/saggar/internal/runner"
@@ -73,8 +72,7 @@ func useSetupScriptsManifest(cmd *cobra.Command, dir string) error {
 	if err != nil {
 		return err
 	}
-	holds := func(name string) bool { return files.Lstat(filepath.Join(dir, name)).Kind != files.Absent }
-	if _, inWorkspace := workspace.FindRoot(dir); inWorkspace || holds(ninja.DefaultManifest) || cmd.Flags().Changed("file") {
+	if _, inWorkspace := workspace.FindRoot(dir); inWorkspace || holds(dir, ninja.DefaultManifest) || cmd.Flags().Changed("file") {
 		return nil
 	}
 	shared, _ := fs.Glob(os.DirFS(dir), "build/temp.*/.saggar/"+ninja.DefaultManifest)
@@ -84,7 +82,7 @@ func useSetupScriptsManifest(cmd *cobra.Command, dir string) error {
 		return cmd.Flags().Set("file", found[0])
 	case len(found) > 1:
 		return fmt.Errorf("setup scripts have left several builds here; name one with -f:\n  %s", strings.Join(found, "\n  "))
-	case holds("setup.py"):
+	case holds(dir, "setup.py"):
 		return errors.New("build the extensions first, as with 'saggar run -- python setup.py build_ext'")
 	}
 	return nil

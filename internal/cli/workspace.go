@@ -50,19 +50,20 @@ type buildFiles struct {
 }
 
 // find returns the workspace that dir is in. It is nil if a manifest was named or
-// is there, or if there is no workspace.
-func (f *workspaceFlags) find(dir string, manifestNamed bool) (*buildFiles, error) {
-	dir, err := filepath.Abs(dir)
+// is there.
+func (f *workspaceFlags) find(named string, manifestNamed bool) (*buildFiles, error) {
+	dir, err := filepath.Abs(named)
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	if err != nil {
-		return nil, err
+		return nil, cannot("enter", named, err)
 	}
-	if _, err := os.Lstat(filepath.Join(dir, ninja.DefaultManifest)); err != nil && !manifestNamed {
+	if !manifestNamed && !holds(dir, ninja.DefaultManifest) {
 		if root, ok := workspace.FindRoot(dir); ok {
 			return f.configure(root, dir)
 		}
+		return nil, nothingToBuild(dir)
 	}
 	if f.mode != "" || f.python != "" || len(f.defines)+len(f.overrides) > 0 {
 		err = errors.New("-c, --define, --python and --override-repository apply only to BUILD files, which are read where there is no build.ninja")

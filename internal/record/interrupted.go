@@ -11,7 +11,7 @@ import (
 type Interruption struct {
 	Outputs      []string
 	Command, Dir string
-	Duration time.Duration
+	Duration     time.Duration
 }
 
 // AddInterrupted records a step as an Interruption, with its secrets masked.
