@@ -24,7 +24,7 @@ func newBundle() *cobra.Command {
 		whole  bool
 	)
 	cmd := &cobra.Command{
-		Use:   "bundle [STEP] -o FILE.tar.gz",
+		Use:   "bundle [STEP] [-o FILE.tar.gz]",
 		Short: "Pack one step for a bug report",
 		Long: `Pack one step, by default the latest failure: its inputs, command, environment,
 tool identities and output, with a run.sh that needs only the compiler. The

@@ -41,6 +41,9 @@ type Failure struct {
 	// elsewhere, and OwnLine the source there. Either may be empty.
 	Own     driver.Location
 	OwnLine string
+	// Violations are the build's notes on what strict kept from the step. To the
+	// tool, a hidden file is only missing.
+	Violations []string
 	// Cause is zero unless the failure is a known one.
 	Cause Cause
 }
@@ -107,6 +110,7 @@ func (e *Explainer) Explain(ctx context.Context, step *record.Step) Failure {
 		f.First = found[0]
 		evidence = f.First.Location.File + ": " + f.First.Code + ": " + f.First.Message
 		e.place(&f)
+		f.Violations = violations(output)
 	} else {
 		f.First = lastLines(output)
 		evidence = asEvidence(f.First)
@@ -148,6 +152,15 @@ func (e *Explainer) errors(ctx context.Context, step *record.Step) []driver.Diag
 		}
 	}
 	return best
+}
+
+func violations(output string) (notes []string) {
+	for line := range strings.Lines(output) {
+		if note, ok := strings.CutPrefix(line, "saggar: strict: "); ok {
+			notes = append(notes, strings.TrimSpace(note))
+		}
+	}
+	return notes
 }
 
 // detail measures how much a driver made of the first error.

@@ -20,6 +20,7 @@ const (
 	maxExcerpt     = 4
 	maxOtherErrors = 3
 	maxNamedSteps  = 3
+	maxViolations  = 2
 	maxLineLength  = 300
 )
 
@@ -43,6 +44,9 @@ func Summary(failures []Failure) string {
 	}
 	if len(same) > 0 {
 		line("  the same error in %d steps: %s", len(same)+1, names(groups[0]))
+	}
+	for _, note := range f.Violations[:min(len(f.Violations), maxViolations)] {
+		line("  strict: %s", note)
 	}
 	text.WriteString(f.Cause.advice())
 	others := groups[1:]

@@ -72,6 +72,9 @@ func (r *replayer) judge(ctx context.Context, w *world, run *action.Outcome) Out
 	switch {
 	case run.ExitCode == 0 && failed:
 		o.Verdict = "it passed, where the build's run " + ending(r.ExitCode, r.Signal)
+		if r.Confined {
+			o.Verdict += "; that was under strict, whose rules a replay does not enforce"
+		}
 	case run.ExitCode == 0:
 		o.Matched, o.Verdict = r.compareProducts(w)
 	default:
