@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -27,7 +28,9 @@ func flagMistake(cmd *cobra.Command, err error) error {
 		return onlySubcommands(cmd, args)
 	}
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
-		if unknown.GetSpecifiedShortnames() != "" {
+		if letters := unknown.GetSpecifiedShortnames(); strings.HasPrefix(letters, "//") {
+			return misuse(cmd, "unknown flag: -"+letters, "-- -"+letters)
+		} else if letters != "" {
 			return misuse(cmd, "unknown flag: -"+unknown.GetSpecifiedName(), "")
 		}
 		var names []string
@@ -50,31 +53,33 @@ func flagMistake(cmd *cobra.Command, err error) error {
 	return misuse(cmd, err.Error(), "")
 }
 
-// onlySubcommands is for a command that groups others. It looks through the
-// groups within too, so that "saggar clean" leads to "saggar tool clean".
+// onlySubcommands is for a command that groups others.
 func onlySubcommands(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
+	return misuse(cmd, fmt.Sprintf("unknown command %q", args[0]), meantCommand(cmd, args[0]))
+}
+
+// meantCommand also looks into the groups below cmd, for that very word, so that
+// "saggar clean" leads to "saggar tool clean".
+func meantCommand(cmd *cobra.Command, word string) string {
+	if word == "version" {
+		return cmd.Root().Name() + " --version"
+	}
 	var names []string
-	paths := map[string]string{}
-	offer := func(name, path string) {
-		if paths[name] == "" {
-			names, paths[name] = append(names, name), path
+	for _, sub := range cmd.Commands() {
+		if inner, rest, _ := sub.Find([]string{word}); len(rest) == 0 {
+			return inner.CommandPath()
+		}
+		if sub.IsAvailableCommand() {
+			names = append(names, sub.Name())
 		}
 	}
-	if cmd.Version != "" {
-		offer("version", cmd.CommandPath()+" --version")
+	if name := typo.Nearest(word, names); name != "" {
+		return cmd.CommandPath() + " " + name
 	}
-	for queue := []*cobra.Command{cmd}; len(queue) > 0; queue = queue[1:] {
-		for _, sub := range queue[0].Commands() {
-			if sub.IsAvailableCommand() {
-				offer(sub.Name(), sub.CommandPath())
-				queue = append(queue, sub)
-			}
-		}
-	}
-	return misuse(cmd, fmt.Sprintf("unknown command %q", args[0]), paths[typo.Nearest(args[0], names)])
+	return ""
 }
 
 // atMost accepts up to n arguments.

@@ -2,6 +2,7 @@
 package compare
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -64,7 +65,8 @@ type side struct {
 
 func newSide(step, other *record.Step) side {
 	var roots []driver.Root
-	if !slices.Equal(step.Roots, other.Roots) {
+	// Stable names would set every path apart from those of a step that has none.
+	if len(other.Roots) > 0 && !slices.Equal(step.Roots, other.Roots) {
 		roots = slices.Clone(step.Roots)
 	}
 	all := append(slices.Clone(roots), driver.Root{Path: step.Scratch, Name: driver.Scratch})
@@ -186,13 +188,15 @@ func without(words, others []string) []string {
 // inputs puts first the paths that both runs touched. Those that only one did
 // mostly follow from another difference.
 func inputs(before, after side) []Difference {
-	earlier := map[string]files.Entry{}
+	earlier, keys := map[string]files.Entry{}, map[string]string{}
 	for _, entry := range before.allInputs() {
-		earlier[before.neutral.Replace(entry.Path)] = entry
+		keys[entry.Path] = before.neutral.Replace(entry.Path)
+		earlier[keys[entry.Path]] = entry
 	}
 	var changed, oneSided []Difference
 	for _, entry := range after.allInputs() {
-		key := after.neutral.Replace(entry.Path)
+		// A file that both read is one file, even if it is in the folder of only one.
+		key := cmp.Or(keys[entry.Path], after.neutral.Replace(entry.Path))
 		old, shared := earlier[key]
 		delete(earlier, key)
 		d := Difference{Subject: Input, Name: entry.Path, After: describe(entry)}

@@ -51,6 +51,13 @@ func TestSteps(t *testing.T) {
 			*s = *compile("/q", "/t2")
 			before.Roots, s.Roots = []driver.Root{{Path: "/p", Name: "/src"}}, []driver.Root{{Path: "/q", Name: "/src"}}
 		}, ""},
+		"one relocated": {func(_, s step) { s.Roots = []driver.Root{{Path: "/p", Name: "/src"}} }, ""},
+		"one source, built in two folders": {
+			func(before, s step) {
+				*s = *compile("/q", "/t2")
+				s.Inputs = before.Inputs
+			}, "folder  [/p] [/q]",
+		},
 		"equal keys": {func(before, s step) { before.Key[0], s.Key[0], s.Env[3] = 1, 1, "PASSED=1" }, ""},
 		"opaque": {
 			func(before, s step) { s.Opaque, before.Command, s.Command = "why", "gen a > b", "gen -v a > b" },
