@@ -1,13 +1,11 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/saggar-build/saggar/internal/testtool"
 )
@@ -40,7 +38,7 @@ func gainRow(work string, ours sample, peer string, theirs sample) {
 // editLoop builds one torch file after each of a series of edits.
 func editLoop(b *bench, label, compiler string) error {
 	source, err := os.ReadFile(filepath.Join(testtool.Root(), "examples", "torch", "blend.cpp"))
-	if err = errors.Join(err, b.remove("home", "ccache", "blend"), b.torchProject("blend", compiler, "blend.cpp")); err != nil {
+	if err = errors.Join(err, b.remove("ccache", "blend"), b.torchProject("blend", compiler, "blend.cpp")); err != nil {
 		return err
 	}
 	edits := 0
@@ -48,17 +46,30 @@ func editLoop(b *bench, label, compiler string) error {
 		edits++
 		return b.write("blend/blend.cpp", fmt.Sprintf("%s\nint edit() { return %d; }\n", source, edits))
 	}
-	build := func(args ...string) contender { return b.after(edit, "[1/1]", append(args, "-C", "blend")...) }
-	// The peers learn nothing from an earlier edit, so one of theirs stands for all.
-	runs, err := race(1, build("LAUNCHER=ccache", b.ninja), build(b.ninja), build(b.saggar), build(b.saggar), build(b.saggar))
+	build := func(prepare func() error, args ...string) contender {
+		return b.after(prepare, "[1/1]", append(args, "-C", "blend")...)
+	}
+	afresh := func() error { return errors.Join(edit(), b.remove("home", "blend/out")) }
+	// The peers learn nothing from an earlier edit, so their times stand for every row.
+	cold, err := race(3, build(afresh, "LAUNCHER=ccache", b.ninja), build(afresh, b.ninja), build(afresh, b.saggar))
 	if err != nil {
 		return err
 	}
-	for i, work := range []string{"one torch file, empty cache, ", "its first edit, which makes the header, ", "each later edit, "} {
-		gainRow(work+label, runs[2+i], "ninja", runs[1])
-		gainRow(work+label, runs[2+i], "ninja with ccache", runs[0])
+	rows := func(work string, ours sample) {
+		gainRow(work+label, ours, "ninja", cold[1])
+		gainRow(work+label, ours, "ninja with ccache", cold[0])
 	}
-	return nil
+	rows("one torch file, empty cache, ", cold[2])
+	first, err := build(edit, b.saggar)()
+	if err != nil {
+		return err
+	}
+	rows("its first edit, which makes the header, ", first)
+	later, err := race(3, build(edit, b.saggar))
+	if err == nil {
+		rows("each later edit, ", later[0])
+	}
+	return err
 }
 
 // firstLines are the ways in which the twelve files start. The last four reach
@@ -98,39 +109,22 @@ func (b *bench) twelveFiles(folder string) error {
 	return errors.Join(err, b.torchProject(folder, "g++ -O2", sources...))
 }
 
-var twelveRows = [2]string{"12 torch files, -O2, g++, empty cache", "the same, after another project made the headers"}
-
-// twelveTimes holds Saggar's times for the suite that follows, which would
-// otherwise take as long again.
-const twelveTimes = "../twelve/times.json"
-
+// twelve has one time of each peer for both rows: they have nothing to share
+// between projects whose sources differ.
 func twelve(b *bench) error {
-	if err := errors.Join(b.remove("home"), b.twelveFiles("first"), b.twelveFiles("second"), b.twelveFiles("plain")); err != nil {
+	if err := b.remove("home", "ccache"); err != nil {
 		return err
 	}
-	build := func(tool, folder string) contender { return b.after(nil, "[12/12]", tool, "-C", folder) }
-	runs, err := race(1, build(b.saggar, "first"), build(b.saggar, "second"), build(b.ninja, "plain"))
+	build := func(folder string, args ...string) contender {
+		return b.after(func() error { return b.twelveFiles(folder) }, "[12/12]", append(args, "-C", folder)...)
+	}
+	runs, err := race(1, build("first", b.saggar), build("second", b.saggar), build("plain", b.ninja), build("plain", "LAUNCHER=ccache", b.ninja))
 	if err != nil {
 		return err
 	}
-	for i, work := range twelveRows {
+	for i, work := range []string{"12 torch files, -O2, g++, empty cache", "the same, after another project made the headers"} {
 		gainRow(work, runs[i], "ninja", runs[2])
+		gainRow(work, runs[i], "ninja with ccache", runs[3])
 	}
-	times, err := json.Marshal([2]time.Duration{runs[0].time, runs[1].time})
-	return errors.Join(err, b.write(twelveTimes, string(times)))
-}
-
-// twelveWithCcache has one time for both rows: ccache has nothing to share between
-// projects whose sources differ.
-func twelveWithCcache(b *bench) error {
-	var times [2]time.Duration
-	if stored, err := os.ReadFile(b.path(twelveTimes)); err != nil || json.Unmarshal(stored, &times) != nil {
-		return errors.New("run the suite twelve first")
-	}
-	theirs, err := b.after(func() error { return errors.Join(b.remove("ccache"), b.twelveFiles("plain")) },
-		"[12/12]", "LAUNCHER=ccache", b.ninja, "-C", "plain")()
-	for i := 0; i < len(times) && err == nil; i++ {
-		gainRow(twelveRows[i], sample{time: times[i]}, "ninja with ccache", theirs)
-	}
-	return err
+	return nil
 }

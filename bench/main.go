@@ -38,7 +38,6 @@ func suites() []suite {
 		{"edit-gcc", func(b *bench) error { return editLoop(b, "-O2, g++", "g++ -O2") }},
 		{"edit-clang", func(b *bench) error { return editLoop(b, "-O2, clang", "clang++-16 -O2") }},
 		{"twelve", twelve},
-		{"twelve-ccache", twelveWithCcache},
 		{"pip", pipInstall},
 		{"remote-torch", remoteTorch},
 		{"remote-simulation", remoteSimulation},
