@@ -29,6 +29,12 @@ func IsSystem(path string) bool {
 		!Within(path, "/usr/src") && !Within(path, "/dev/shm") && !IsPythonPackage(path)
 }
 
+// IsKernels reports whether a clean path is the kernel's own, and no real file.
+// Projects are built in /dev/shm too.
+func IsKernels(path string) bool {
+	return Within(path, "/proc") || Within(path, "/sys") || Within(path, "/dev") && !Within(path, "/dev/shm")
+}
+
 // IsPythonPackage reports whether a path lies in an installed Python package.
 func IsPythonPackage(path string) bool {
 	return strings.Contains(path, "site-packages") || strings.Contains(path, "dist-packages")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/saggar-build/saggar/internal/action"
@@ -31,9 +30,7 @@ const loaderCache = "/etc/ld.so.cache"
 // loader's cache changes with every package installed; the libraries that it
 // leads to are tracked themselves.
 func (r *run) ignores(path string) bool {
-	// Projects are built in /dev/shm too.
-	return files.Within(path, r.scratch) || files.Within(path, "/proc") || files.Within(path, "/sys") ||
-		files.Within(path, "/dev") && !strings.HasPrefix(path, "/dev/shm/") || path == loaderCache
+	return files.Within(path, r.scratch) || files.IsKernels(path) || path == "/dev/shm" || path == loaderCache
 }
 
 func (w *work) gather(r *run) footprint {

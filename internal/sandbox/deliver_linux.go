@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/saggar-build/saggar/internal/action"
+	"github.com/saggar-build/saggar/internal/files"
 )
 
 // violations picks out what a confined action tried in vain. It must come
@@ -28,7 +29,7 @@ func (v *view) violations(accesses []action.Access) []action.Violation {
 			continue
 		}
 		path := v.locate(access.Path)
-		if isKernels(path) || within(path, v.scratch) || nearest(v.outputs, path) {
+		if files.IsKernels(path) || files.Within(path, v.scratch) || nearest(v.outputs, path) {
 			continue
 		}
 		// A temporary file that is gone again did no harm, nor did a folder that

@@ -76,13 +76,6 @@ func (r *resolver) takeWays() []string {
 	return ways
 }
 
-// within reports whether a clean path is, or lies in, a folder other than the
-// root. Nothing lies in "".
-func within(path, folder string) bool {
-	rest, ok := strings.CutPrefix(path, folder)
-	return ok && folder != "" && (rest == "" || rest[0] == '/')
-}
-
 // nearest returns what a map holds for a clean, absolute path, or else for the
 // closest folder above it.
 func nearest[T any](byPath map[string]T, path string) T {
@@ -91,9 +84,4 @@ func nearest[T any](byPath map[string]T, path string) T {
 			return value
 		}
 	}
-}
-
-// isKernels reports whether a path is the kernel's own, rather than a file.
-func isKernels(path string) bool {
-	return within(path, "/proc") || within(path, "/sys") || within(path, "/dev") && !within(path, "/dev/shm")
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/saggar-build/saggar/internal/files"
 )
 
 // rootedFiles resolves paths as the kernel would if root were the top: neither a
@@ -43,7 +45,7 @@ func (r *rootedFiles) real(at spot) string {
 
 // seen is the opposite of real.
 func (r *rootedFiles) seen(path string) string {
-	if within(path, r.root) {
+	if files.Within(path, r.root) {
 		return cmp.Or(path[len(r.root):], "/")
 	}
 	return path
@@ -95,7 +97,7 @@ func (r *rootedFiles) walk(path string, follow bool, links int) spot {
 }
 
 func (r *rootedFiles) entry(path, parent string) spot {
-	if isKernels(path) {
+	if files.IsKernels(path) {
 		return spot{path: path, outside: true, isFolder: true}
 	}
 	at, known := r.entries[path]

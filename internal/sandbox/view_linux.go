@@ -115,7 +115,7 @@ func (v *view) furnish(a *action.Action) error {
 		// An output replaces a symlink in its place, rather than following it.
 		folder, name := filepath.Split(strings.TrimRight(output, "/"))
 		folder, _ = v.links.resolve(folder)
-		if output = filepath.Join(folder, name); !within(output, v.scratch) {
+		if output = filepath.Join(folder, name); !files.Within(output, v.scratch) {
 			v.outputs[output] = true
 			writable[folder] = true
 		}
@@ -302,7 +302,7 @@ func (v *view) followLinks(path string) bool {
 	walk.resolve(path)
 	var links []string
 	for _, way := range walk.takeWays() {
-		if walk.entry(way).target != "" && !isKernels(way) && nearest(v.granted, way) {
+		if walk.entry(way).target != "" && !files.IsKernels(way) && nearest(v.granted, way) {
 			links = append(links, way)
 		}
 	}
@@ -312,7 +312,7 @@ func (v *view) followLinks(path string) bool {
 
 // inner turns a path as the helper sees it into the action's own.
 func (v *view) inner(path string) string {
-	if v == nil || !within(path, stage) {
+	if v == nil || !files.Within(path, stage) {
 		return path
 	}
 	return filepath.Join("/", path[len(stage):])

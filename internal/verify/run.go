@@ -177,7 +177,7 @@ func (v *verifier) editedInput(s *step, inputs []files.Entry) string {
 
 // isPlainFile leaves out what the kernel only presents as a file.
 func isPlainFile(path string) bool {
-	return !files.Within(path, "/proc") && !files.Within(path, "/sys") && files.Lstat(path).Kind == files.File
+	return !files.IsKernels(path) && files.Lstat(path).Kind == files.File
 }
 
 func (v *verifier) look(path string) files.Entry {
