@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/saggar-build/saggar/internal/digest"
+	"github.com/saggar-build/saggar/internal/disk"
 )
 
 // memoSize is the size from which a digest is worth keeping between builds:
@@ -159,7 +160,7 @@ func (r *Reader) hashLarge(path string, stamp Stamp) (digest.Digest, error) {
 }
 
 func hashFile(path string) (digest.Digest, error) {
-	file, err := os.Open(path)
+	file, _, err := disk.Open(path)
 	if err != nil {
 		return digest.Digest{}, err
 	}

@@ -15,7 +15,9 @@ type run struct {
 	*Scheduler
 	admission *admission
 	// ended receives each attempt when its goroutine is done with it.
-	ended   chan *attempt
+	ended chan *attempt
+	// idle hands an attempt to a goroutine that has done with another.
+	idle    chan *attempt
 	parking chan *parked
 	asking  chan chan Outlook
 	running int
@@ -37,6 +39,7 @@ func (s *Scheduler) Run(ctx context.Context, limits Limits) error {
 		Scheduler: s,
 		admission: newAdmission(limits, s.graph.Pools),
 		ended:     make(chan *attempt),
+		idle:      make(chan *attempt),
 		parking:   make(chan *parked),
 		asking:    make(chan chan Outlook),
 		clock:     filepath.Join(s.graph.StateDir, clockName),
@@ -49,6 +52,7 @@ func (s *Scheduler) Run(ctx context.Context, limits Limits) error {
 	for r.running > 0 {
 		r.discard(r.collect(<-r.ended))
 	}
+	close(r.idle)
 	if !s.options.DryRun {
 		_ = os.Remove(r.clock)
 	}
@@ -180,11 +184,21 @@ func (r *run) start(ctx context.Context, id graph.StepID, jobs int) error {
 	r.running++
 	a.turn = r.turns.next()
 	a.slot, a.Job.Slot = Slot{parking: r.parking, asking: r.asking, priority: r.steps[id].plan.priority, held: jobs}, &a.slot
-	go func() {
+	select {
+	case r.idle <- a:
+	default:
+		go r.work(ctx, a)
+	}
+	return nil
+}
+
+// work runs attempts until the run ends. A new goroutine for each would have to
+// grow its stack each time.
+func (r *run) work(ctx context.Context, first *attempt) {
+	for a := first; a != nil; a = <-r.idle {
 		a.run(ctx, &r.options, r.clock)
 		r.ended <- a
-	}()
-	return nil
+	}
 }
 
 func (s *Scheduler) snapshot() Progress {

@@ -5,9 +5,11 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/toolchain"
+	"github.com/saggar-build/saggar/toolchain/include"
 )
 
 // Account implements driver.Driver.
@@ -31,12 +33,14 @@ func (d *gccDriver) Account(ctx context.Context, req driver.AccountRequest) (dri
 			run.accountLink(ctx)
 		}
 		run.accountPrograms()
-	} else if req.Plan.AccountsLinks {
-		run.accountLinks(ctx)
+	}
+	read := sync.OnceValue(func() include.Sources { return d.scanner.Read(run.Dir, reads) })
+	if req.Observed && req.Plan.AccountsLinks {
+		run.accountLinks(ctx, read())
 	}
 	if len(run.sources) > 0 && !run.failed() {
 		precompiled = append(precompiled, run.precompiled...)
-		run.refuse(run.clockUse(ctx, reads, precompiled))
+		run.refuse(run.clockUse(ctx, read(), precompiled))
 		if req.Plan.Relocated {
 			run.refuse(run.leakedRoot(precompiled))
 		}

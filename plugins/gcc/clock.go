@@ -15,8 +15,8 @@ import (
 // clockUse says how a compile's result depends on the time, or "". A mention of
 // a time macro only raises the question, since libraries have them in branches
 // and macros that few use. The preprocessor settles it.
-func (run *finishedRun) clockUse(ctx context.Context, reads, precompiled []string) string {
-	mentions := run.driver.scanner.Clock(run.Dir, reads, run.defines)
+func (run *finishedRun) clockUse(ctx context.Context, read include.Sources, precompiled []string) string {
+	mentions := read.Clock(run.defines)
 	for _, path := range precompiled {
 		hidden, err := run.precompiledMentions(ctx, path)
 		if err != nil {
@@ -54,7 +54,7 @@ func (run *finishedRun) precompiledMentions(ctx context.Context, path string) ([
 	path = run.abs(path)
 	return run.driver.clockUses.Get([]string{path, fileState(path)}, func() ([]include.ClockUse, error) {
 		headers, err := run.listHeaders(ctx, run.sources[0])
-		return run.driver.scanner.Clock(run.Dir, headers, nil), err
+		return run.driver.scanner.Read(run.Dir, headers).Clock(nil), err
 	})
 }
 

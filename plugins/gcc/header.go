@@ -40,9 +40,9 @@ const implicitHeader = "stdc-predef.h"
 
 // accountLinks adds the symlinks by which an observed compile found headers. gcc
 // opens a system header by its real path, if that is shorter.
-func (run *finishedRun) accountLinks(ctx context.Context) {
+func (run *finishedRun) accountLinks(ctx context.Context, read include.Sources) {
 	seen := include.Compile{Dir: run.Dir, Dirs: run.request.Folders, Forced: run.forced, Implicit: []string{implicitHeader}}
-	if links, ok := run.driver.scanner.Links(seen, run.request.Reads); ok {
+	if links, ok := read.Links(seen); ok {
 		run.account.Reads = append(run.account.Reads, links...)
 		return
 	}

@@ -42,7 +42,7 @@ func (d *gccDriver) Survey(ctx context.Context, req driver.AnalyzeRequest) (driv
 		Folders:    slices.Concat(compile.QuoteDirs, compile.Dirs),
 		Trial:      append(trial, "-w", "-c", "-x", file.language, empty, "-o", empty+".o"),
 		TrialFiles: []driver.File{{Path: empty}},
-		Dated: slices.ContainsFunc(d.scanner.Clock(inv.Dir, found.Reads, inv.defines), func(use include.ClockUse) bool {
+		Dated: slices.ContainsFunc(d.scanner.Read(inv.Dir, found.Reads).Clock(inv.defines), func(use include.ClockUse) bool {
 			return use.Macro == "__TIMESTAMP__"
 		}),
 	}, nil

@@ -127,7 +127,7 @@ func (j compileJob) defines() []string {
 
 // hiddenInputs says what the object depends on that no list of files can hold.
 func (d *msvc) hiddenInputs(j compileJob, reads []string) error {
-	if uses := d.scanner.Clock(j.command.Dir, reads, j.defines()); len(uses) > 0 {
+	if uses := d.scanner.Read(j.command.Dir, reads).Clock(j.defines()); len(uses) > 0 {
 		return fmt.Errorf("%s uses %s", cmp.Or(uses[0].File, "the command line"), uses[0].Macro)
 	}
 	if j.tool.Family != cl {

@@ -70,7 +70,7 @@ func (d *Driver) account(ctx context.Context, req driver.AccountRequest, account
 	// The host's driver knows nothing of the branches that only devices take.
 	if seen.showsTime {
 		files := slices.Concat(headers, req.Plan.Inputs)
-		if uses := d.scanner.Clock(w.dir, files, w.values("D")); len(uses) > 0 {
+		if uses := d.scanner.Read(w.dir, files).Clock(w.values("D")); len(uses) > 0 {
 			return errors.New("it depends on the time, through " + uses[0].Macro + " in " + cmp.Or(uses[0].File, "the command"))
 		}
 	}

@@ -16,16 +16,16 @@ import (
 //
 // The folders may be in any order, and more than were searched. Links fails if
 // there is an #include of a macro, which only Explain can cover.
-func (s *Scanner) Links(compile Compile, headers []string) ([]string, bool) {
+func (s Sources) Links(compile Compile) ([]string, bool) {
 	var folders []*linkIndex
 	for _, folder := range slices.Concat(compile.QuoteDirs, compile.Dirs) {
-		folders = append(folders, s.linksBelow(toolchain.Abs(compile.Dir, folder), compile.Dir))
+		folders = append(folders, s.scanner.linksBelow(toolchain.Abs(compile.Dir, folder), compile.Dir))
 	}
 	var links []string
 	sought := map[directive]bool{}
 	seek := func(operand directive, own string) {
 		if operand.quoted {
-			links = s.linksBelow(own, compile.Dir).add(links, operand.name)
+			links = s.scanner.linksBelow(own, compile.Dir).add(links, operand.name)
 		}
 		if !sought[operand] {
 			sought[operand] = true
@@ -37,19 +37,14 @@ func (s *Scanner) Links(compile Compile, headers []string) ([]string, bool) {
 	for _, name := range slices.Concat(compile.Forced, compile.Implicit) {
 		seek(directive{name: name}, "")
 	}
-	read := make(map[string]bool, len(headers))
-	for _, file := range headers {
-		file = toolchain.Abs(compile.Dir, file)
-		read[file] = true
-		found, err := s.scan(file)
-		if err != nil {
-			continue
-		}
-		if found.computed {
+	read := make(map[string]bool, len(s.files))
+	for _, file := range s.files {
+		read[file.path] = true
+		if file.computed {
 			return nil, false
 		}
-		for _, operand := range slices.Concat(found.includes, found.queries) {
-			seek(operand, toolchain.Folder(file))
+		for _, operand := range slices.Concat(file.includes, file.queries) {
+			seek(operand, toolchain.Folder(file.path))
 		}
 	}
 	// The rest are named in branches that were not taken.

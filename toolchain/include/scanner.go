@@ -84,6 +84,33 @@ func readText(path string, size int64) ([]byte, error) {
 	return append(head, rest...), err
 }
 
+// Sources are the files that a compile read, each scanned once.
+type Sources struct {
+	scanner *Scanner
+	files   []sourceFile
+}
+
+type sourceFile struct {
+	// name is as it was given, and path is absolute.
+	name, path string
+	*source
+}
+
+// Read scans files, whose paths are taken from dir. Those that are gone or are
+// not text hold nothing.
+func (s *Scanner) Read(dir string, files []string) Sources {
+	read := Sources{s, make([]sourceFile, len(files))}
+	for i, name := range files {
+		path := toolchain.Abs(dir, name)
+		found, err := s.scan(path)
+		if err != nil {
+			found = &source{}
+		}
+		read.files[i] = sourceFile{name, path, found}
+	}
+	return read
+}
+
 // ClockUse is a mention of __DATE__, __TIME__ or __TIMESTAMP__.
 type ClockUse struct {
 	Macro string
@@ -92,9 +119,8 @@ type ClockUse struct {
 }
 
 // Clock lists the first mention of each time macro, outside comments and
-// strings, in a compile's files and in its NAME=value definitions. Paths are
-// taken from dir. Files that are gone or are not text are passed over.
-func (s *Scanner) Clock(dir string, files, defines []string) []ClockUse {
+// strings, in the files and in a compile's NAME=value definitions.
+func (s Sources) Clock(defines []string) []ClockUse {
 	var uses []ClockUse
 	note := func(found *source, file string) {
 		for _, macro := range found.clock {
@@ -104,10 +130,8 @@ func (s *Scanner) Clock(dir string, files, defines []string) []ClockUse {
 		}
 	}
 	note(scanDefines(defines), "")
-	for _, file := range files {
-		if found, err := s.scan(toolchain.Abs(dir, file)); err == nil {
-			note(found, file)
-		}
+	for _, file := range s.files {
+		note(file.source, file.name)
 	}
 	return uses
 }

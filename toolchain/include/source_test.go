@@ -86,7 +86,7 @@ func TestAnEditThatKeepsSizeAndTimeIsSeen(t *testing.T) {
 			// Only then is the first scan remembered.
 			time.Sleep(settleTime + 50*time.Millisecond)
 		}
-		if got, want := scanner.Clock("/", []string{path}, nil), []ClockUse{{macro, path}}; !slices.Equal(got, want) {
+		if got, want := scanner.Read("/", []string{path}).Clock(nil), []ClockUse{{macro, path}}; !slices.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}
