@@ -72,6 +72,8 @@ type Share struct {
 	began        time.Time
 	// root is the process at the top of the command's, or 0.
 	root int
+	// repay is set if the share is borrowed, and gives back its jobs.
+	repay func()
 	// seen is set once a sample has found the command running.
 	seen bool
 	// peak is the most that they were seen to use together. It last grew by much
@@ -89,6 +91,18 @@ func (b *Budget) Admit(ctx context.Context, slot *schedule.Slot, need Need) (*Sh
 		return nil, err
 	}
 	s.Waited, s.began = waited, time.Now()
+	return s, nil
+}
+
+// Borrow is Admit for a command that the build can do without: it waits until the
+// command fits in what no other wants. recall is as for schedule.Slot.Borrow.
+func (b *Budget) Borrow(ctx context.Context, slot *schedule.Slot, need Need, recall func() bool) (_ *Share, err error) {
+	s := b.newShare(need)
+	if s.repay, err = slot.Borrow(ctx, schedule.Wish{Least: need.Threads, Most: need.MostThreads, Try: s.trySpare}, recall); err != nil {
+		s.Release()
+		return nil, err
+	}
+	s.began = time.Now()
 	return s, nil
 }
 
@@ -122,6 +136,21 @@ func (s *Share) try(offered int) int {
 	b.shares[s], b.quiet = struct{}{}, 0
 	b.watch()
 	return s.Threads
+}
+
+// trySpare is try without its exceptions for a command that does not fit.
+func (s *Share) trySpare(offered int) int {
+	b := s.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	// Even after a refusal, since the watch is what renews the capacity.
+	b.watch()
+	fit := int(min(b.room()/max(b.predict(s), 1), int64(offered)))
+	if fit < max(s.need.Threads, 1) || b.alone > 0 {
+		return 0
+	}
+	s.Threads, b.shares[s], b.quiet = fit, struct{}{}, 0
+	return fit
 }
 
 // room is what the running steps leave of the budget.
@@ -181,6 +210,10 @@ func (s *Share) Learn(largest int64, failed bool) {
 func (s *Share) Release() {
 	if s == nil {
 		return
+	}
+	if s.repay != nil {
+		// Not under the lock, which the scheduler may be waiting for.
+		defer s.repay()
 	}
 	b := s.budget
 	b.mu.Lock()

@@ -208,3 +208,20 @@ func TestADamagedHistoryStopsNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestABorrowedShareHasToFit(t *testing.T) {
+	r := newRig(1000*mega, memo{})
+	borrow := func(estimate int64, offered int) int { return r.newShare(Need{Estimate: estimate}).trySpare(offered) }
+	if borrow(1001*mega, 1) > 0 {
+		t.Error("one that is too large ran, as nothing else did")
+	}
+	if threads := borrow(400*mega, 4); threads != 2 {
+		t.Errorf("it got %d threads", threads)
+	}
+	if r.quiet = stalledAfter; borrow(400*mega, 1) > 0 {
+		t.Error("one that is too large ran, as the others were idle")
+	}
+	if r.newShare(Need{Alone: true}); borrow(mega, 1) > 0 {
+		t.Error("one ran while a step waited to run alone")
+	}
+}

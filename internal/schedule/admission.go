@@ -48,6 +48,8 @@ type admission struct {
 	parked []*parked
 	// aside counts the steps that have started, and neither hold a job nor wait.
 	aside int
+	// loans are those asked for and not yet repaid, the oldest first.
+	loans []*loan
 	// reserved is set when the next jobs to come free are for one of them.
 	reserved bool
 	// headroom is how many more steps the load average allows in this round.
@@ -169,7 +171,7 @@ func (a *admission) retry() <-chan time.Time {
 	if a.starved {
 		return time.After(tokenRetry)
 	}
-	if len(a.parked) > 0 {
+	if len(a.parked) > 0 || len(a.loans) > 0 {
 		return time.After(parkedRetry)
 	}
 	return nil

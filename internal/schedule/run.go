@@ -20,8 +20,10 @@ type run struct {
 	idle    chan *attempt
 	parking chan *parked
 	asking  chan chan Outlook
-	running int
-	turns   turns
+	// borrowing and repaying receive a loan as it is asked for, and as it ends.
+	borrowing, repaying chan *loan
+	running             int
+	turns               turns
 	// pretended are a dry run's steps that have started, oldest first.
 	pretended []*attempt
 	clock     string
@@ -42,6 +44,8 @@ func (s *Scheduler) Run(ctx context.Context, limits Limits) error {
 		idle:      make(chan *attempt),
 		parking:   make(chan *parked),
 		asking:    make(chan chan Outlook),
+		borrowing: make(chan *loan),
+		repaying:  make(chan *loan),
 		clock:     filepath.Join(s.graph.StateDir, clockName),
 		exitCode:  1,
 	}
@@ -50,7 +54,12 @@ func (s *Scheduler) Run(ctx context.Context, limits Limits) error {
 	cancel()
 	r.admission.withdraw(ctx.Err())
 	for r.running > 0 {
-		r.discard(r.collect(<-r.ended))
+		select {
+		case a := <-r.ended:
+			r.discard(r.collect(a))
+		case l := <-r.repaying:
+			r.admission.repay(l)
+		}
 	}
 	close(r.idle)
 	if !s.options.DryRun {
@@ -86,6 +95,12 @@ func (r *run) loop(ctx context.Context) error {
 				continue
 			case p := <-r.parking:
 				r.admission.park(p)
+				continue
+			case l := <-r.borrowing:
+				r.admission.loans = append(r.admission.loans, l)
+				continue
+			case l := <-r.repaying:
+				r.admission.repay(l)
 				continue
 			case answer := <-r.asking:
 				answer <- r.outlook()
@@ -136,6 +151,7 @@ func (r *run) startReady(ctx context.Context) error {
 		}
 		id, jobs, ok := r.admission.next()
 		if !ok {
+			r.admission.lend()
 			break
 		}
 		if err := r.start(ctx, id, jobs); err != nil {
@@ -183,7 +199,10 @@ func (r *run) start(ctx context.Context, id graph.StepID, jobs int) error {
 	}
 	r.running++
 	a.turn = r.turns.next()
-	a.slot, a.Job.Slot = Slot{parking: r.parking, asking: r.asking, priority: r.steps[id].plan.priority, held: jobs}, &a.slot
+	a.slot, a.Job.Slot = Slot{
+		parking: r.parking, asking: r.asking, borrowing: r.borrowing, repaying: r.repaying,
+		priority: r.steps[id].plan.priority, held: jobs,
+	}, &a.slot
 	select {
 	case r.idle <- a:
 	default:

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -21,11 +22,13 @@ var ErrWithdrawn = errors.New("the build has failed")
 // ErrElsewhere ends the wait of a step that has got a place on another machine.
 var ErrElsewhere = errors.New("the step has a place elsewhere")
 
-// Slot is a step's place among the jobs. Only the step's own goroutine uses it.
+// Slot is a step's place among the jobs. Only the step's own goroutine uses it,
+// except to Borrow.
 type Slot struct {
-	parking  chan<- *parked
-	asking   chan<- chan Outlook
-	priority int64
+	parking             chan<- *parked
+	asking              chan<- chan Outlook
+	borrowing, repaying chan<- *loan
+	priority            int64
 	// held is how many jobs the step counts as. The scheduler changes it only
 	// while the step waits.
 	held      int
@@ -161,13 +164,12 @@ func (a *admission) offer(p *parked) int {
 	if len(a.ready) > 0 || len(a.parked) > 1 {
 		return p.Least
 	}
-	jobs := a.limits.Jobs
-	if jobs == 0 {
-		jobs = runtime.GOMAXPROCS(0)
-	}
-	share := (jobs + a.running) / (a.running + 1)
+	share := (a.jobs() + a.running) / (a.running + 1)
 	return max(p.Least, min(p.Most, share))
 }
+
+// jobs is how many there are to share out.
+func (a *admission) jobs() int { return cmp.Or(a.limits.Jobs, runtime.GOMAXPROCS(0)) }
 
 // withdraw ends every wait.
 func (a *admission) withdraw(why error) {
