@@ -63,7 +63,8 @@ func remoteTorch(b *bench) error {
 		opened = time.Now()
 		first <- server.TakeCounts()
 	}()
-	if _, err := b.fromNothing("2 remote", exec, b.saggar); err != nil {
+	// A standby would take processors from the worker that is being timed.
+	if _, err := b.fromNothing("2 remote", exec, "SAGGAR_REMOTE_STANDBY=off", b.saggar); err != nil {
 		return err
 	}
 	trafficRow("remote compile of a torch file, empty server", <-first)
@@ -190,30 +191,63 @@ func withoutOutputs(packed []byte) ([]byte, error) {
 	return remote.Compress(report.Encode()), nil
 }
 
-// remoteLost has a server die, or fall silent, as the first step reaches it.
+const lostManifest = `builddir = out
+rule cxx
+  command = c++ $flags -c $in -o $out
+build out/0.o: cxx short.cpp
+build out/1.o: cxx short.cpp
+build out/2.o: cxx short.cpp
+build out/3.o: cxx short.cpp
+default out/0.o out/1.o out/2.o out/3.o
+build out/long.o: cxx long.cpp
+  flags = -O2 -g
+`
+
+const longSource = `#include <regex>
+bool narrow(const char *text) { return std::regex_match(text, std::regex("a+")); }
+bool wide(const wchar_t *text) { return std::regex_match(text, std::wregex(L"a+")); }
+`
+
+// remoteLost has a server die, or fall silent: as the first step reaches it, and then
+// when three quarters of a long step's local time have passed.
 func remoteLost(b *bench) error {
-	manifest := "builddir = out\nrule cxx\n  command = c++ -c $in -o $out\n"
-	for i := range 4 {
-		manifest += fmt.Sprintf("build out/%d.o: cxx step.cpp\n", i)
-	}
-	if err := errors.Join(b.write("build.ninja", manifest), b.write("step.cpp", "#include <regex>\nstd::regex r(\"a+\");\n")); err != nil {
+	if err := errors.Join(b.write("build.ninja", lostManifest), b.write("short.cpp", "#include <regex>\nstd::regex r(\"a+\");\n"),
+		b.write("long.cpp", longSource)); err != nil {
 		return err
 	}
-	local, err := b.fromNothing("4 ran", b.saggar)
+	four, err := b.fromNothing("4 ran", b.saggar)
 	if err != nil {
 		return err
 	}
-	for _, fault := range []remotetest.Fault{remotetest.Dying, remotetest.Freezing} {
+	long, err := b.fromNothing("1 ran", b.saggar, "out/long.o")
+	if err != nil {
+		return err
+	}
+	for _, c := range []struct {
+		work  string
+		fault remotetest.Fault
+		late  func(*remotetest.Server)
+	}{
+		{"four compiles, with a server that dies at the first", remotetest.Dying, nil},
+		{"four compiles, with a server that falls silent at the first", remotetest.Freezing, nil},
+		{"a long compile, with a server that dies late in it", remotetest.Stuck, (*remotetest.Server).Stop},
+		{"a long compile, with a server that falls silent late in it", remotetest.Stuck, func(s *remotetest.Server) { s.Misbehave(remotetest.Silent) }},
+	} {
 		server, err := remotetest.Start(remotetest.Options{})
 		if err != nil {
 			return err
 		}
-		server.Misbehave(fault)
-		took, err := b.fromNothing("4 ran", "SAGGAR_REMOTE_EXEC="+server.Address, b.saggar)
+		server.Misbehave(c.fault)
+		local, results, args := four, "4 ran", []string{"SAGGAR_REMOTE_EXEC=" + server.Address, b.saggar}
+		if c.late != nil {
+			local, results, args = long, "1 ran", append(args, "out/long.o")
+			time.AfterFunc(long.time*3/4, func() { c.late(server) })
+		}
+		took, err := b.fromNothing(results, args...)
 		if server.Stop(); err != nil {
 			return err
 		}
-		fmt.Printf("| four compiles, with a server %s under them | %s | no server %s | %s later |\n", fault, rounded(took.time), rounded(local.time), rounded(took.time-local.time))
+		fmt.Printf("| %s | %s | no server %s | %s later |\n", c.work, rounded(took.time), rounded(local.time), rounded(took.time-local.time))
 	}
 	return nil
 }

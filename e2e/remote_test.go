@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -15,6 +17,7 @@ import (
 // its address in $SERVER. Then:
 //
 //	server fault [NAME]   makes it misbehave, or behave again
+//	server await N        waits until the client is following N held actions
 //	server counts         prints what it has seen since the last time
 //	server stop
 func server(ts *testscript.TestScript, _ bool, args []string) {
@@ -22,11 +25,19 @@ func server(ts *testscript.TestScript, _ bool, args []string) {
 	switch append(args, "")[0] {
 	case "fault":
 		(*running).Misbehave(remotetest.Fault(append(args, "")[1]))
+	case "await":
+		count, err := strconv.Atoi(args[1])
+		ts.Check(err)
+		for deadline := time.Now().Add(5 * time.Minute); (*running).Followed() != count; time.Sleep(10 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				ts.Fatalf("it follows %d actions", (*running).Followed())
+			}
+		}
 	case "stop":
 		(*running).Stop()
 	case "counts":
 		counts := (*running).TakeCounts()
-		fmt.Fprintf(ts.Stdout(), "blobs %d\nrepeats %d\nbusiest %d\n", counts.Blobs, counts.Repeats, counts.Busiest)
+		fmt.Fprintf(ts.Stdout(), "blobs %d\nrepeats %d\nbusiest %d\ncancelled %d\n", counts.Blobs, counts.Repeats, counts.Busiest, counts.Cancelled)
 		for _, method := range slices.Sorted(maps.Keys(counts.Calls)) {
 			fmt.Fprintln(ts.Stdout(), method, counts.Calls[method])
 		}

@@ -34,6 +34,8 @@ type Remote struct {
 	// Timeout is how long a server may take over a small call, and StepTimeout
 	// over a step.
 	Timeout, StepTimeout time.Duration
+	// Standby is how long a step is away before it also starts here, or 0 for never.
+	Standby time.Duration
 }
 
 // Address is where a server listens.
@@ -54,7 +56,7 @@ func (a Address) String() string {
 type Pair struct{ Name, Value string }
 
 func defaultRemote() Remote {
-	return Remote{Jobs: 64, Timeout: 4 * time.Second, StepTimeout: time.Hour}
+	return Remote{Jobs: 64, Timeout: 4 * time.Second, StepTimeout: time.Hour, Standby: 2 * time.Second}
 }
 
 // Enabled reports whether any server is named.
@@ -98,6 +100,7 @@ func remoteSettings() []setting {
 		{name: "remote_jobs", set: func(s *Settings, v value) error { return setCount(&s.Remote.Jobs, v) }},
 		{name: "remote_timeout", set: func(s *Settings, v value) error { return setDuration(&s.Remote.Timeout, v) }},
 		{name: "remote_step_timeout", set: func(s *Settings, v value) error { return setDuration(&s.Remote.StepTimeout, v) }},
+		{name: "remote_standby", set: setStandby},
 	}
 	for i := range all {
 		all[i].userOnly = true
@@ -168,6 +171,15 @@ func setPlatform(s *Settings, v value) error {
 	}
 	slices.SortFunc(pairs, func(a, b Pair) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Value, b.Value)) })
 	s.Remote.Platform = slices.Compact(pairs)
+	return nil
+}
+
+func setStandby(s *Settings, v value) error {
+	if v.text == "off" {
+		s.Remote.Standby = 0
+	} else if err := setDuration(&s.Remote.Standby, v); err != nil {
+		return fmt.Errorf("%w, or off", err)
+	}
 	return nil
 }
 

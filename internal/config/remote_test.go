@@ -8,12 +8,13 @@ import (
 )
 
 func TestRemoteSettings(t *testing.T) {
-	_, dir := setUp(t, "remote_cache = 'grpcs://cache.example'\nremote_exec = 'grpc://[::1]:8980/'\nremote_platform = ['os=linux', 'image=a=b']", "")
+	_, dir := setUp(t, "remote_cache = 'grpcs://cache.example'\nremote_exec = 'grpc://[::1]:8980/'\nremote_platform = ['os=linux', 'image=a=b']\nremote_standby = 'off'", "")
 	t.Setenv(headersVariable, "Authorization=Basic YQ==")
 	got, err := Load(dir)
 	want := defaultRemote()
 	want.Cache, want.Exec = Address{"cache.example:443", true}, Address{"[::1]:8980", false}
 	want.Headers, want.Platform = []Pair{{"authorization", "Basic YQ=="}}, []Pair{{"image", "a=b"}, {"os", "linux"}}
+	want.Standby = 0
 	if diff := cmp.Diff(want, got.Remote); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
@@ -28,6 +29,7 @@ func TestRemoteMistakesQuoteNoSecret(t *testing.T) {
 		{"HEADERS", "a=b,authorization: Bearer sesame==", "item 2 is not NAME=value"},
 		{"KEY", "-----BEGIN PRIVATE KEY----- sesame", "path of a PEM file"},
 		{"INSTANCE", "a/blobs", "reserves"},
+		{"STANDBY", "on", "such as 30s or 2m, or off"},
 	} {
 		_, dir := setUp(t, "", "")
 		t.Setenv("SAGGAR_REMOTE_"+c.name, c.value)

@@ -85,14 +85,8 @@ func (w *work) admit(ctx context.Context, key cache.ActionKey, rec *record.Step)
 	if w.held.share != nil {
 		return false, nil
 	}
-	need := budget.Need{Output: w.job.Outputs[0], Rule: w.job.Recipe.Rule, Alone: w.held.alone, Elsewhere: w.elsewhere()}
-	for i := range w.calls {
-		estimate := w.estimate(ctx, &w.calls[i])
-		need.Estimate, need.Threads = max(need.Estimate, estimate.Memory), max(need.Threads, estimate.Threads)
-		if len(w.calls) == 1 && !need.Alone && estimate.ThreadOption != "" {
-			need.MostThreads, w.held.threadOption = min(estimate.MostThreads, w.engine.Processors), estimate.ThreadOption
-		}
-	}
+	need := w.need(ctx)
+	need.Elsewhere = w.elsewhere()
 	began := time.Now()
 	if w.held.share, err = w.engine.Budget.Admit(ctx, w.job.Slot, need); errors.Is(err, schedule.ErrElsewhere) {
 		rec.Start = rec.Start.Add(time.Since(began))
@@ -102,6 +96,19 @@ func (w *work) admit(ctx context.Context, key cache.ActionKey, rec *record.Step)
 	}
 	rec.Start = rec.Start.Add(w.held.share.Waited)
 	return w.held.share.Waited > longWait, nil
+}
+
+// need describes the step to the budget, and notes how to give it threads.
+func (w *work) need(ctx context.Context) budget.Need {
+	need := budget.Need{Output: w.job.Outputs[0], Rule: w.job.Recipe.Rule, Alone: w.held.alone}
+	for i := range w.calls {
+		estimate := w.estimate(ctx, &w.calls[i])
+		need.Estimate, need.Threads = max(need.Estimate, estimate.Memory), max(need.Threads, estimate.Threads)
+		if len(w.calls) == 1 && !need.Alone && estimate.ThreadOption != "" {
+			need.MostThreads, w.held.threadOption = min(estimate.MostThreads, w.engine.Processors), estimate.ThreadOption
+		}
+	}
+	return need
 }
 
 // estimate is empty if the driver has none.

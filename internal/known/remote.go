@@ -110,24 +110,23 @@ func (s *Step) comeHome() {
 
 // makeAnywhere is make, on a worker if the step has a place there.
 func (w *work) makeAnywhere(ctx context.Context, key cache.ActionKey, rec *record.Step) (Result, error) {
-	if !w.abroad.placed {
-		result, err := w.make(ctx, key, rec)
-		if err == nil && rec.Result == record.Ran {
-			w.settleDoubts(ctx, result.Inputs)
-		}
-		return result, err
+	if w.abroad.placed {
+		defer w.comeHome()
+		w.job.Slot.StepAside(ctx)
+		// A precompiled header is too large to send.
+		w.header, rec.Header = nil, ""
+		w.engine.headers.crowd.GoesPlain(w.job.Outputs[0])
+		w.headerState.stopLeaving()
 	}
-	defer w.comeHome()
-	w.job.Slot.StepAside(ctx)
-	// A precompiled header is too large to send.
-	w.header, rec.Header = nil, ""
-	w.engine.headers.crowd.GoesPlain(w.job.Outputs[0])
-	w.headerState.stopLeaving()
 	result, err := w.make(ctx, key, rec)
-	if err == nil && rec.Result == record.Ran {
+	switch {
+	case err != nil || rec.Result != record.Ran:
+	case w.abroad.placed:
 		rec.Result = record.Remote
 		w.engine.Remote.Succeeded()
 		w.engine.Budget.Reused(w.job.Outputs[0])
+	default:
+		w.settleDoubts(ctx, result.Inputs)
 	}
 	return result, err
 }

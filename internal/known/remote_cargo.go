@@ -113,7 +113,11 @@ func (w *work) lacks(c cargo, accesses []action.Access) []string {
 		}
 	}
 	for _, seen := range w.engine.Reader.LookAll(unfound) {
-		if seen.Kind != files.Absent && files.Lstat(set.Add(seen.Path, files.Presence)).Kind != files.Absent {
+		if seen.Kind == files.Absent {
+			continue
+		}
+		// An output that is here is the standby's.
+		if path := set.Add(seen.Path, files.Presence); files.Lstat(path).Kind != files.Absent && w.output(path) == nil {
 			lacking = append(lacking, seen.Path)
 		}
 	}

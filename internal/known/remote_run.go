@@ -31,25 +31,35 @@ const maxReport = 1 << 30
 // so that a failure, with its record and replay, is always this machine's.
 type voyage struct {
 	*work
-	survey driver.Survey
-	done   *remote.Done
-	report *worker.Report
+	standby *standby
+	survey  driver.Survey
+	done    *remote.Done
+	report  *worker.Report
 }
 
-// executeAbroad is execute for a step that has a remote slot.
+// executeAbroad is execute for a step that has a remote slot. If it returns the
+// standby's run, the step is no longer placed.
 func (w *work) executeAbroad(ctx context.Context, rec *record.Step) (*run, error) {
-	v := &voyage{work: w}
+	v := &voyage{work: w, standby: w.standBy(ctx, rec)}
+	defer v.standby.dismiss()
 	r, err := v.make(ctx, rec)
 	switch {
 	case err == nil:
 		return r, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
+	case errors.Is(err, remote.ErrOutrun):
+		// Slow workers are still of use to the steps that this machine has no room for.
+		w.engine.Remote.Warn(ctx, w.job.Outputs[0], err)
 	case !errors.Is(err, errStayHome):
 		w.engine.Remote.Setback(ctx, w.job.Outputs[0], err)
 	}
 	w.abroad.grounded = true
-	return nil, errStayHome
+	w.comeHome()
+	if r = v.standby.takeOver(rec); r == nil {
+		return nil, cmp.Or(ctx.Err(), errStayHome)
+	}
+	return r, nil
 }
 
 func (v *voyage) make(ctx context.Context, rec *record.Step) (*run, error) {
@@ -86,7 +96,10 @@ func (v *voyage) make(ctx context.Context, rec *record.Step) (*run, error) {
 		return nil, err
 	}
 	v.takeTurn()
-	return r, v.takeIn(ctx, r, rec)
+	if err = v.takeIn(ctx, r, rec); err != nil {
+		v.clearOutputs()
+	}
+	return r, err
 }
 
 // sendUntilComplete sends the step with what a survey finds, and if that proves too
@@ -173,7 +186,7 @@ func (v *voyage) task(c cargo) (*remote.Task, error) {
 	}
 	task := &remote.Task{
 		Args: []string{"./" + worker.ProgramPath, worker.Role}, Inputs: c.stow(&job, v.survey.Dated),
-		Outputs: []string{worker.ReportPath}, Fresh: !v.engine.Settings.Cache,
+		Outputs: []string{worker.ReportPath}, Fresh: !v.engine.Settings.Cache, Matched: v.standby.matched,
 	}
 	task.Inputs = append(task.Inputs,
 		remote.Input{Path: worker.ProgramPath, Content: fileContent(program, self), Executable: true},
@@ -188,8 +201,14 @@ func (v *voyage) task(c cargo) (*remote.Task, error) {
 }
 
 // fetchOutputs asks for the planned outputs by name, so a result can write no other.
+// They wait beside their places until all have come: only then is the standby needless.
 func (v *voyage) fetchOutputs(ctx context.Context) error {
-	sinks := map[string]remote.Sink{}
+	sinks, staged := map[string]remote.Sink{}, map[string]string{}
+	defer func() {
+		for _, temp := range staged {
+			_ = os.Remove(temp)
+		}
+	}()
 	for _, output := range v.outputs {
 		written, executable := v.done.Has(worker.Root + output.Path)
 		if !written && output.Optional {
@@ -199,16 +218,30 @@ func (v *voyage) fetchOutputs(ctx context.Context) error {
 		if executable {
 			mode = 0o777
 		}
+		path := disk.TempPath(filepath.Dir(output.Path))
+		staged[output.Path] = path
 		sinks[worker.Root+output.Path] = func(content io.Reader) error {
-			temp, err := disk.CreateMode(disk.TempPath(filepath.Dir(output.Path)), mode)
+			// An earlier try may have left it.
+			_ = os.Remove(path)
+			temp, err := disk.CreateMode(path, mode)
 			if err != nil {
 				return err
 			}
 			_, err = io.Copy(temp, content)
-			return disk.Commit(temp, output.Path, err)
+			return cmp.Or(err, temp.Close())
 		}
 	}
-	return v.done.Fetch(ctx, sinks, 0)
+	if err := v.done.Fetch(ctx, sinks, 0); err != nil {
+		return err
+	}
+	v.standby.dismiss()
+	for path, temp := range staged {
+		if err := os.Rename(temp, path); err != nil {
+			v.clearOutputs()
+			return err
+		}
+	}
+	return nil
 }
 
 // takeIn makes of the report what a run here would have left, and has the driver

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	api "github.com/bazelbuild/remote-apis/build/bazel/remote/execution/v2"
 	"google.golang.org/grpc/codes"
@@ -27,6 +28,9 @@ type Task struct {
 	Outputs []string
 	// Fresh keeps the server from answering with an earlier result.
 	Fresh bool
+	// Matched, if set, says how long the same work took on this machine, or 0 while it
+	// is not done there. Any goroutine may call it.
+	Matched func() time.Duration
 }
 
 // Done is a Task that has run to its end.
@@ -105,7 +109,7 @@ func (c *Client) Execute(ctx context.Context, task *Task) (*Done, error) {
 			return nil, err
 		}
 		// Servers differ in how they say that an input was evicted.
-		response, err = c.operate(ctx, request)
+		response, err = c.operate(ctx, request, task.Matched)
 		if code := status.Code(err); code != codes.FailedPrecondition && code != codes.NotFound {
 			break
 		}

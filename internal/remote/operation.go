@@ -12,6 +12,7 @@ import (
 	api "github.com/bazelbuild/remote-apis/build/bazel/remote/execution/v2"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 )
 
@@ -22,24 +23,31 @@ const queueTimeouts = 5
 // errDropped marks a stream that ended before its operation did.
 var errDropped = errors.New("it dropped the operation")
 
+// ErrOutrun ends a Task that this machine has done, and the workers are long over.
+var ErrOutrun = errors.New("it is far slower over a step than this machine")
+
 // operation follows one Execute to its end, over any number of streams.
 type operation struct {
 	*Client
 	request *api.ExecuteRequest
-	// name is empty until the server has given one.
+	matched func() time.Duration
+	// name is empty until the server has given one, and again once it has ended it.
 	name string
 	// running is set from the server's first word, unless it says "queued".
 	running  atomic.Bool
 	response api.ExecuteResponse
 }
 
-func (c *Client) operate(ctx context.Context, request *api.ExecuteRequest) (*api.ExecuteResponse, error) {
+func (c *Client) operate(ctx context.Context, request *api.ExecuteRequest, matched func() time.Duration) (*api.ExecuteResponse, error) {
 	ctx, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
-	o := &operation{Client: c, request: request}
+	o := &operation{Client: c, request: request, matched: matched}
 	defer o.setRunning(false)
 	go o.supervise(ctx, abandon)
 	err := c.exec.call(ctx, 0, o.follow)
+	if o.name != "" {
+		c.cancels.Go(o.cancel)
+	}
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
@@ -55,18 +63,43 @@ func (c *Client) operate(ctx context.Context, request *api.ExecuteRequest) (*api
 // supervise abandons an operation that takes too long, or that no worker takes.
 func (o *operation) supervise(ctx context.Context, abandon context.CancelCauseFunc) {
 	patience := queueTimeouts * o.settings.Timeout
-	began, moved := time.Now(), time.Now()
+	// stirred is when the step was last seen queued, or another was seen to end. Not
+	// every server says that a step is waiting for its turn.
+	began, moved, stirred, answers := time.Now(), time.Now(), time.Now(), o.answers.Load()
 	for pause(ctx, min(o.settings.Timeout, o.settings.StepTimeout)/4) == nil {
 		if o.executing.Load() > 0 {
 			moved = time.Now()
 		}
-		if time.Since(moved) > patience {
+		if now := o.answers.Load(); now != answers || !o.running.Load() {
+			stirred, answers = time.Now(), now
+		}
+		switch {
+		case time.Since(moved) > patience:
 			o.execOff.Store(true)
 			abandon(fmt.Errorf("no worker has taken a step for %v", patience))
-		} else if time.Since(began) > o.settings.StepTimeout {
+		case time.Since(began) > o.settings.StepTimeout:
 			abandon(fmt.Errorf("it has not done a step in %v", o.settings.StepTimeout))
+		case o.outrun(time.Since(stirred)):
+			abandon(ErrOutrun)
 		}
 	}
+}
+
+// outrun leaves room for a worker that is slowed by tracing, and has a tree to lay out.
+func (o *operation) outrun(running time.Duration) bool {
+	if o.matched == nil {
+		return false
+	}
+	here := o.matched()
+	return here > 0 && running > 2*(here+o.settings.Timeout)
+}
+
+// cancel frees the worker of an abandoned operation. Servers need not offer that, and
+// the build's exit waits for it, so it gets one short try.
+func (o *operation) cancel() {
+	ctx, stop := context.WithTimeout(metadata.NewOutgoingContext(o.exec.life, o.exec.headers), o.settings.Timeout/8)
+	defer stop()
+	_, _ = longrunningpb.NewOperationsClient(o.exec.control).CancelOperation(ctx, &longrunningpb.CancelOperationRequest{Name: o.name})
 }
 
 func (o *operation) setRunning(running bool) {
@@ -116,6 +149,7 @@ func (o *operation) follow(ctx context.Context, _ func()) error {
 func (o *operation) conclude(last *longrunningpb.Operation) error {
 	// Another try has to start a new operation.
 	o.name = ""
+	o.answers.Add(1)
 	if err := status.ErrorProto(last.GetError()); err != nil {
 		return err
 	}

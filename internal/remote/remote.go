@@ -41,6 +41,10 @@ type Client struct {
 	slots, executing atomic.Int64
 	// setbacks counts the steps in a row that the workers could not do.
 	setbacks atomic.Int64
+	// answers counts the operations that the server has ended.
+	answers atomic.Int64
+	// cancels are the calls that end abandoned operations.
+	cancels sync.WaitGroup
 }
 
 // New returns nil if no server is named. It connects only when a step needs it.
@@ -68,6 +72,7 @@ func (c *Client) Close(finish bool) {
 		c.uploads.Wait()
 	}
 	c.warned.Store(true)
+	c.cancels.Wait()
 	c.cache.close()
 	if c.exec != nil {
 		c.exec.close()

@@ -2,6 +2,7 @@ package remotetest
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -16,6 +17,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/anypb"
+	"google.golang.org/protobuf/types/known/emptypb"
 )
 
 // operation is an action on its way.
@@ -23,11 +25,15 @@ type operation struct {
 	name          string
 	started, done chan struct{}
 	response      api.ExecuteResponse
+	// life ends with the server, or when the operation is cancelled.
+	life   context.Context
+	cancel context.CancelFunc
 }
 
 // Execute implements its service.
 func (s *Server) Execute(request *api.ExecuteRequest, stream api.Execution_ExecuteServer) error {
 	o := &operation{started: make(chan struct{}), done: make(chan struct{})}
+	o.life, o.cancel = context.WithCancel(s.stopped)
 	s.mu.Lock()
 	s.serial++
 	o.name = "operations/" + strconv.Itoa(s.serial)
@@ -50,9 +56,11 @@ func (s *Server) Execute(request *api.ExecuteRequest, stream api.Execution_Execu
 
 	s.actions.Go(func() {
 		defer close(o.done)
+		defer o.cancel()
 		if fault == Stuck || fault == Freezing || fault == Dying {
 			close(o.started)
-			<-s.stopped.Done()
+			<-o.life.Done()
+			o.response.Status = status.FromContextError(o.life.Err()).Proto()
 		} else if fault != Amnesic {
 			o.response.Status = status.Convert(s.work(request, o)).Proto()
 		}
@@ -60,7 +68,7 @@ func (s *Server) Execute(request *api.ExecuteRequest, stream api.Execution_Execu
 		defer s.mu.Unlock()
 		s.busy--
 	})
-	if fault == Dropping || fault == Amnesic {
+	if fault == Dropping || fault == Amnesic || fault == Holding {
 		return errors.Join(o.announce(stream, api.ExecutionStage_QUEUED), status.Error(codes.Unavailable, "the stream was reset"))
 	}
 	return o.follow(stream)
@@ -74,7 +82,28 @@ func (s *Server) WaitExecution(request *api.WaitExecutionRequest, stream api.Exe
 	if o == nil {
 		return status.Error(codes.NotFound, "no such operation")
 	}
+	s.followed.Add(1)
+	defer s.followed.Add(-1)
 	return o.follow(stream)
+}
+
+type operations struct {
+	*Server
+	longrunningpb.UnimplementedOperationsServer
+}
+
+func (s *operations) CancelOperation(_ context.Context, request *longrunningpb.CancelOperationRequest) (*emptypb.Empty, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	o := s.operations[request.GetName()]
+	if o == nil {
+		return nil, status.Error(codes.NotFound, "no such operation")
+	}
+	if o.life.Err() == nil {
+		s.counts.Cancelled++
+	}
+	o.cancel()
+	return &emptypb.Empty{}, nil
 }
 
 func (o *operation) announce(stream api.Execution_ExecuteServer, stage api.ExecutionStage_Value) error {
@@ -125,10 +154,13 @@ func (s *Server) work(request *api.ExecuteRequest, o *operation) (err error) {
 	select {
 	case workers <- struct{}{}:
 		defer func() { <-workers }()
-	case <-s.stopped.Done():
-		return s.stopped.Err()
+	case <-o.life.Done():
+		return o.life.Err()
 	}
 	close(o.started)
+	if err := s.hold(o.life); err != nil {
+		return err
+	}
 	run := s.Run
 	if run == nil {
 		run = (*Server).Perform
@@ -139,6 +171,20 @@ func (s *Server) work(request *api.ExecuteRequest, o *operation) (err error) {
 		s.results[request.GetActionDigest().GetHash()] = o.response.GetResult()
 	}
 	return err
+}
+
+// hold waits for as long as the server is Holding.
+func (s *Server) hold(ctx context.Context) error {
+	s.mu.Lock()
+	fault, mended := s.fault, s.mended
+	s.mu.Unlock()
+	if fault == Holding {
+		select {
+		case <-mended:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
 }
 
 // Command returns an action's command, if that is in canonical form.

@@ -9,8 +9,10 @@ import (
 	"net"
 	"path"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"cloud.google.com/go/longrunning/autogen/longrunningpb"
 	api "github.com/bazelbuild/remote-apis/build/bazel/remote/execution/v2"
 	"github.com/bazelbuild/remote-apis/build/bazel/semver"
 	"google.golang.org/genproto/googleapis/bytestream"
@@ -68,6 +70,9 @@ const (
 	Stuck    Fault = "stuck"
 	Dying    Fault = "dying"
 	Freezing Fault = "freezing"
+	// Holding starts actions, and does not do them until the fault ends. It is Dropping
+	// too, so that Followed tells when the client knows their names.
+	Holding Fault = "holding"
 	// Greedy adds an output that no action asked for.
 	Greedy Fault = "greedy"
 )
@@ -82,6 +87,8 @@ type Counts struct {
 	Blobs, Repeats int
 	// Busiest is the most actions that were under way at once.
 	Busiest int
+	// Cancelled counts the operations that were cancelled while under way.
+	Cancelled int
 }
 
 // Server is a running server.
@@ -90,14 +97,17 @@ type Server struct {
 	// Address is as a setting spells it.
 	Address string
 
-	grpc    *grpc.Server
-	stopped context.Context
-	stop    context.CancelFunc
-	workers chan struct{}
-	actions sync.WaitGroup
+	grpc     *grpc.Server
+	stopped  context.Context
+	stop     context.CancelFunc
+	workers  chan struct{}
+	actions  sync.WaitGroup
+	followed atomic.Int64
 
 	mu    sync.Mutex
 	fault Fault
+	// mended closes when the fault is replaced.
+	mended chan struct{}
 	// tries counts each method's calls since the fault was set, and serial the operations.
 	tries      map[string]int
 	serial     int
@@ -146,6 +156,7 @@ func Start(options Options) (*Server, error) {
 	api.RegisterActionCacheServer(s.grpc, s)
 	api.RegisterContentAddressableStorageServer(s.grpc, storage{Server: s})
 	api.RegisterExecutionServer(s.grpc, s)
+	longrunningpb.RegisterOperationsServer(s.grpc, &operations{Server: s})
 	bytestream.RegisterByteStreamServer(s.grpc, streams{s})
 	go func() { _ = s.grpc.Serve(listener) }()
 	return s, nil
@@ -162,7 +173,10 @@ func (s *Server) Stop() {
 func (s *Server) Misbehave(fault Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.fault, s.tries = fault, map[string]int{}
+	if s.mended != nil {
+		close(s.mended)
+	}
+	s.fault, s.tries, s.mended = fault, map[string]int{}, make(chan struct{})
 }
 
 func (s *Server) has(fault Fault) bool {
@@ -170,6 +184,9 @@ func (s *Server) has(fault Fault) bool {
 	defer s.mu.Unlock()
 	return s.fault == fault
 }
+
+// Followed is how many calls of WaitExecution are under way.
+func (s *Server) Followed() int { return int(s.followed.Load()) }
 
 // TakeCounts returns the counts since the last call.
 func (s *Server) TakeCounts() Counts {
