@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/saggar-build/saggar/internal/digest"
@@ -18,6 +20,9 @@ import (
 // memoSize is the size from which a digest is worth keeping between builds:
 // hashing less takes no longer than fetching the answer.
 const memoSize = 256 << 10
+
+// aloneSize is the size from which a file is hashed beside the others.
+const aloneSize = 4 << 20
 
 // Sighting is an Entry, and the stamp that its path had.
 type Sighting struct {
@@ -63,15 +68,24 @@ func (r *Reader) Look(probe Probe) Sighting { return r.look(probe, Lstat(probe.P
 func (r *Reader) Answer(set *Set) []Sighting {
 	probes := set.Probes()
 	seen := make([]Sighting, len(probes))
+	var large errgroup.Group
+	large.SetLimit(runtime.GOMAXPROCS(0))
 	InParallel(len(probes), func(from, to int) {
 		for i := from; i < to; i++ {
-			if stamp := set.probes[Fold(probes[i].Path)].stamp; stamp == someFolder {
+			switch stamp := set.probes[Fold(probes[i].Path)].stamp; {
+			case stamp == someFolder:
 				seen[i] = r.Look(probes[i])
-			} else {
+			case stamp.Size >= aloneSize && r.known(probes[i].Path).stamp != stamp:
+				large.Go(func() error {
+					seen[i] = r.look(probes[i], stamp)
+					return nil
+				})
+			default:
 				seen[i] = r.look(probes[i], stamp)
 			}
 		}
 	})
+	_ = large.Wait()
 	return seen
 }
 
@@ -117,11 +131,14 @@ func (r *Reader) LookAll(probes []Probe) []Sighting {
 	return seen
 }
 
-func (r *Reader) hash(path string, stamp Stamp, settled bool) (digest.Digest, error) {
+func (r *Reader) known(path string) stampedDigest {
 	r.mu.RLock()
-	known := r.digests[path]
-	r.mu.RUnlock()
-	if known.stamp == stamp {
+	defer r.mu.RUnlock()
+	return r.digests[path]
+}
+
+func (r *Reader) hash(path string, stamp Stamp, settled bool) (digest.Digest, error) {
+	if known := r.known(path); known.stamp == stamp {
 		return known.digest, nil
 	}
 	hash := hashFile

@@ -158,7 +158,7 @@ func (o *observer) note(n *notification) {
 		return
 	}
 	for _, operand := range c.paths {
-		if operand.use == 0 || !o.locate(n, operand, c.effect == executes) {
+		if operand.use == 0 || !o.locate(n, operand, c.effect) {
 			continue
 		}
 		switch c.effect {
@@ -198,12 +198,12 @@ func (o *observer) noteOpenHow(n *notification, address uint64) {
 
 // locate leaves an operand's absolute path in o.path, and reports whether there
 // is one. With no name, most calls fail or act on a file that was seen when it
-// was opened; bare says that this one is of interest all the same.
-func (o *observer) locate(n *notification, operand operand, bare bool) bool {
+// was opened, but a program is of interest all the same.
+func (o *observer) locate(n *notification, operand operand, e effect) bool {
 	var name []byte
 	if operand.name != none {
 		var ok bool
-		if name, ok = o.readText(n, n.arguments[operand.name]); !ok || len(name) == 0 && !bare {
+		if name, ok = o.readText(n, n.arguments[operand.name]); !ok || len(name) == 0 && e != executes {
 			return false
 		}
 	}
@@ -222,7 +222,7 @@ func (o *observer) locate(n *notification, operand operand, bare bool) bool {
 		}
 	}
 	o.path = append(o.path, name...)
-	o.expandOwnLink(n)
+	o.expandOwnLink(n, e)
 	return true
 }
 
@@ -252,7 +252,7 @@ func (o *observer) linkOf(n *notification, name string) string {
 
 // expandOwnLink rewrites a path that starts with a link such as /proc/self/cwd,
 // which would lead anyone else to another place.
-func (o *observer) expandOwnLink(n *notification) {
+func (o *observer) expandOwnLink(n *notification, e effect) {
 	var rest []byte
 	ok := false
 	for _, prefix := range [...]string{"/proc/self/", "/proc/thread-self/", "/dev/"} {
@@ -266,7 +266,8 @@ func (o *observer) expandOwnLink(n *notification) {
 	link, _, _ := bytes.Cut(rest, []byte("/"))
 	if after, ok := bytes.CutPrefix(rest, []byte("fd/")); ok {
 		number, _, _ := bytes.Cut(after, []byte("/"))
-		if len(number) == 0 {
+		// clang asks for the name of each header that it has opened.
+		if len(number) == 0 || e == readsLink && len(number) == len(after) {
 			return
 		}
 		link = rest[:len("fd/")+len(number)]

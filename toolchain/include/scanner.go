@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/saggar-build/saggar/toolchain"
@@ -100,14 +102,24 @@ type sourceFile struct {
 // not text hold nothing.
 func (s *Scanner) Read(dir string, files []string) Sources {
 	read := Sources{s, make([]sourceFile, len(files))}
-	for i, name := range files {
-		path := toolchain.Abs(dir, name)
-		found, err := s.scan(path)
-		if err != nil {
-			found = &source{}
+	var taken atomic.Int64
+	work := func() {
+		for i := taken.Add(1) - 1; i < int64(len(files)); i = taken.Add(1) - 1 {
+			path := toolchain.Abs(dir, files[i])
+			found, err := s.scan(path)
+			if err != nil {
+				found = &source{}
+			}
+			read.files[i] = sourceFile{files[i], path, found}
 		}
-		read.files[i] = sourceFile{name, path, found}
 	}
+	const filesPerWorker = 512
+	var others sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0)-1, len(files)/filesPerWorker) {
+		others.Go(work)
+	}
+	work()
+	others.Wait()
 	return read
 }
 
