@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strconv"
 
 	"github.com/saggar-build/saggar/internal/budget"
@@ -18,15 +19,20 @@ func (e *examination) memory() {
 	jobs, _ := strconv.Atoi(toolchain.Getenv(e.Env, "MAX_JOBS"))
 	jobs = cmp.Or(max(jobs, 0), e.Settings.Jobs, build.DefaultJobs())
 	size := budget.MachineMemory()
-	if size == 0 {
-		e.ok("memory", "not known on this system; %d jobs", jobs)
-		return
+	if limit := e.Settings.Memory; limit > 0 && limit < cmp.Or(size, math.MaxInt64) {
+		size = limit
 	}
 	detail := fmt.Sprintf("%s for %d jobs", units.Size(size), jobs)
-	if fit := max(size/compileMemory, 1); fit < int64(jobs) {
-		e.add("memory", Warning, fmt.Sprintf("%s, and a compile with torch's headers may take %s", detail, units.Size(compileMemory)),
-			fmt.Sprintf("set MAX_JOBS=%d for such builds", fit))
-		return
+	switch fit := size / compileMemory; {
+	case size == 0:
+		e.ok("memory", "not known on this system; %d jobs", jobs)
+	case fit == 0:
+		e.add("memory", Warning, fmt.Sprintf("%s, and one compile with torch's headers may take %s", detail, units.Size(compileMemory)),
+			"give builds more memory: see SAGGAR_MEMORY, and the limit of any container")
+	case fit < int64(jobs):
+		// The scheduler holds steps back, so there is nothing to mend.
+		e.ok("memory", "%s; with torch's headers, about %d will run at once", detail, fit)
+	default:
+		e.ok("memory", "%s", detail)
 	}
-	e.ok("memory", "%s", detail)
 }

@@ -52,6 +52,16 @@ def test_the_toolkit_beside_torch(project: Project) -> None:
     assert complaints(project, PYTHON, 1, PYTHONPATH=str(site)).endswith(f"=> {remedy}")
 
 
+def test_many_jobs_are_no_fault_but_too_little_memory_is(project: Project) -> None:
+    def memory(**env: str) -> str:
+        output = project.run(project.program, "doctor", "--python=absent", code=1, **env)
+        return next(line for line in output.splitlines() if " memory " in line)
+
+    assert memory(SAGGAR_MEMORY="1G").startswith("warning  memory        1G for")
+    many = memory(SAGGAR_MEMORY="2.5G", MAX_JOBS="64")
+    assert many.startswith("ok") and many.endswith("about 1 will run at once")
+
+
 def test_a_sound_environment_and_broken_ones(project: Project) -> None:
     project.run(PYTHON, "-m", "venv", "--without-pip", "bare")
     assert complaints(project, "bare/bin/python", 0) == ""
