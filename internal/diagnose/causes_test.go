@@ -58,6 +58,7 @@ func provocations() []provoked {
 		{"split-path", "'with'", "gcc", "clang-16", "", "$1 -c a.cc -I/folder with spaces/include"},
 		{"static-assertion", "", "gcc", "g++", "", `echo 'static_assert(false, "");' > a.h; $1 -include a.h -c a.cc`},
 		{"no-torch", "--no-build-isolation", "", "python3", "", "$1 -S -c 'import torch'"},
+		{"no-saggar", "--no-build-isolation", "", "python3", "", "$1 -S -c 'import saggar'"},
 		{"no-cuda-home", "", "", "torchrun", "", "set -- ${1%/*}/python; " + importTorch + `e.CUDA_HOME = None; e._join_cuda_home('bin')"`},
 		{"no-gpu", "", "", "torchrun", "", "set -- ${1%/*}/python; CUDA_VISIBLE_DEVICES= " + importTorch + `e._get_cuda_arch_flags()"`},
 		{"cuda-mismatch", "CUDA 9.0", "", "torchrun", "", "mkdir bin; echo '#!/bin/sh\necho release 9.0,' > bin/nvcc; chmod +x bin/nvcc; set -- ${1%/*}/python; " +

@@ -185,6 +185,8 @@ func lastLines(output string) driver.Diagnostic {
 	for rest := output; rest != "" && len(lines) < tailLines; {
 		cut := strings.LastIndexByte(rest, '\n')
 		if line := strings.TrimRight(rest[cut+1:], " \t\r"); line != "" {
+			// The summary that quotes one of Saggar's own lines has its name already.
+			line = strings.TrimPrefix(line, "saggar: ")
 			lines = append(lines, line[:min(len(line), maxEvidenceLine)])
 		}
 		rest = rest[:max(cut, 0)]

@@ -31,7 +31,7 @@ func (e *Explainer) place(f *Failure) {
 	}
 	chain := f.First.Chain
 	own := slices.IndexFunc(chain, func(frame driver.Location) bool { return frame.File != at.File && isOwn(f.Step, frame.File) })
-	if own < 0 && !isOwn(f.Step, at.File) {
+	if own < 0 && (at.File == "" || !isOwn(f.Step, at.File)) {
 		own = len(chain) - 1
 	}
 	if own >= 0 {

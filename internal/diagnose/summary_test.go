@@ -51,6 +51,22 @@ func TestOwnFrameSkipsInstalledHeaders(t *testing.T) {
 	}
 }
 
+func TestErrorInADefinitionOnTheCommandLineHasAPlace(t *testing.T) {
+	f := explain(t, compile(1, `<command-line>: error: expected ')' before '-' token
+/venv/site-packages/torch/all.h:4:5: note: in expansion of macro 'NAME'
+`))
+	if f.Own.File != "/venv/site-packages/torch/all.h" || f.Own.Line != 4 {
+		t.Errorf("the frame is %+v", f.Own)
+	}
+}
+
+func TestSummaryNamesSaggarOnce(t *testing.T) {
+	got := Summary([]Failure{explain(t, compile(1, "saggar: cannot run cc\n"))})
+	if !strings.HasPrefix(got, "saggar: 1.o failed with exit code 1\n  cannot run cc\n") {
+		t.Errorf("the summary is %q", got)
+	}
+}
+
 func TestSummaryKeepsOutputFromTheTerminal(t *testing.T) {
 	got := Summary([]Failure{explain(t, compile(1, "\x1b]0;title\a\xff"+strings.Repeat("x", 1<<20)))})
 	if strings.ContainsAny(got, "\x1b\a") || len(got) > 1000 {

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -184,7 +185,9 @@ func (r *replayer) preprocess(ctx context.Context, w *world, a *action.Action) e
 			Output: w.move(filepath.Join(r.Scratch, preprocessedName)),
 		})
 	}
-	if err != nil {
+	if errors.Is(err, driver.ErrUnsupported) && r.Kind != driver.Compile {
+		return fmt.Errorf("cannot preprocess %s: it is not a compile", r.Name())
+	} else if err != nil {
 		return fmt.Errorf("cannot preprocess %s: %w", r.Name(), err)
 	}
 	if w.mover == nil {

@@ -41,7 +41,9 @@ func (*gccDriver) Identify(ctx context.Context, req driver.IdentifyRequest) (dri
 	for _, program := range id.Programs {
 		executables = append(executables, program.Path)
 	}
-	if i := slices.IndexFunc(executables, toolchain.IsScript); i >= 0 {
+	if i := slices.IndexFunc(executables, toolchain.IsScript); i == 0 {
+		id.Wrapper = "it is a script"
+	} else if i > 0 {
 		id.Wrapper = executables[i] + " is a script"
 	}
 	id.Files = unique(append(id.Files, toolchain.SharedLibraries(req.Env, executables...)...))

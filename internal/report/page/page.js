@@ -27,7 +27,8 @@ const withResult = (result) => steps.filter((step) => step.result === result);
 
 function showSummary() {
   const failed = withResult("failed").length, cached = withResult("cached").length;
-  const [outcome, colour] = !report.finished ? ["Unfinished", "opaque"] : report.exit_code ? ["Failed", "failed"] : ["Succeeded", "cached"];
+  const [outcome, colour] = !report.finished ? ["Unfinished", "opaque"] : report.exit_code === 130 ? ["Interrupted", "opaque"]
+    : report.exit_code ? ["Failed", "failed"] : ["Succeeded", "cached"];
   document.title = `${outcome}: ${report.command}`;
   byId("command").textContent = byId("command").title = report.command;
   tinted(byId("outcome"), colour).textContent = outcome;
