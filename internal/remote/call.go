@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
+	api "github.com/bazelbuild/remote-apis/build/bazel/remote/execution/v2"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -23,6 +25,8 @@ const (
 // slowestLine is the rate, in bytes a second, below which a transfer has stalled.
 const slowestLine = 32 << 10
 
+var errCrawling = errors.New("a transfer has moved less than 32K a second")
+
 // silence is the error of a call that was left unanswered for so long.
 type silence time.Duration
 
@@ -30,8 +34,8 @@ func (s silence) Error() string {
 	return fmt.Sprintf("it has not answered for %v", time.Duration(s).Round(100*time.Millisecond))
 }
 
-// attempt is one try at a call. It calls heard at each sign of progress.
-type attempt func(ctx context.Context, heard func()) error
+// attempt is one try at a call. It tells heard of the bytes that it moves.
+type attempt func(ctx context.Context, heard func(int)) error
 
 // call tries again, with backoff, for as long as a fault looks like a passing one.
 // A server that stays out of reach, or lets patience pass in silence, is given up.
@@ -55,7 +59,7 @@ func (s *server) call(ctx context.Context, patience time.Duration, try attempt) 
 		if passing && tries < maxTries && delay <= s.settings.Timeout && pause(ctx, delay) == nil {
 			continue
 		}
-		if code := status.Code(err); ctx.Err() == nil && (code == codes.Unavailable || code == codes.Unauthenticated) {
+		if code := status.Code(err); ctx.Err() == nil && (code == codes.Unauthenticated || code == codes.Unavailable && !s.answers(ctx)) {
 			s.giveUp(err)
 		}
 		if s.life.Err() != nil {
@@ -65,20 +69,44 @@ func (s *server) call(ctx context.Context, patience time.Duration, try attempt) 
 	}
 }
 
+// answers tells a server that is there from one that is not. The same code says
+// both that a connection has broken, and that all workers are busy.
+func (s *server) answers(ctx context.Context) bool {
+	return s.try(ctx, s.settings.Timeout, func(ctx context.Context, _ func(int)) error {
+		_, err := api.NewCapabilitiesClient(s.control).GetCapabilities(ctx, &api.GetCapabilitiesRequest{InstanceName: s.settings.Instance})
+		return err
+	}) == nil
+}
+
 func (s *server) try(ctx context.Context, patience time.Duration, try attempt) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if patience == 0 {
-		return try(ctx, func() {})
+		return try(ctx, func(int) {})
 	}
-	timer := time.AfterFunc(patience, func() { s.giveUp(silence(patience)) })
+	deadline := time.Now().Add(patience)
+	var moved atomic.Bool
+	timer := time.AfterFunc(patience, func() {
+		if moved.Load() {
+			s.giveUp(errCrawling)
+		} else {
+			s.giveUp(silence(patience))
+		}
+	})
 	defer timer.Stop()
-	return try(ctx, func() { timer.Reset(patience) })
+	// Bytes earn only the time that the slowest line takes over them, or a trickle
+	// could hold a step for days.
+	return try(ctx, func(bytes int) {
+		moved.Store(true)
+		left := min(time.Until(deadline)+crawl(int64(bytes)), patience)
+		deadline = time.Now().Add(left)
+		timer.Reset(left)
+	})
 }
 
 // ask is call for one question and its answer.
 func ask[Q, A any](ctx context.Context, s *server, patience time.Duration, method func(context.Context, Q, ...grpc.CallOption) (A, error), question Q) (answer A, err error) {
-	err = s.call(ctx, patience, func(ctx context.Context, _ func()) (err error) {
+	err = s.call(ctx, patience, func(ctx context.Context, _ func(int)) (err error) {
 		answer, err = method(ctx, question)
 		return err
 	})
@@ -97,8 +125,11 @@ func (s *server) transfer(ctx context.Context, size int64, try attempt) error {
 }
 
 func (s *server) patienceFor(size int64) time.Duration {
-	return s.settings.Timeout + time.Duration(size)*time.Second/slowestLine
+	return s.settings.Timeout + crawl(size)
 }
+
+// crawl is how long the slowest line takes over size bytes.
+func crawl(size int64) time.Duration { return time.Duration(size) * time.Second / slowestLine }
 
 func retryDelay(err error, tries int) (delay time.Duration, passing bool) {
 	refusal, fromServer := status.FromError(err)

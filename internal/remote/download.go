@@ -98,7 +98,7 @@ func (s *server) readBatch(ctx context.Context, group []wanted) error {
 	for _, w := range group {
 		batch.Digests, size = append(batch.Digests, toWire(w.Blob)), size+w.Size
 	}
-	return s.transfer(ctx, size, func(ctx context.Context, _ func()) error {
+	return s.transfer(ctx, size, func(ctx context.Context, _ func(int)) error {
 		answer, err := api.NewContentAddressableStorageClient(s.bulk).BatchReadBlobs(ctx, batch)
 		if err != nil {
 			return err
@@ -124,7 +124,7 @@ func (s *server) readBatch(ctx context.Context, group []wanted) error {
 
 func (s *server) read(ctx context.Context, w wanted) error {
 	compressed := hasZstd(s.abilities.GetCacheCapabilities().GetSupportedCompressors())
-	return s.transfer(ctx, min(w.Size, maxBatch), func(ctx context.Context, heard func()) error {
+	return s.transfer(ctx, min(w.Size, maxBatch), func(ctx context.Context, heard func(int)) error {
 		stream, err := bytestream.NewByteStreamClient(s.bulk).Read(ctx, &bytestream.ReadRequest{ResourceName: s.resource("", w.Blob, compressed)})
 		if err != nil {
 			return err
@@ -141,7 +141,7 @@ func (s *server) read(ctx context.Context, w wanted) error {
 
 type streamReader struct {
 	stream    bytestream.ByteStream_ReadClient
-	heard     func()
+	heard     func(int)
 	allowance int64
 	rest      []byte
 	err       error
@@ -151,9 +151,8 @@ func (r *streamReader) Read(p []byte) (int, error) {
 	for len(r.rest) == 0 && r.err == nil {
 		var message *bytestream.ReadResponse
 		message, r.err = r.stream.Recv()
-		if r.rest = message.GetData(); len(r.rest) > 0 {
-			r.heard()
-		}
+		r.rest = message.GetData()
+		r.heard(len(r.rest))
 		if r.allowance -= int64(len(r.rest)); r.allowance < 0 {
 			r.rest, r.err = nil, errCorrupt
 		}

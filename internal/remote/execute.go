@@ -78,7 +78,12 @@ func (c *Client) Warn(ctx context.Context, step string, err error) {
 	if c.execOff.Load() {
 		consequence = "steps run here"
 	}
-	c.warn(ctx, c.exec, err, consequence)
+	at := c.exec
+	if lost := context.Cause(c.cache.life); lost != nil && errors.Is(err, lost) {
+		// The workers' blobs may go to that one.
+		at = c.cache
+	}
+	c.warn(ctx, at, err, consequence)
 }
 
 // Execute sends a task and its inputs, and waits for it.

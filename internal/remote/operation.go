@@ -112,7 +112,7 @@ func (o *operation) setRunning(running bool) {
 }
 
 // follow starts the operation, or picks it up again, and reads its stream.
-func (o *operation) follow(ctx context.Context, _ func()) error {
+func (o *operation) follow(ctx context.Context, _ func(int)) error {
 	var stream grpc.ServerStreamingClient[longrunningpb.Operation]
 	var err error
 	client, resumed := api.NewExecutionClient(o.exec.control), o.name != ""

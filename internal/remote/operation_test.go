@@ -28,6 +28,24 @@ func TestAnAbandonedOperationIsCancelled(t *testing.T) {
 	}
 }
 
+func TestBusyWorkersDoNotCostTheCache(t *testing.T) {
+	t.Parallel()
+	server, settings := start(t, remotetest.Options{})
+	server.Misbehave(remotetest.Full)
+	settings.Exec, settings.StepTimeout = settings.Cache, time.Hour
+	u := newUser(t, settings)
+	if _, err := u.Execute(t.Context(), &Task{Args: []string{"true"}}); err == nil || !u.Reachable() {
+		t.Errorf("the server was given up: %v", err)
+	}
+}
+
+func TestAWarningNamesTheServerThatWasLost(t *testing.T) {
+	u := newUser(t, config.Remote{Cache: config.Address{Host: "blobs"}, Exec: config.Address{Host: "workers"}})
+	u.cache.giveUp(errCrawling)
+	u.Setback(t.Context(), "a.o", errCrawling)
+	u.expectWarning(t, "grpc://blobs: ")
+}
+
 func TestAWorkerMayBeSlowerThanThisMachine(t *testing.T) {
 	for _, c := range []struct {
 		here, there time.Duration

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bytes"
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -152,6 +153,46 @@ func TestStepsThatShareBlobsSendThemOnce(t *testing.T) {
 	steps.Wait()
 	if counts := server.TakeCounts(); counts.Blobs != len(contents) || counts.Calls["BatchUpdateBlobs"] > 8 {
 		t.Errorf("%+v", counts)
+	}
+}
+
+func TestAStepIsNotTiedToAnothersUpload(t *testing.T) {
+	server, settings := start(t, remotetest.Options{})
+	s := newUser(t, settings).cache
+	must(t, s.ready(t.Context()))
+	shared, reading, fail := ContentOf([]byte("shared")), make(chan struct{}), make(chan struct{})
+	vanishing := Content{Blob: ContentOf([]byte("own")).Blob, Open: func() (io.ReadCloser, error) {
+		close(reading)
+		<-fail
+		return nil, os.ErrNotExist
+	}}
+	go func() { _ = s.store(t.Context(), []Content{shared, vanishing}) }()
+	<-reading
+	interrupted, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	if err := s.store(interrupted, []Content{shared}); !errors.Is(err, context.Canceled) {
+		t.Errorf("an interrupted step got %v", err)
+	}
+	// By the time that this step reads its own blob, it has left the shared one to the first.
+	later := ContentOf([]byte("later"))
+	must(t, s.store(t.Context(), []Content{shared, {Blob: later.Blob, Open: func() (io.ReadCloser, error) {
+		close(fail)
+		return later.Open()
+	}}}))
+	_, err := server.Get(toWire(shared.Blob))
+	must(t, err)
+}
+
+func TestATrickleIsNoProgress(t *testing.T) {
+	s := newServer(config.Address{}, &config.Remote{})
+	_ = s.call(t.Context(), 200*time.Millisecond, func(ctx context.Context, heard func(int)) error {
+		for i := 0; i < 10_000 && pause(ctx, time.Millisecond) == nil; i++ {
+			heard(1)
+		}
+		return nil
+	})
+	if s.life.Err() == nil {
+		t.Error("the server was not given up")
 	}
 }
 

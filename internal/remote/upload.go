@@ -33,7 +33,33 @@ type delivery struct {
 // store sees to it that the server has every blob. However many steps need one,
 // it is asked about once, and sent once.
 func (s *server) store(ctx context.Context, contents []Content) error {
+	for again := true; again; {
+		others, err := s.deliverUnclaimed(ctx, contents)
+		if err != nil {
+			return err
+		}
+		again = false
+		for other := range others {
+			select {
+			case <-other.done:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+			if errors.Is(other.err, errUnusable) {
+				// That may be a blob which this step does not need.
+				again = true
+			} else if other.err != nil {
+				return other.err
+			}
+		}
+	}
+	return nil
+}
+
+// deliverUnclaimed sends the blobs that no step has, and returns the deliveries of the rest.
+func (s *server) deliverUnclaimed(ctx context.Context, contents []Content) (map[*delivery]bool, error) {
 	own := &delivery{done: make(chan struct{})}
+	defer close(own.done)
 	var fresh []Content
 	others := map[*delivery]bool{}
 	s.mu.Lock()
@@ -48,13 +74,7 @@ func (s *server) store(ctx context.Context, contents []Content) error {
 	if own.err = s.deliver(ctx, fresh); own.err != nil {
 		s.forget(fresh)
 	}
-	close(own.done)
-	err := own.err
-	for other := range others {
-		<-other.done
-		err = cmp.Or(err, other.err)
-	}
-	return err
+	return others, own.err
 }
 
 // forget is for blobs that the server may have evicted.
@@ -153,7 +173,7 @@ func (s *server) tryWriteBatch(ctx context.Context, contents []Content) error {
 		}
 		batch.Requests, size = append(batch.Requests, request), size+content.Size+batchOverhead
 	}
-	return s.transfer(ctx, size, func(ctx context.Context, _ func()) error {
+	return s.transfer(ctx, size, func(ctx context.Context, _ func(int)) error {
 		answer, err := api.NewContentAddressableStorageClient(s.bulk).BatchUpdateBlobs(ctx, batch)
 		if err != nil {
 			return err
@@ -174,7 +194,7 @@ func (s *server) tryWriteBatch(ctx context.Context, contents []Content) error {
 func (s *server) write(ctx context.Context, content Content) error {
 	compressed := hasZstd(s.abilities.GetCacheCapabilities().GetSupportedCompressors())
 	// The last answer waits for all that the buffers on the way hold.
-	return s.transfer(ctx, min(content.Size, 16*chunkSize), func(ctx context.Context, heard func()) error {
+	return s.transfer(ctx, min(content.Size, 16*chunkSize), func(ctx context.Context, heard func(int)) error {
 		stream, err := bytestream.NewByteStreamClient(s.bulk).Write(ctx)
 		if err != nil {
 			return err
@@ -205,7 +225,7 @@ type streamWriter struct {
 	// name is cleared once it has been sent.
 	name   string
 	offset int64
-	heard  func()
+	heard  func(int)
 	// held waits for more, since some servers want the last bytes marked as such.
 	held []byte
 }
@@ -235,7 +255,7 @@ func (w *streamWriter) Write(p []byte) (int, error) {
 
 func (w *streamWriter) flush(last bool) error {
 	err := w.stream.Send(&bytestream.WriteRequest{ResourceName: w.name, WriteOffset: w.offset, Data: w.held, FinishWrite: last})
+	w.heard(len(w.held))
 	w.name, w.offset, w.held = "", w.offset+int64(len(w.held)), make([]byte, 0, chunkSize)
-	w.heard()
 	return err
 }

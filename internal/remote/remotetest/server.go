@@ -54,6 +54,8 @@ type Fault string
 const (
 	// Flaky refuses the first two calls of each method as unavailable.
 	Flaky Fault = "flaky"
+	// Full refuses every action as unavailable, as a server without a queue may.
+	Full Fault = "full"
 	// Silent answers nothing.
 	Silent Fault = "silent"
 	// Corrupt spoils every blob that is read, and Evicted has none to read.
@@ -213,6 +215,8 @@ func (s *Server) admit(ctx context.Context, method string) error {
 		return ctx.Err()
 	case fault == Flaky && tries <= 2:
 		return status.Error(codes.Unavailable, "try again")
+	case fault == Full && path.Base(method) == "Execute":
+		return status.Error(codes.Unavailable, "all workers are busy")
 	}
 	return nil
 }
