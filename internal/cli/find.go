@@ -70,7 +70,7 @@ func (r *reading) subject(args []string) (*replay.Subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	history, err := record.OpenHistory(settings.Home, r.dir)
+	history, err := r.history()
 	if err != nil {
 		return nil, err
 	}

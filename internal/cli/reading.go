@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +43,12 @@ func (r *reading) history() (*record.History, error) {
 	if err != nil {
 		return nil, err
 	}
-	return record.OpenHistory(settings.Home, r.dir)
+	dir := r.dir
+	// The user may still be in a folder that has been deleted.
+	if _, err := os.Getwd(); err != nil && !filepath.IsAbs(dir) {
+		dir = filepath.Join(os.Getenv("PWD"), dir)
+	}
+	return record.OpenHistory(settings.Home, dir)
 }
 
 func (r *reading) print(cmd *cobra.Command, v view.View) error {

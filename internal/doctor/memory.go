@@ -22,10 +22,10 @@ func (e *examination) memory() {
 	if limit := e.Settings.Memory; limit > 0 && limit < cmp.Or(size, math.MaxInt64) {
 		size = limit
 	}
-	detail := fmt.Sprintf("%s for %d jobs", units.Size(size), jobs)
+	detail := fmt.Sprintf("%s for -j%d", units.Size(size), jobs)
 	switch fit := size / compileMemory; {
 	case size == 0:
-		e.ok("memory", "not known on this system; %d jobs", jobs)
+		e.ok("memory", "not known on this system; -j%d", jobs)
 	case fit == 0:
 		e.add("memory", Warning, fmt.Sprintf("%s, and one compile with torch's headers may take %s", detail, units.Size(compileMemory)),
 			"give builds more memory: see SAGGAR_MEMORY, and the limit of any container")

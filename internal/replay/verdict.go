@@ -70,6 +70,9 @@ func (r *replayer) judge(ctx context.Context, w *world, run *action.Outcome) Out
 	o := Outcome{ExitCode: run.ExitCode, Signal: run.Signal}
 	failed := r.Result == record.Failed
 	switch {
+	case run.ExitCode == 0 && failed && len(r.With) > 0:
+		// A debugger ends like that whatever became of the step.
+		o.Verdict = r.With[0] + " exited with 0, where the build's run " + ending(r.ExitCode, r.Signal)
 	case run.ExitCode == 0 && failed:
 		o.Verdict = "it passed, where the build's run " + ending(r.ExitCode, r.Signal)
 		if r.Confined {
