@@ -46,14 +46,7 @@ func TestRestoreUndoesText(t *testing.T) {
 func TestChoose(t *testing.T) {
 	top := t.TempDir()
 	at := func(path string) string { return filepath.Join(top, path) }
-	for _, file := range []string{"p/CMakeLists.txt", "p/lib/CMakeLists.txt", "pip-req-build-1/setup.py"} {
-		if err := os.MkdirAll(filepath.Dir(at(file)), 0o755); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(at(file), nil, 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
+	create(t, top, "p/CMakeLists.txt", "p/lib/CMakeLists.txt", "pip-req-build-1/setup.py")
 	env := []string{"PATH=" + at("pip-build-env-123456/overlay/bin")}
 	for _, c := range []struct {
 		mode        config.Relocate
@@ -70,6 +63,36 @@ func TestChoose(t *testing.T) {
 	} {
 		if diff := cmp.Diff(c.want, Choose(c.mode, at(c.dir), []string{c.source}, c.env)); diff != "" {
 			t.Errorf("%s in %s:\n%s", c.mode, c.dir, diff)
+		}
+	}
+}
+
+func TestProject(t *testing.T) {
+	const sources = "/src/ext"
+	for _, c := range []struct{ top, files string }{
+		{"p", "p/pyproject.toml p/CMakeLists.txt p/src/ext/CMakeLists.txt"},
+		{"p", "p/meson.build p/src/ext/meson.build"},
+		{"p", ".git p/CMakeLists.txt p/src/CMakeLists.txt"},
+		{"p", "CMakeLists.txt p/setup.py"},
+		{"pip-req-build-1", "pip-req-build-1/pyproject.toml pip-req-build-1/src/CMakeLists.txt"},
+	} {
+		root := t.TempDir()
+		create(t, root, strings.Fields(c.files)...)
+		if want := filepath.Join(root, c.top); Project(want+sources) != want {
+			t.Errorf("with %s the project is %s, want %s", c.files, Project(want+sources), want)
+		}
+	}
+}
+
+func create(t *testing.T, root string, files ...string) {
+	t.Helper()
+	for _, file := range files {
+		path := filepath.Join(root, file)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, nil, 0o644); err != nil {
+			t.Fatal(err)
 		}
 	}
 }

@@ -158,13 +158,20 @@ func projectAbove(dir string) string {
 			return files.Lstat(filepath.Join(folder, name)).Kind != files.Absent
 		})
 	}
-	// These stand in every folder of a project, not only at its top.
-	const nested = "CMakeLists.txt meson.build"
+	top := ""
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if holds(dir, "saggar.toml pyproject.toml setup.py MODULE.bazel WORKSPACE WORKSPACE.bazel .git") ||
-			holds(dir, nested) && !holds(filepath.Dir(dir), nested) {
-			return dir
+		// These stand in many folders of a project, with gaps between them.
+		if holds(dir, "CMakeLists.txt meson.build") {
+			top = dir
+		}
+		if holds(dir, "saggar.toml pyproject.toml setup.py MODULE.bazel WORKSPACE WORKSPACE.bazel .git") {
+			// Above a CMake or Meson project these may be a stranger's, such as a
+			// home's .git. What an installer unpacked is all one project.
+			if top == "" || IsInstallers(dir) {
+				return dir
+			}
+			break
 		}
 	}
-	return ""
+	return top
 }
