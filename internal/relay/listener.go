@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -128,13 +129,23 @@ func (l *Listener) breakSilence() {
 	}
 	var labels []string
 	for _, m := range l.running[:min(named, len(l.running))] {
-		labels = append(labels, fmt.Sprintf("%s (%s)", m.Label, time.Since(m.received).Round(time.Second)))
+		labels = append(labels, fmt.Sprintf("%s (%s)", withoutFolders(m.Label), time.Since(m.received).Round(time.Second)))
 	}
 	if more := len(l.running) - named; more > 0 {
 		labels = append(labels, fmt.Sprintf("and %d more", more))
 	}
 	l.patience = min(2*l.patience, longestSilence)
 	l.print("saggar: running: " + strings.Join(labels, ", "))
+}
+
+// withoutFolders lets several labels share a line. CMake's and Meson's hold paths
+// that are a line long each.
+func withoutFolders(label string) string {
+	words := strings.Fields(label)
+	for i, word := range words {
+		words[i] = filepath.Base(word)
+	}
+	return strings.Join(words, " ")
 }
 
 func (l *Listener) print(line string) {
