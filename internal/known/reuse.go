@@ -16,6 +16,9 @@ import (
 // reuse puts a cached result in place. If there is none, it notes why in rec.
 func (w *work) reuse(key cache.ActionKey, rec *record.Step) (Result, bool) {
 	rec.Missed = "nothing is cached for this command, environment, tool and declared inputs"
+	if len(w.mapping) < len(w.roots) && !w.isScript() {
+		rec.Missed = record.MissedUnrelocated
+	}
 	for probes := range w.engine.Cache.ProbeSets(key) {
 		rec.Missed = "a file that it reads, or looks for, differs from every cached run"
 		since := time.Now()

@@ -23,6 +23,9 @@ const (
 	Failed Result = "failed"
 )
 
+// MissedUnrelocated is the Missed of a step that was to be relocated, and cannot be.
+const MissedUnrelocated = "nothing is cached for it in this folder, and its command cannot be relocated"
+
 // Tracking is where a step's list of inputs came from.
 type Tracking string
 

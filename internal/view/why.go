@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/saggar-build/saggar/internal/compare"
@@ -64,6 +65,8 @@ func (y Why) hint() string {
 		return "That run failed, and failures are not cached."
 	case before.Uncached != "":
 		return "That run's result was not stored: " + line(before.Uncached)
+	case now.Missed == record.MissedUnrelocated && !slices.Equal(before.Roots, now.Roots):
+		return "That run had other folders. Some flags, such as -flto, write their real names into the output."
 	case before.Key != now.Key:
 		return "The keys differ all the same: by a masked secret, a fact of the machine such as its processor, or Saggar's version."
 	}
