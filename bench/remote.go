@@ -247,7 +247,7 @@ func remoteLost(b *bench) error {
 		if server.Stop(); err != nil {
 			return err
 		}
-		fmt.Printf("| %s | %s | no server %s | %s later |\n", c.work, rounded(took.time), rounded(local.time), rounded(took.time-local.time))
+		fmt.Printf("| %s | %s | no server %s | %.1f s later |\n", c.work, rounded(took.time), rounded(local.time), (took.time - local.time).Seconds())
 	}
 	return nil
 }
