@@ -97,7 +97,7 @@ func (h *headerJob) worthSurvey(ctx context.Context) (shared int, worthwhile boo
 	o, habit := h.look(ctx, false), precompile.Load[precompile.Habit](h.shelf, h.habitKey())
 	for n := len(h.outline.Includes); n > 0; n-- {
 		if h.demand(o, n, &habit).Pays(&h.outline) {
-			return n, precompile.Load[int](h.shelf, h.barrenKey(n)) < barrenAfter
+			return n, !h.engine.headers.crowd.IsLight(h.me, n) && precompile.Load[int](h.shelf, h.barrenKey(n)) < barrenAfter
 		}
 	}
 	return 0, false
@@ -107,8 +107,9 @@ func (h *headerJob) barrenKey(shared int) digest.Digest {
 	return precompile.Key("barren "+h.me.Group.String(), h.outline.Includes[:shared]...)
 }
 
-// noteBarren counts a survey that had nothing to offer for the shared includes.
+// noteBarren lets a survey that had nothing to offer spare other sources theirs.
 func (h *headerJob) noteBarren(shared int) {
+	h.engine.headers.crowd.Weigh(h.me, h.survey.Offers)
 	promising := func(offer precompile.Offer) bool {
 		return h.reach(&offer) <= shared && h.shelf.Find(offer.Key).Refusal == ""
 	}

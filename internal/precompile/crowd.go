@@ -30,6 +30,8 @@ type Crowd struct {
 	// that this build has set out to make, by group and includes.
 	askers  map[digest.Digest]map[string]bool
 	started map[digest.Digest]bool
+	// light holds, by group, runs of includes that proved too light for a header.
+	light map[digest.Digest][][]string
 	// leaving counts the steps that have stopped waiting, but have yet to run.
 	leaving   int
 	idleSince time.Time
@@ -61,6 +63,27 @@ func (c *Crowd) Users(me Peer, n int, peers []Peer) int {
 		}
 	}
 	return users
+}
+
+// Weigh remembers the offers of a survey that are too light.
+func (c *Crowd) Weigh(me Peer, offers []Offer) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i := range offers {
+		if offers[i].Weight < LeastWeight {
+			put(&c.light, me.Group, append(c.light[me.Group], offers[i].Includes))
+		}
+	}
+}
+
+// IsLight reports whether my first n includes are all in one run that was too
+// light. Those need no survey.
+func (c *Crowd) IsLight(me Peer, n int) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.ContainsFunc(c.light[me.Group], func(run []string) bool {
+		return !slices.ContainsFunc(me.Includes[:n], func(name string) bool { return !slices.Contains(run, name) })
+	})
 }
 
 // Ask notes that a step could use a header.

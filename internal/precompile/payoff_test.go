@@ -37,3 +37,27 @@ func TestLookalikesNeedASecondAsker(t *testing.T) {
 		t.Errorf("the first may start: %v; a lone lookalike: %v, then %v; its second asker: %v", first, lone, again, second)
 	}
 }
+
+func TestPartsOfALightRunAreLight(t *testing.T) {
+	var crowd Crowd
+	crowd.Weigh(Peer{}, []Offer{
+		{Header: driver.Header{Includes: []string{"string", "map", "big.h"}, Weight: LeastWeight}},
+		{Header: driver.Header{Includes: []string{"string", "map"}, Weight: LeastWeight - 1}},
+		{Header: driver.Header{Includes: []string{"regex"}, Weight: LeastWeight - 1}},
+	})
+	for name, c := range map[string]struct {
+		Peer
+		shared int
+		light  bool
+	}{
+		"in another order":     {Peer{Includes: []string{"map", "string"}}, 2, true},
+		"before a heavy one":   {Peer{Includes: []string{"map", "big.h"}}, 1, true},
+		"with a heavy one":     {Peer{Includes: []string{"map", "big.h"}}, 2, false},
+		"from two light runs":  {Peer{Includes: []string{"map", "regex"}}, 2, false},
+		"under other commands": {Peer{Includes: []string{"map"}, Group: Key("other")}, 1, false},
+	} {
+		if got := crowd.IsLight(c.Peer, c.shared); got != c.light {
+			t.Errorf("%s: IsLight is %v", name, got)
+		}
+	}
+}
