@@ -82,6 +82,9 @@ func (d *display) Finished(event *schedule.Event) {
 	}
 }
 
+// Waits changes nothing, since no step of ninja's does.
+func (d *display) Waits(*schedule.Job, bool) {}
+
 func (d *display) Ended(schedule.Progress) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -33,8 +33,9 @@ type Listener struct {
 	partial []byte
 	out     io.Writer
 	// erase starts each line.
-	erase   string
-	running []message
+	erase string
+	// started are the steps that run or wait, in the order in which they began to.
+	started []message
 	noticed map[string]bool
 	// tracebacks are the latest few, oldest first.
 	tracebacks []string
@@ -110,32 +111,43 @@ func (l *Listener) receive(m message) {
 	case m.Traceback != "":
 		l.tracebacks = append(l.tracebacks[max(0, len(l.tracebacks)+1-maxTracebacks):], m.Traceback)
 	case m.Outcome == "":
-		if len(l.running) == 0 {
+		if len(l.started) == 0 {
 			l.quiet = time.Now()
 		}
 		m.received = time.Now()
-		l.running = append(l.running, m)
+		l.started = append(l.without(m.Step), m)
 	default:
-		l.running = slices.DeleteFunc(l.running, func(r message) bool { return r.Step == m.Step })
+		l.started = l.without(m.Step)
 		l.patience = firstSilence
 		l.print(fmt.Sprintf("saggar: [%d/%d] %s (%s)", m.Finished, m.Total, m.Label, m.Outcome))
 	}
 }
 
+func (l *Listener) without(step string) []message {
+	return slices.DeleteFunc(l.started, func(m message) bool { return m.Step == step })
+}
+
 func (l *Listener) breakSilence() {
 	const named = 3
-	if len(l.running) == 0 || time.Since(l.quiet) < l.patience {
+	if len(l.started) == 0 || time.Since(l.quiet) < l.patience {
 		return
 	}
-	var labels []string
-	for _, m := range l.running[:min(named, len(l.running))] {
+	running := slices.DeleteFunc(slices.Clone(l.started), func(m message) bool { return m.Waits })
+	var labels, parts []string
+	for _, m := range running[:min(named, len(running))] {
 		labels = append(labels, fmt.Sprintf("%s (%s)", withoutFolders(m.Label), time.Since(m.received).Round(time.Second)))
 	}
-	if more := len(l.running) - named; more > 0 {
+	if more := len(running) - named; more > 0 {
 		labels = append(labels, fmt.Sprintf("and %d more", more))
 	}
+	if len(labels) > 0 {
+		parts = append(parts, "running: "+strings.Join(labels, ", "))
+	}
+	if waiting := len(l.started) - len(running); waiting > 0 {
+		parts = append(parts, fmt.Sprintf("%d waiting", waiting))
+	}
 	l.patience = min(2*l.patience, longestSilence)
-	l.print("saggar: running: " + strings.Join(labels, ", "))
+	l.print("saggar: " + strings.Join(parts, "; "))
 }
 
 // withoutFolders lets several labels share a line. CMake's and Meson's hold paths

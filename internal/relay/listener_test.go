@@ -16,3 +16,15 @@ func TestSilenceNamesRunningStepsWithoutFolders(t *testing.T) {
 		t.Errorf("it printed %q", out.String())
 	}
 }
+
+func TestWaitingStepsAreOnlyCounted(t *testing.T) {
+	var out strings.Builder
+	l := &Listener{out: &out}
+	for _, m := range []message{{Step: "1", Label: "a"}, {Step: "2", Label: "b"}, {Step: "1", Waits: true}, {Step: "2", Waits: true}, {Step: "2", Label: "b"}} {
+		l.receive(m)
+	}
+	l.breakSilence()
+	if want := `^saggar: running: b \(\w+\); 1 waiting\n$`; !regexp.MustCompile(want).MatchString(out.String()) {
+		t.Errorf("it printed %q", out.String())
+	}
+}

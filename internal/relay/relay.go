@@ -21,7 +21,7 @@ import (
 // variable holds the record's id, the listener's process id and the file.
 const variable = "SAGGAR_RUN"
 
-// message is a notice, a traceback, or a step's start or end.
+// message is a notice, a traceback, or a step's start, wait or end.
 type message struct {
 	Notice string `json:"notice,omitempty"`
 	// Traceback is that of an exception which ended a Python interpreter.
@@ -29,7 +29,8 @@ type message struct {
 	// Step is unique among all builds, and Label is for people.
 	Step  string `json:"step,omitempty"`
 	Label string `json:"label,omitempty"`
-	// Outcome is empty for a start.
+	Waits bool   `json:"waits,omitempty"`
+	// Outcome is empty until the end.
 	Outcome  string `json:"outcome,omitempty"`
 	Finished int    `json:"finished,omitempty"`
 	Total    int    `json:"total,omitempty"`
@@ -100,17 +101,24 @@ type observer struct {
 	sender *Sender
 }
 
-func stepMessage(event *schedule.Event) message {
-	return message{Step: fmt.Sprint(os.Getpid(), ":", event.Job.Outputs[0]), Label: event.Job.Label()}
+func stepMessage(job *schedule.Job) message {
+	return message{Step: fmt.Sprint(os.Getpid(), ":", job.Outputs[0]), Label: job.Label()}
 }
 
 func (o *observer) Started(event *schedule.Event) {
-	o.sender.send(stepMessage(event))
+	o.sender.send(stepMessage(event.Job))
 	o.Observer.Started(event)
 }
 
+func (o *observer) Waits(job *schedule.Job, waits bool) {
+	m := stepMessage(job)
+	m.Waits = waits
+	o.sender.send(m)
+	o.Observer.Waits(job, waits)
+}
+
 func (o *observer) Finished(event *schedule.Event) {
-	m := stepMessage(event)
+	m := stepMessage(event.Job)
 	m.Finished, m.Total = event.Progress.Finished, event.Progress.Total
 	switch {
 	case event.Result.ExitCode != 0:

@@ -6,6 +6,9 @@ import "time"
 // waits for them. Phony steps cause none.
 type Observer interface {
 	Started(event *Event)
+	// Waits is called as a step that has started begins to wait, as for memory,
+	// and again as it stops.
+	Waits(job *Job, waits bool)
 	// Finished is not called for a step that the end of the build stopped.
 	// event.Result.Output is valid only during the call.
 	Finished(event *Event)

@@ -94,6 +94,7 @@ func (r *run) loop(ctx context.Context) error {
 			case <-r.admission.retry():
 				continue
 			case p := <-r.parking:
+				p.announce(r.options.Observer)
 				r.admission.park(p)
 				continue
 			case l := <-r.borrowing:
@@ -201,7 +202,7 @@ func (r *run) start(ctx context.Context, id graph.StepID, jobs int) error {
 	a.turn = r.turns.next()
 	a.slot, a.Job.Slot = Slot{
 		parking: r.parking, asking: r.asking, borrowing: r.borrowing, repaying: r.repaying,
-		priority: r.steps[id].plan.priority, held: jobs,
+		job: a.Job, priority: r.steps[id].plan.priority, held: jobs,
 	}, &a.slot
 	select {
 	case r.idle <- a:

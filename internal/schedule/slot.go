@@ -25,6 +25,7 @@ var ErrElsewhere = errors.New("the step has a place elsewhere")
 // Slot is a step's place among the jobs. Only the step's own goroutine uses it,
 // except to Borrow.
 type Slot struct {
+	job                 *Job
 	parking             chan<- *parked
 	asking              chan<- chan Outlook
 	borrowing, repaying chan<- *loan
@@ -56,6 +57,23 @@ type parked struct {
 	slot *Slot
 	// resumed gets nil, or why the step is not to run.
 	resumed chan error
+	// observer, if set, has been told of the wait.
+	observer Observer
+}
+
+// announce tells an Observer of the wait, if there is one.
+func (p *parked) announce(to Observer) {
+	if p.Try != nil {
+		p.observer = to
+		to.Waits(p.slot.job, true)
+	}
+}
+
+func (p *parked) end(why error) {
+	if p.observer != nil {
+		p.observer.Waits(p.slot.job, false)
+	}
+	p.resumed <- why
 }
 
 // Await returns once a wish is met, and says how long that took. Meanwhile other
@@ -151,7 +169,7 @@ func (a *admission) resume() {
 		p.slot.held = min(held, granted)
 		a.vacate(held - p.slot.held)
 		if granted > 0 {
-			p.resumed <- nil
+			p.end(nil)
 			a.parked = slices.Delete(a.parked, i, i+1)
 			i--
 		}
@@ -182,5 +200,5 @@ func (a *admission) withdraw(why error) {
 // dismiss ends a wait without giving the step a job.
 func (a *admission) dismiss(p *parked, why error) {
 	a.aside++
-	p.resumed <- why
+	p.end(why)
 }

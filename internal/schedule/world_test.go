@@ -177,6 +177,8 @@ func (w *world) Finished(event *Event) {
 	}
 }
 
+func (w *world) Waits(*Job, bool) {}
+
 func (w *world) Ended(progress Progress) { w.progress, w.running = progress, nil }
 
 type tracker struct{ *world }

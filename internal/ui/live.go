@@ -40,11 +40,18 @@ type Live struct {
 	progress schedule.Progress
 	// done adds up the runs that have ended; regeneration makes more than one.
 	done    schedule.Progress
-	running []schedule.Event
+	running []runningStep
+	// waiting counts the steps that have started, but are not running.
+	waiting int
 	// panel is the number of lines that the panel takes on the screen now.
 	panel int
 	// timer is set while a redraw is due.
 	timer *time.Timer
+}
+
+type runningStep struct {
+	job   *schedule.Job
+	since time.Time
 }
 
 // NewLive returns a display. If verbose, it prints each step's whole command.
@@ -57,7 +64,7 @@ func (l *Live) Started(event *schedule.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.progress = event.Progress
-	l.running = append(l.running, *event)
+	l.running = append(l.running, runningStep{event.Job, event.Start})
 	if event.Job.Traits.Pool == graph.ConsolePool {
 		l.print(l.stepLine(event))
 		l.printer.LendConsole()
@@ -65,12 +72,29 @@ func (l *Live) Started(event *schedule.Event) {
 	l.scheduleRedraw()
 }
 
+// Waits implements schedule.Observer.
+func (l *Live) Waits(job *schedule.Job, waits bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if waits {
+		l.unlist(job)
+		l.waiting++
+	} else {
+		l.running = append(l.running, runningStep{job, time.Now()})
+		l.waiting--
+	}
+}
+
+func (l *Live) unlist(job *schedule.Job) {
+	l.running = slices.DeleteFunc(l.running, func(step runningStep) bool { return step.job == job })
+}
+
 // Finished implements schedule.Observer.
 func (l *Live) Finished(event *schedule.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.progress = event.Progress
-	l.running = slices.DeleteFunc(l.running, func(e schedule.Event) bool { return e.Job == event.Job })
+	l.unlist(event.Job)
 	result := event.Result
 	switch {
 	case event.Job.Traits.Pool == graph.ConsolePool:
@@ -163,7 +187,7 @@ func (l *Live) scheduleRedraw() {
 	l.timer = time.AfterFunc(refresh, func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if l.timer = nil; len(l.running) > 0 {
+		if l.timer = nil; len(l.running)+l.waiting > 0 {
 			l.draw()
 			l.scheduleRedraw()
 		}
@@ -178,11 +202,14 @@ func (l *Live) draw() {
 	filled := barWidth * p.Finished / max(p.Total, 1)
 	lines := []string{fmt.Sprintf("[%s%s] %d/%d, %d cached, %s", l.style(green, strings.Repeat("=", filled)),
 		strings.Repeat(" ", barWidth-filled), p.Finished, p.Total, p.Cached, age(l.began))}
-	for _, event := range l.running[:min(len(l.running), shownSteps)] {
-		lines = append(lines, l.style(faint, fmt.Sprintf("%7s  ", age(event.Start)))+event.Job.Label())
+	for _, step := range l.running[:min(len(l.running), shownSteps)] {
+		lines = append(lines, l.style(faint, fmt.Sprintf("%7s  ", age(step.since)))+step.job.Label())
 	}
 	if hidden := len(l.running) - shownSteps; hidden > 0 {
 		lines = append(lines, l.style(faint, fmt.Sprintf("         and %d more", hidden)))
+	}
+	if l.waiting > 0 {
+		lines = append(lines, l.style(faint, fmt.Sprintf("         %d waiting", l.waiting)))
 	}
 	l.erase()
 	for _, line := range lines {
