@@ -95,7 +95,7 @@ func torchExtension(b *bench) error {
 			return s, err
 		}
 	}
-	cold, err := race(1, load("ccache", "ccache"), load("ninja"), load("saggar", "home"))
+	cold, err := race(3, load("ccache", "ccache"), load("ninja"), load("saggar", "home"))
 	if err != nil {
 		return err
 	}

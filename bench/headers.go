@@ -38,36 +38,38 @@ func gainRow(work string, ours sample, peer string, theirs sample) {
 // editLoop builds one torch file after each of a series of edits.
 func editLoop(b *bench, label, compiler string) error {
 	source, err := os.ReadFile(filepath.Join(testtool.Root(), "examples", "torch", "blend.cpp"))
-	if err = errors.Join(err, b.remove("ccache", "blend"), b.torchProject("blend", compiler, "blend.cpp")); err != nil {
+	if err = errors.Join(err, b.remove("ccache", "ours", "peers"),
+		b.torchProject("ours", compiler, "blend.cpp"), b.torchProject("peers", compiler, "blend.cpp")); err != nil {
 		return err
 	}
 	edits := 0
-	edit := func() error {
-		edits++
-		return b.write("blend/blend.cpp", fmt.Sprintf("%s\nint edit() { return %d; }\n", source, edits))
+	editAndBuild := func(folder string, removed []string, args ...string) contender {
+		edit := func() error {
+			edits++
+			return errors.Join(b.remove(removed...), b.write(folder+"/blend.cpp", fmt.Sprintf("%s\nint edit() { return %d; }\n", source, edits)))
+		}
+		return b.after(edit, "[1/1]", append(args, "-C", folder)...)
 	}
-	build := func(prepare func() error, args ...string) contender {
-		return b.after(prepare, "[1/1]", append(args, "-C", "blend")...)
+	ninja, ccache := editAndBuild("peers", nil, b.ninja), editAndBuild("peers", nil, "LAUNCHER=ccache", b.ninja)
+	rows := func(work string, ours sample, peers []sample) {
+		gainRow(work+label, ours, "ninja", peers[0])
+		gainRow(work+label, ours, "ninja with ccache", peers[1])
 	}
-	afresh := func() error { return errors.Join(edit(), b.remove("home", "blend/out")) }
-	// The peers learn nothing from an earlier edit, so their times stand for every row.
-	cold, err := race(3, build(afresh, "LAUNCHER=ccache", b.ninja), build(afresh, b.ninja), build(afresh, b.saggar))
+	cold, err := race(3, ninja, ccache, editAndBuild("ours", []string{"home", "ours/out"}, b.saggar))
 	if err != nil {
 		return err
 	}
-	rows := func(work string, ours sample) {
-		gainRow(work+label, ours, "ninja", cold[1])
-		gainRow(work+label, ours, "ninja with ccache", cold[0])
-	}
-	rows("one torch file, empty cache, ", cold[2])
-	first, err := build(edit, b.saggar)()
+	rows("one torch file, empty cache, ", cold[2], cold)
+	saggar := editAndBuild("ours", nil, b.saggar)
+	first, err := saggar()
 	if err != nil {
 		return err
 	}
-	rows("its first edit, which makes the header, ", first)
-	later, err := race(3, build(edit, b.saggar))
+	rows("its first edit, which makes the header, ", first, cold)
+	// The peers run again, since a machine's speed drifts over minutes.
+	later, err := race(3, ninja, ccache, saggar)
 	if err == nil {
-		rows("each later edit, ", later[0])
+		rows("each later edit, ", later[2], later)
 	}
 	return err
 }

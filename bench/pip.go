@@ -29,7 +29,7 @@ func pipInstall(b *bench) error {
 		return err
 	}
 	packages, err := exec.Command(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))").Output()
-	if err = errors.Join(err, b.linkTools("path", filepath.Dir(compiler), []string{b.ninja}), b.remove("home", "copies")); err != nil {
+	if err = errors.Join(err, b.linkTools("path", filepath.Dir(compiler), []string{b.ninja}), b.remove("copies")); err != nil {
 		return err
 	}
 	copies := 0
@@ -52,16 +52,18 @@ func pipInstall(b *bench) error {
 	}
 	const allRan, allHits = "saggar: 4 ran, 0 cached", "saggar: 0 ran, 4 cached"
 	run := []string{filepath.Join(filepath.Dir(b.saggar), "saggar"), "run", "--"}
-	cold, err := race(1, install(allRan, false, run...), install("Successfully installed", false))
+	cold := func() (sample, error) {
+		if err := b.remove("home"); err != nil {
+			return sample{}, err
+		}
+		return install(allRan, false, run...)()
+	}
+	plain, err := race(3, install("Successfully installed", false), cold, install(allHits, false, run...))
 	if err != nil {
 		return err
 	}
-	speedupRow("pip install of two torch extensions, cold", cold[0], "stock", cold[1])
-	warm, err := race(3, install(allHits, false, run...))
-	if err != nil {
-		return err
-	}
-	speedupRow("pip install again from another folder, all hits", warm[0], "stock", cold[1])
+	speedupRow("pip install of two torch extensions, cold", plain[1], "stock", plain[0])
+	speedupRow("pip install again from another folder, all hits", plain[2], "stock", plain[0])
 	isolated, err := race(1, install(allRan, true, run...), install(allHits, true, run...))
 	if err == nil {
 		speedupRow("the same under build isolation, all hits", isolated[1], "its own first install", isolated[0])

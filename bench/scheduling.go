@@ -37,7 +37,7 @@ func fourArchitectures(b *bench) error {
 		return err
 	}
 	empty := func() error { return errors.Join(b.wipe(), b.remove("home")) }
-	results, err := race(1, b.after(empty, "[1/1]", b.ninja), b.after(empty, "[1/1]", b.saggar))
+	results, err := race(5, b.after(empty, "[1/1]", b.ninja), b.after(empty, "[1/1]", b.saggar))
 	if err == nil {
 		speedupRow("one .cu file, four architectures", results[1], "ninja", results[0])
 	}
