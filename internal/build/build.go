@@ -161,7 +161,8 @@ func (b *build) pass(ctx context.Context) (again bool, err error) {
 		return false, err
 	}
 	defer folder.Close()
-	logs := journal.Open(g, journal.Options{ReadOnly: b.DryRun, Warn: func(message string) { b.Say(Warning, message) }})
+	warn := func(message string) { b.Say(Warning, message) }
+	logs := journal.Open(g, journal.Options{ReadOnly: b.DryRun, Warn: warn})
 	defer logs.Close()
 	g.FirstDependent = logs.FirstDependent
 	b.timed("log load", &mark)
@@ -173,6 +174,7 @@ func (b *build) pass(ctx context.Context) (again bool, err error) {
 		Runner:     folder,
 		Tracker:    folder,
 		Observer:   b.Observer,
+		Warn:       warn,
 		LoadDyndep: b.LoadDyndep,
 		Begin:      b.begin,
 		Switches:   b.Switches,

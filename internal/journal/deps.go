@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io/fs"
+	"math"
 	"slices"
 	"strings"
 	"unsafe"
@@ -132,25 +133,37 @@ func (l *depsLog) parse(data []byte) {
 	}
 	l.found = true
 	l.words = unsafe.Slice((*graph.FileID)(unsafe.Pointer(&data[0])), len(data)/4)
-	at := len(depsHeader) / 4
+	at, previous := len(depsHeader)/4, 0
 	for at < len(l.words) {
 		head := uint32(l.words[at])
 		size := int(head &^ depsKind)
 		start, end := at+1, at+1+size/4
-		if size%4 != 0 || size > maxRecordSize || end > len(l.words) {
+		sound := size%4 == 0 && size <= maxRecordSize
+		if sound && end > len(l.words) {
 			break
 		}
 		if head&depsKind != 0 {
-			if !l.parseDeps(start, end) {
-				break
-			}
-		} else if !l.parsePath(data[4*start : 4*end]) {
+			sound = sound && l.parseDeps(start, end)
+		} else {
+			sound = sound && l.parsePath(data[4*start:4*end])
+		}
+		if !sound {
+			// Unlike a cut, this may have begun among the previous record's ids,
+			// where zeros are valid.
+			l.outdate(previous)
 			break
 		}
-		at = end
+		at, previous = end, at
 	}
 	if 4*at != len(data) {
 		l.warning, l.damaged = "premature end of file; recovering", true
+	}
+}
+
+// outdate makes the record at a position older than any output, if it has a time.
+func (l *depsLog) outdate(at int) {
+	if at != 0 && uint32(l.words[at])&depsKind != 0 {
+		l.words[at+2], l.words[at+3] = 0, math.MinInt32
 	}
 }
 

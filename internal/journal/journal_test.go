@@ -138,6 +138,27 @@ func TestRecordsAfterATornEndCount(t *testing.T) {
 	}
 }
 
+// Damage shows only at the next record's start, so it may have begun in this one.
+func TestRecordBeforeDamageIsOutOfDate(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const next = "\x08\x00\x00\x00b.o\x00\xfd\xff\xff\xff"
+	for rest, trusted := range map[string]bool{
+		"\x00\x00\x00\x00":        false,
+		"\x9d\x41\xe7\x35":        false,
+		next[:2]:                  true,
+		next[:9]:                  true,
+		next + "\x00\x00\x00\x00": true,
+	} {
+		write(t, depsName, sampleDeps+rest)
+		for _, readOnly := range []bool{true, false, true} {
+			f := open(t, readOnly)
+			if deps, ok := f.Deps(f.graph.Intern("a.o")); !ok || (deps.ModTime > Missing) != trusted {
+				t.Errorf("before %q: got %v, %v", rest, deps, ok)
+			}
+		}
+	}
+}
+
 func TestCompaction(t *testing.T) {
 	f := inFolder(t)
 	write(t, "left", "")

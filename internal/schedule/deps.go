@@ -22,6 +22,9 @@ func (s *Scheduler) recallDeps(id graph.StepID) (inputs []graph.FileID, problem 
 		return nil, "", nil
 	}
 	output := s.graph.Outputs(id)[0]
+	if s.steps[id].depsDropped {
+		return nil, unusableDeps(s.graph.Path(output)), nil
+	}
 	deps, ok := s.options.Journal.Deps(output)
 	if !ok {
 		return nil, "deps for '" + s.graph.Path(output) + "' are missing", nil
@@ -31,6 +34,32 @@ func (s *Scheduler) recallDeps(id graph.StepID) (inputs []graph.FileID, problem 
 	}
 	return deps.Inputs, "", nil
 }
+
+// dropStoredDeps backs the scan out to the last step whose deps from the log it
+// followed on its way to a fault, and makes that step run. The log has no
+// checksums and outlives changes to the graph, so it may name any file, and an
+// error would last until it was deleted. A step that is planned already waits
+// for its deps, so they stay until the next build.
+func (s *Scheduler) dropStoredDeps(fault error) (dropped bool) {
+	for i := len(s.frames) - 1; i >= 0; i-- {
+		f := &s.frames[i]
+		step := &s.steps[f.step]
+		if f.group != discoveredInputs || s.graph.Traits(f.step).Deps == graph.NoDeps || step.plan != nil {
+			continue
+		}
+		for _, abandoned := range s.frames[i+1:] {
+			s.steps[abandoned.step].mark = unvisited
+		}
+		s.frames = s.frames[:i+1]
+		output := s.graph.FirstOutput(f.step)
+		step.discovered, step.depsDropped, f.depsProblem = nil, true, unusableDeps(output)
+		s.options.Warn(fmt.Sprintf("dropping the stored deps of '%s': %v", output, fault))
+		return true
+	}
+	return false
+}
+
+func unusableDeps(output string) string { return "stored deps of '" + output + "' are unusable" }
 
 func (s *Scheduler) recallDepfile(id graph.StepID) (inputs []graph.FileID, problem string, err error) {
 	recipe, err := s.graph.Recipes.Recipe(id)

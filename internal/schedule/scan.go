@@ -82,28 +82,29 @@ func (s *Scheduler) scan(root graph.FileID) error {
 }
 
 // reach stats a source, or pushes the step that makes a file if it is unvisited.
-func (s *Scheduler) reach(file graph.FileID) (pushed bool, err error) {
-	id := s.graph.Producer(file)
-	if id == graph.NoStep {
-		return false, s.stat(file)
-	}
-	switch s.steps[id].mark {
-	case visiting:
-		return false, s.cycleError(file)
-	case unvisited:
+// If moved is set, the scan goes on from whichever frame is now on top.
+func (s *Scheduler) reach(file graph.FileID) (moved bool, err error) {
+	switch id := s.graph.Producer(file); {
+	case id == graph.NoStep:
+		err = s.stat(file)
+	case s.steps[id].mark == visiting:
+		err = s.cycleError(file)
+	case s.steps[id].mark == unvisited:
 		s.steps[id].mark = visiting
 		s.frames = append(s.frames, frame{step: id, via: file})
 		return true, nil
-	default:
-		return false, nil
 	}
+	if err != nil && s.dropStoredDeps(err) {
+		return true, nil
+	}
+	return false, err
 }
 
-// advance works on the top frame, until it pushes another or is done.
+// advance works on the top frame, until the stack moves.
 func (s *Scheduler) advance() error {
 	top := &s.frames[len(s.frames)-1]
 	if !top.entered {
-		if pushed, err := s.enter(top); pushed || err != nil {
+		if moved, err := s.enter(top); moved || err != nil {
 			return err
 		}
 	}
@@ -116,7 +117,7 @@ func (s *Scheduler) advance() error {
 				continue
 			}
 			top.index = i + 1
-			if pushed, err := s.reach(input); pushed || err != nil {
+			if moved, err := s.reach(input); moved || err != nil {
 				return err
 			}
 			if top.missingOrder == 0 && s.isMissingSource(input) {
@@ -135,11 +136,11 @@ func (s *Scheduler) advance() error {
 
 // enter completes what is known of a step's inputs and outputs. If it has to
 // push the maker of the dyndep file first, it is called again afterwards.
-func (s *Scheduler) enter(top *frame) (pushed bool, err error) {
+func (s *Scheduler) enter(top *frame) (moved bool, err error) {
 	id := top.step
 	if dyndep := s.graph.Traits(id).Dyndep; dyndep != graph.NoFile && !s.files[dyndep].dyndepLoaded {
-		if pushed, err := s.reach(dyndep); pushed || err != nil {
-			return pushed, err
+		if moved, err := s.reach(dyndep); moved || err != nil {
+			return moved, err
 		}
 		// One that is yet to be made holds this step back, and is loaded then.
 		if maker := s.graph.Producer(dyndep); maker == graph.NoStep || s.steps[maker].done {

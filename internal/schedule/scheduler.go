@@ -19,6 +19,8 @@ type Options struct {
 	// Tracker may be nil.
 	Tracker  Tracker
 	Observer Observer
+	// Warn is told of a fault that the build gets round.
+	Warn func(message string)
 	// LoadDyndep applies a dyndep file to the graph. It may be nil if no step has one.
 	LoadDyndep func(g *graph.Graph, file graph.FileID) error
 	// Begin is when the build began. Logged times count from it.
@@ -96,6 +98,8 @@ type stepState struct {
 	plan       *stepPlan
 	mark       visitMark
 	prefetched bool
+	// depsDropped is set once the deps log's word on the step has led to a fault.
+	depsDropped bool
 	// done is set when the outputs are final.
 	done bool
 }

@@ -43,6 +43,7 @@ type world struct {
 	ran      []string
 	reasons  map[string]string
 	finished []string
+	warnings []string
 	progress Progress
 	clock    time.Time
 }
@@ -102,6 +103,7 @@ func (w *world) build(ctx context.Context, targets ...string) error {
 	ids, err := g.Targets(targets)
 	w.check(err)
 	options := Options{Graph: g, Declared: g.NumFiles(), Runner: w, Tracker: tracker{w}, Observer: w, Begin: time.Now(), Switches: w.switches}
+	w.warnings, options.Warn = nil, func(message string) { w.warnings = append(w.warnings, message) }
 	options.Journal = journal.Open(g, journal.Options{})
 	defer options.Journal.Close()
 	s := New(options)
