@@ -214,6 +214,17 @@ func TestSweepSparesFilesBeingWritten(t *testing.T) {
 	}
 }
 
+// A build may be about to move a file into one.
+func TestSweepSparesEmptyFolders(t *testing.T) {
+	c := Open(t.TempDir())
+	path := testtool.Must(c.Locate(testtool.Must(c.PutBytes([]byte("evicted")))))
+	testtool.Must(0, os.Remove(path))
+	c.Sweep()
+	if _, err := os.Stat(filepath.Dir(path)); err != nil {
+		t.Error(err)
+	}
+}
+
 // compileProbes is the shape of a compile: each header is missed in some folders first.
 func compileProbes(headers, misses int) []files.Probe {
 	var probes []files.Probe

@@ -80,7 +80,8 @@ func parseName(name string) (key digest.Digest, k kind) {
 	return key, kind(name[dash+1])
 }
 
-// Sweep removes abandoned temporary files, and empty folders.
+// Sweep removes abandoned temporary files. Empty folders stay, since a build may
+// be about to move a file into one.
 func (c *Cache) Sweep() {
 	if c.dir == "" {
 		return
@@ -90,11 +91,6 @@ func (c *Cache) Sweep() {
 		if time.Since(item.Used).Abs() > abandonedAfter {
 			_ = os.Remove(item.Path)
 		}
-	}
-	folders, _ := c.folders()
-	for _, folder := range folders {
-		// This fails unless the folder is empty.
-		_ = os.Remove(folder)
 	}
 }
 

@@ -85,7 +85,7 @@ type Growth struct {
 // call on nearly every write.
 func InFolder(path string, place func() error) error {
 	err := place()
-	// A trim may remove the new folder while it is still empty.
+	// The new folder may go at once: a record's to a trim, and any to the user.
 	for tries := 0; errors.Is(err, fs.ErrNotExist) && tries < 3; tries++ {
 		if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
 			err = place()
