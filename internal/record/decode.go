@@ -1,11 +1,8 @@
 package record
 
 import (
-	"bytes"
 	"sync"
-	"time"
 
-	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/codec"
 	"github.com/saggar-build/saggar/internal/files"
 )
@@ -14,6 +11,7 @@ import (
 // decoded on demand, since their inputs may be far larger than the file.
 type part struct {
 	number int
+	format format
 	build  Build
 	// torn is set if the file ends in something that is not a frame.
 	torn    bool
@@ -24,42 +22,34 @@ type part struct {
 	interruptions []Interruption
 }
 
-// cutBegin reads the start of a part into b, and returns what follows it.
-func cutBegin(data []byte, b *Build) (rest []byte, ok bool) {
-	data, current := bytes.CutPrefix(data, []byte(magic))
-	frame, rest, _ := codec.CutFrame(data)
-	d := codec.NewDecoder(frame)
-	kind := d.Uint()
-	decodeBegin(d, b)
-	return rest, current && kind == beginFrame && d.OK()
-}
-
 // parsePart returns nil if not even the part's beginning is readable.
 func parsePart(id string, number int, data []byte) *part {
 	p := &part{number: number, build: Build{ID: id}, strings: [][]byte{nil}}
-	data, ok := cutBegin(data, &p.build)
-	if !ok {
+	if p.format, data = cutBegin(data, &p.build); p.format == nil {
 		return nil
 	}
 	var newEntries [][]byte
-	for len(data) > 0 {
-		var frame []byte
-		if frame, data, ok = codec.CutFrame(data); !ok {
-			p.torn = true
-			break
-		}
-		switch d := codec.NewDecoder(frame); d.Uint() {
+	for len(data) > 0 && !p.torn {
+		kind, payload, rest, ok := cutFrame(data)
+		switch data = rest; kind {
 		case stepFrame:
-			for newStrings := codec.NewDecoder(d.Bytes()); newStrings.More(); {
-				p.strings = append(p.strings, newStrings.Bytes())
+			var step stepPayload
+			if ok = p.format.splitStep(payload, &step); ok {
+				for newStrings := codec.NewDecoder(step.newStrings); newStrings.More(); {
+					p.strings = append(p.strings, newStrings.Bytes())
+				}
+				newEntries, p.steps = append(newEntries, step.newEntries), append(p.steps, step.body)
 			}
-			newEntries = append(newEntries, d.Bytes())
-			p.steps = append(p.steps, d.Bytes())
 		case interruptionFrame:
-			p.interruptions = append(p.interruptions, decodeInterruption(d))
+			var stopped Interruption
+			if ok = p.format.interruption(payload, &stopped); ok {
+				p.interruptions = append(p.interruptions, stopped)
+			}
 		case endFrame:
-			decodeEnd(d, &p.build)
+			ok = p.format.end(payload, &p.build)
+			p.build.Finished = ok
 		}
+		p.torn = !ok
 	}
 	p.entries = sync.OnceValue(func() []files.Entry { return decodeEntries(newEntries) })
 	if !p.build.Finished {
@@ -97,70 +87,37 @@ func decodeEntries(sections [][]byte) []files.Entry {
 
 // step returns nil for a step that is malformed.
 func (p *part) step(index int, detail Detail) *Step {
-	d := stepDecoder{Decoder: codec.NewDecoder(p.steps[index]), part: p, detail: detail}
-	step := d.step()
-	if !d.OK() {
+	step := new(Step)
+	if !p.format.step(p.steps[index], &tableReader{p, detail}, step) {
 		return nil
 	}
 	step.ID = stepID(p.build.ID, p.number, index+1)
 	return step
 }
 
-// stepDecoder mirrors stepEncoder.
-type stepDecoder struct {
-	*codec.Decoder
+// tableReader looks up what a tableWriter numbered.
+type tableReader struct {
 	part   *part
 	detail Detail
 }
 
-func (d stepDecoder) step() *Step {
-	s := &Step{
-		Outputs: d.texts(), Sources: d.texts(),
-		Dir: d.text(), Result: Result(d.text()), Rule: d.text(), Description: d.text(), Command: d.text(),
-		Scratch: d.text(), Opaque: d.text(), Kind: driver.Kind(d.text()), Tracking: Tracking(d.text()),
-		Signal: d.text(), Reason: d.text(), Missed: d.text(), Uncached: d.text(),
-		Env: d.texts(),
-		Commands: codec.List(d.Decoder, func() Command {
-			return Command{Path: d.text(), Args: d.texts(), Dir: d.text()}
-		}),
-		Prepared: codec.List(d.Decoder, func() driver.File { return driver.File{Path: d.text(), Content: d.Bytes()} }),
-		Roots:    codec.List(d.Decoder, func() driver.Root { return driver.Root{Path: d.text(), Name: d.text()} }),
-		Tools: codec.List(d.Decoder, func() Tool {
-			return Tool{Driver: d.text(), Family: d.text(), Path: d.text(), Version: d.text(), Digest: d.Digest(), Files: d.entryList()}
-		}),
-		Inputs: d.entryList(), Products: d.entryList(),
-		Pinned: d.Bool(), Offline: d.Bool(), Confined: d.Bool(), ExitCode: int(d.Int()), Output: d.Bytes(), Key: d.Digest(),
-		Start:    decodeTime(d.Decoder),
-		Duration: time.Duration(d.Int()), CPU: time.Duration(d.Int()), Saved: time.Duration(d.Int()), PeakMemory: d.Int(),
-	}
-	if d.More() {
-		s.Threads = int(d.Int())
-	}
-	if d.More() {
-		s.Header = d.text()
-	}
-	return s
-}
-
-func (d stepDecoder) text() string {
+func (t *tableReader) text(d *codec.Decoder) string {
 	number := d.Uint()
-	if number >= uint64(len(d.part.strings)) {
+	if number >= uint64(len(t.part.strings)) {
 		d.Fail()
 		return ""
 	}
-	return string(d.part.strings[number])
+	return string(t.part.strings[number])
 }
 
-func (d stepDecoder) texts() []string { return codec.List(d.Decoder, d.text) }
-
-func (d stepDecoder) entryList() []files.Entry {
+func (t *tableReader) entryList(d *codec.Decoder) []files.Entry {
 	var list []files.Entry
 	for length := d.Uint(); length > 0; length = d.Uint() {
 		first := d.Uint()
-		if d.detail == Brief {
+		if t.detail == Brief {
 			continue
 		}
-		table := d.part.entries()
+		table := t.part.entries()
 		if size := uint64(len(table)); first > size || length > size-first {
 			d.Fail()
 			return nil

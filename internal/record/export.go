@@ -16,7 +16,9 @@ import (
 // and the number of parts, and for each part a frame with its number and content.
 const (
 	exportName  = "saggar export "
-	exportMagic = exportName + "1\n"
+	exportMagic = exportName + "2\n"
+	// exportMagic1 differs only in that its parts are of version 1.
+	exportMagic1 = exportName + "1\n"
 	// maxExport is the largest file that Import reads.
 	maxExport = 1 << 30
 )
@@ -80,6 +82,9 @@ func Import(path string) (*Record, error) {
 
 func parseExport(data []byte) (*Record, error) {
 	rest, current := bytes.CutPrefix(data, []byte(exportMagic))
+	if !current {
+		rest, current = bytes.CutPrefix(data, []byte(exportMagic1))
+	}
 	if version, named := bytes.CutPrefix(data, []byte(exportName)); named && !current {
 		number, _, _ := strings.Cut(string(version[:min(len(version), 8)]), "\n")
 		return nil, fmt.Errorf("is an export of format %q, which this version of Saggar does not read", number)

@@ -1,17 +1,19 @@
 package record
 
 import (
+	"bytes"
 	"encoding/binary"
 	"path/filepath"
 	"strconv"
-	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/saggar-build/saggar/internal/codec"
 )
 
 // A record is a folder named by its build's ID. Each process that contributes
 // appends to a file of its own, a part: 0.part, 1.part and so on. A part is
-// magic and then frames, each of which starts with its kind:
+// magic and then frames. Each holds its kind, and then a message of fields.go:
 //
 //	begin         the command line, folder, host, version and start
 //	step          the strings and file entries that are new, then the step, which
@@ -20,10 +22,9 @@ import (
 //	end           the outcome and the summary, then this frame's own size, so that a
 //	              listing finds it without reading the steps
 //
-// A reader stops at the first frame that fails its checksum. It skips frames of
-// other kinds, and fields after those that it knows, so both can be added
-// within one version.
-const magic = "saggar record 1\n"
+// A reader stops at the first frame that fails its checksum. It skips the frames
+// and fields that it does not know, so both can be added within one version.
+const magic = "saggar record 2\n"
 
 const (
 	beginFrame = iota + 1
@@ -32,68 +33,85 @@ const (
 	interruptionFrame
 )
 
+// endSizeTag is that of the last field of an end frame.
+const endSizeTag = 2047
+
 const partSuffix = ".part"
 
+// recordsDir names the version of the folders' layout. Each part has its own.
 func recordsDir(home string) string { return filepath.Join(home, "records", "v1") }
 
 func partPath(home, id string, part int) string {
 	return filepath.Join(recordsDir(home), id, strconv.Itoa(part)+partSuffix)
 }
 
-func encodeBegin(e *codec.Encoder, b *Build) {
-	e.Data = append(e.Data, magic...)
-	e.Frame(func() {
-		e.Uint(beginFrame)
-		encodeTexts(e, b.Args)
-		e.Text(b.Dir)
-		e.Text(b.Host)
-		e.Text(b.Version)
-		encodeTime(e, b.Start)
-	})
+func appendMessage(e *codec.Encoder, kind uint64, fields func(coder)) {
+	e.Uint(kind)
+	w := messageWriter{data: e.Data}
+	fields(&w)
+	e.Data = w.data
 }
 
-func decodeBegin(d *codec.Decoder, b *Build) {
-	b.Args = codec.List(d, d.Text)
-	b.Dir = d.Text()
-	b.Host = d.Text()
-	b.Version = d.Text()
-	b.Start = decodeTime(d)
+func appendFrame(e *codec.Encoder, kind uint64, fields func(coder)) {
+	e.Frame(func() { appendMessage(e, kind, fields) })
+}
+
+func encodeBegin(e *codec.Encoder, b *Build) {
+	e.Data = append(e.Data, magic...)
+	appendFrame(e, beginFrame, b.beginFields)
 }
 
 func encodeEnd(e *codec.Encoder, b *Build) {
 	start := len(e.Data)
 	e.Frame(func() {
-		e.Uint(endFrame)
-		e.Int(int64(b.Duration))
-		for _, n := range []int{b.ExitCode, b.Counts.Ran, b.Counts.Cached, b.Counts.Remote, b.Counts.Failed} {
-			e.Int(int64(n))
-		}
-		e.Int(int64(b.Counts.Saved))
-		encodeTexts(e, b.SourceDirs)
-		e.Data = binary.LittleEndian.AppendUint32(e.Data, uint32(len(e.Data)-start+4))
+		appendMessage(e, endFrame, b.endFields)
+		e.Data = protowire.AppendTag(e.Data, endSizeTag, protowire.Fixed32Type)
+		e.Data = protowire.AppendFixed32(e.Data, uint32(len(e.Data)-start+4))
 	})
 }
 
-func decodeEnd(d *codec.Decoder, b *Build) {
-	b.Duration = time.Duration(d.Int())
-	for _, n := range []*int{&b.ExitCode, &b.Counts.Ran, &b.Counts.Cached, &b.Counts.Remote, &b.Counts.Failed} {
-		*n = int(d.Int())
+// format reads the frames of one version. Each method reports whether what it
+// read was well formed.
+type format interface {
+	begin(payload []byte, b *Build) bool
+	end(payload []byte, b *Build) bool
+	interruption(payload []byte, i *Interruption) bool
+	splitStep(payload []byte, p *stepPayload) bool
+	step(body []byte, tables *tableReader, s *Step) bool
+}
+
+// cutBegin reads the start of a part into b. It returns the part's format and
+// what follows, or nil if the start is unreadable.
+func cutBegin(data []byte, b *Build) (format, []byte) {
+	for line, f := range map[string]format{magic: version2{}, magic1: version1{}} {
+		if data, ok := bytes.CutPrefix(data, []byte(line)); ok {
+			if kind, payload, rest, _ := cutFrame(data); kind == beginFrame && f.begin(payload, b) {
+				return f, rest
+			}
+		}
 	}
-	b.Counts.Saved = time.Duration(d.Int())
-	b.SourceDirs = codec.List(d, d.Text)
-	b.Finished = d.OK()
+	return nil, nil
 }
 
-func encodeTexts(e *codec.Encoder, texts []string) {
-	e.Count(len(texts))
-	for _, text := range texts {
-		e.Text(text)
-	}
+func cutFrame(data []byte) (kind uint64, payload, rest []byte, ok bool) {
+	frame, rest, ok := codec.CutFrame(data)
+	kind, size := binary.Uvarint(frame)
+	return kind, frame[max(size, 0):], rest, ok
 }
 
-func encodeTime(e *codec.Encoder, t time.Time) {
-	e.Int(t.Unix())
-	e.Int(int64(t.Nanosecond()))
+type version2 struct{}
+
+func (version2) begin(payload []byte, b *Build) bool { return readMessage(payload, nil, b.beginFields) }
+func (version2) end(payload []byte, b *Build) bool   { return readMessage(payload, nil, b.endFields) }
+
+func (version2) interruption(payload []byte, i *Interruption) bool {
+	return readMessage(payload, nil, i.fields)
 }
 
-func decodeTime(d *codec.Decoder) time.Time { return time.Unix(d.Int(), d.Int()) }
+func (version2) splitStep(payload []byte, p *stepPayload) bool {
+	return readMessage(payload, nil, p.fields)
+}
+
+func (version2) step(body []byte, tables *tableReader, s *Step) bool {
+	return readMessage(body, tables, s.fields)
+}

@@ -1,10 +1,6 @@
 package record
 
-import (
-	"time"
-
-	"github.com/saggar-build/saggar/internal/codec"
-)
+import "time"
 
 // Interruption is a step that was under way when the build was told to
 // stop. It has no result, so it is none of the build's steps.
@@ -23,20 +19,10 @@ func (w *Writer) AddInterrupted(step *Step) {
 	if w.err != nil {
 		return
 	}
-	e := &w.buffer
-	e.Data = e.Data[:0]
-	e.Frame(func() {
-		e.Uint(interruptionFrame)
-		encodeTexts(e, masked.Outputs)
-		e.Text(masked.Command)
-		e.Text(masked.Dir)
-		e.Int(int64(time.Since(masked.Start)))
-	})
+	stopped := Interruption{Outputs: masked.Outputs, Command: masked.Command, Dir: masked.Dir, Duration: time.Since(masked.Start)}
+	w.buffer.Data = w.buffer.Data[:0]
+	appendFrame(&w.buffer, interruptionFrame, stopped.fields)
 	w.err = w.flush()
-}
-
-func decodeInterruption(d *codec.Decoder) Interruption {
-	return Interruption{Outputs: codec.List(d, d.Text), Command: d.Text(), Dir: d.Text(), Duration: time.Duration(d.Int())}
 }
 
 // Interruptions returns those of every contributor.

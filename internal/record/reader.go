@@ -13,7 +13,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/saggar-build/saggar/internal/codec"
 	"github.com/saggar-build/saggar/internal/disk"
 )
 
@@ -190,13 +189,12 @@ func readEnds(path string, b *Build) bool {
 		return data[:n]
 	}
 	last := read(size-4, 4)
-	if _, ok := cutBegin(read(0, min(size, headSize)), b); !ok || len(last) < 4 {
+	f, _ := cutBegin(read(0, min(size, headSize)), b)
+	if f == nil || len(last) < 4 {
 		return false
 	}
 	length := int64(binary.LittleEndian.Uint32(last))
-	frame, _, _ := codec.CutFrame(read(size-length, length))
-	if d := codec.NewDecoder(frame); d.Uint() == endFrame {
-		decodeEnd(d, b)
-	}
+	kind, payload, _, _ := cutFrame(read(size-length, length))
+	b.Finished = kind == endFrame && f.end(payload, b)
 	return b.Finished
 }
