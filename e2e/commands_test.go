@@ -25,6 +25,7 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 
 	"as-plain": asPlain,
 	"headers":  headers,
+	"keeps":    keeps,
 	"server":   server,
 }
 

@@ -1,0 +1,3 @@
+#include "answer.h"
+#warning a kept warning
+int answer(void) { return ANSWER; }

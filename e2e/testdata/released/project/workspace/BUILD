@@ -1,0 +1,1 @@
+genrule(name = "note", outs = ["note.txt"], cmd = "echo note > $@")
