@@ -27,9 +27,10 @@ $(VENV)/installed: requirements-test.txt
 	$(VENV)/bin/pip install --quiet --no-compile -r requirements-test.txt
 	touch $@
 
+# Only the race detector needs cgo. What the tests build and ship is static.
 test: $(VENV)/installed
 	@rm -f $(SAGGAR_TEST_SKIPS)
-	go test -count=1 -timeout=60m ./...
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -count=1 -timeout=60m ./...
 	$(VENV)/bin/pytest
 	@if [ -s $(SAGGAR_TEST_SKIPS) ]; then echo 'Skipped for want of a tool:'; sort -u $(SAGGAR_TEST_SKIPS); fi
 

@@ -41,6 +41,7 @@ func TestRandomEditsMatchCleanBuilds(t *testing.T) {
 		t.Run("observe-"+observe, func(t *testing.T) {
 			t.Parallel()
 			p := newCProject(t, uint64(seed), t.TempDir(), "SAGGAR_OBSERVE="+observe)
+			p.detectRaces()
 			p.mustBuild(p.cleanBuild(), "the start")
 			for range rounds(15, 40) {
 				change := p.change()

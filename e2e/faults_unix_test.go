@@ -85,6 +85,7 @@ func TestBuildsShareAHomeWithGC(t *testing.T) {
 			t.Run(fmt.Sprint("build-", i), func(t *testing.T) {
 				// Relocated, the builds read and write the same entries.
 				p := newCProject(t, uint64(i), home, "SAGGAR_RELOCATE=on")
+				p.detectRaces()
 				for range rounds(3, 20) {
 					value := p.IntN(len(states))
 					p.flip(value)

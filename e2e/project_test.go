@@ -22,6 +22,8 @@ type cProject struct {
 	t   *testing.T
 	dir string
 	env []string
+	// program is the Saggar that builds it.
+	program string
 }
 
 // rounds scales the long-running tests: SAGGAR_TEST_LONG=1 runs their full form.
@@ -34,7 +36,7 @@ func rounds(short, long int) int {
 
 // newCProject copies the project that SAGGAR_TEST_PROJECT names, or else writes one.
 func newCProject(t *testing.T, seed uint64, home string, env ...string) *cProject {
-	p := &cProject{Rand: rand.New(rand.NewPCG(seed, 0)), t: t, dir: t.TempDir()}
+	p := &cProject{Rand: rand.New(rand.NewPCG(seed, 0)), t: t, dir: t.TempDir(), program: filepath.Join(bin(), "saggar")}
 	p.env = append([]string{"PATH=/usr/bin:/bin", "SAGGAR_HOME=" + home, "TMPDIR=" + t.TempDir()}, env...)
 	if source := os.Getenv("SAGGAR_TEST_PROJECT"); source != "" {
 		check(t, os.CopyFS(p.dir, os.DirFS(source)))
@@ -108,7 +110,7 @@ func (p *cProject) mark(path string) []byte {
 }
 
 func (p *cProject) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(bin(), "saggar"), args...)
+	cmd := exec.Command(p.program, args...)
 	cmd.Dir, cmd.Env = p.dir, p.env
 	return cmd
 }

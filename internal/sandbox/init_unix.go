@@ -2,7 +2,10 @@
 
 package sandbox
 
-import "os"
+import (
+	"os"
+	"syscall"
+)
 
 // A copy of this program learns its role from its first argument. That looks
 // like a flag, so a program that forgot Init refuses it instead of running.
@@ -31,5 +34,6 @@ func Init() {
 	default:
 		return
 	}
-	os.Exit(0)
+	// Under the race detector, os.Exit first sleeps for a second.
+	syscall.Exit(0)
 }
