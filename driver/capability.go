@@ -66,6 +66,16 @@ type PreprocessRequest struct {
 	Output  string
 }
 
+// Relocator tells which roots a command may rename without changing its program.
+// A compile by any other driver renames only the Temporary ones.
+type Relocator interface {
+	// VisibleRoots returns the roots whose paths the program can see, as it does
+	// through __FILE__. Debug information and an assertion's message do not count.
+	// It is asked before a Relocated command runs, and not for a cache hit. The
+	// command is then planned again without those roots.
+	VisibleRoots(ctx context.Context, req AnalyzeRequest) ([]Root, error)
+}
+
 // Porter lets a command run on a machine that lacks some of the system's files.
 type Porter interface {
 	// Fallback returns arguments to add to a command, with which the tool turns

@@ -22,6 +22,8 @@ type AnalyzeRequest struct {
 type Root struct {
 	Path string
 	Name string
+	// Temporary is set for a folder that an installer deletes after the build.
+	Temporary bool
 }
 
 // Plan is a command made exact.
@@ -60,8 +62,9 @@ type Plan struct {
 	// Facts are keyed things about this machine that no file holds, such as
 	// what -march=native means here.
 	Facts []string
-	// Relocated vouches that with Args no output, listings apart, depends on
-	// where the request's Roots are. Only then may a result cross folders.
+	// Relocated says that Args put the names of the request's Roots in place of
+	// their paths, and that a path which still reaches an output is plain to see
+	// in it. Saggar searches the outputs. Only then may a result cross folders.
 	Relocated bool
 	// AccountsLinks promises that Account, although the command is observed,
 	// lists the symlinks that the tool resolves by itself. Saggar then need not
@@ -94,7 +97,9 @@ type AccountRequest struct {
 	// Command is as it ran, in the pinned environment.
 	Command Command
 	// Scratch is the real scratch folder.
-	Scratch  string
+	Scratch string
+	// Roots are those that the Plan renamed.
+	Roots    []Root
 	ExitCode int
 	// Output is standard output and standard error together.
 	Output []byte
@@ -121,6 +126,12 @@ type Account struct {
 	// Uncacheable, if set, says why the result must not be stored: it depends
 	// on the time, say, or the driver cannot tell all that it read.
 	Uncacheable string
+	// Visible are Roots whose names the program can see, although VisibleRoots
+	// left them out. The step runs again, with their paths.
+	Visible []Root
+	// Bound is set if an output holds the path of one of the Roots in a form that
+	// a search would miss. The result then serves only these folders.
+	Bound bool
 	// Output replaces the command's output if Rewritten is set, for a driver
 	// that made the tool print more than the user asked for.
 	Output    []byte

@@ -31,6 +31,7 @@ var _ interface {
 	Checker
 	Preprocessor
 	Estimator
+	Relocator
 	Porter
 	Surveyor
 	Precompiler
@@ -89,6 +90,11 @@ func (p *Plugin) Fallback(ctx context.Context, req FallbackRequest) ([]string, e
 // Estimate implements Estimator.
 func (p *Plugin) Estimate(ctx context.Context, req AnalyzeRequest) (Estimate, error) {
 	return call[Estimate](ctx, p, "Estimate", req)
+}
+
+// VisibleRoots implements Relocator.
+func (p *Plugin) VisibleRoots(ctx context.Context, req AnalyzeRequest) ([]Root, error) {
+	return call[[]Root](ctx, p, "VisibleRoots", req)
 }
 
 // Outline implements Precompiler.

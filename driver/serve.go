@@ -92,6 +92,9 @@ func newService(d Driver) *service {
 	if estimator, ok := d.(Estimator); ok {
 		methods["Estimate"] = methodOf(estimator.Estimate)
 	}
+	if relocator, ok := d.(Relocator); ok {
+		methods["VisibleRoots"] = methodOf(relocator.VisibleRoots)
+	}
 	if surveyor, ok := d.(Surveyor); ok {
 		methods["Survey"] = methodOf(surveyor.Survey)
 	}

@@ -29,6 +29,9 @@ type run struct {
 	uncacheable           string
 	// unaccounted says why a driver gave no account.
 	unaccounted string
+	// visible and bound are as in a driver.Account.
+	visible []driver.Root
+	bound   bool
 }
 
 // preflight prints what the drivers foresee going wrong.
@@ -132,6 +135,9 @@ func (w *work) account(ctx context.Context, r *run, c *call, plan driver.Plan, e
 		Tool: c.tool.Tool, Plan: plan, Command: driver.Command{Args: plan.Args, Dir: w.dir, Env: env},
 		Scratch: r.scratch, ExitCode: r.ExitCode, Output: printed, Observed: w.observe,
 	}
+	if plan.Relocated {
+		request.Roots = w.roots
+	}
 	for _, access := range r.Accesses {
 		switch {
 		case !access.Found || r.ignores(access.Path):
@@ -158,6 +164,7 @@ func (w *work) account(ctx context.Context, r *run, c *call, plan driver.Plan, e
 	}
 	r.reads, r.absent, r.writes = absolute(r.reads, account.Reads), absolute(r.absent, account.Absent), absolute(r.writes, account.Writes)
 	r.uncacheable = cmp.Or(r.uncacheable, account.Uncacheable)
+	r.visible, r.bound = append(r.visible, account.Visible...), r.bound || account.Bound
 	if account.Rewritten && whole {
 		r.Output = action.NewOutput(account.Output)
 	}

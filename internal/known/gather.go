@@ -18,6 +18,8 @@ type footprint struct {
 	inputs, products []files.Sighting
 	// detours are the ways by which the step left the relocated roots.
 	detours []relocate.Detour
+	// bound are the roots whose places the result depends on.
+	bound relocate.Mapping
 	// unsteady names an input that changed while the step ran. Nothing then
 	// says which content went into the outputs.
 	unsteady    string

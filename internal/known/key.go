@@ -15,7 +15,7 @@ import (
 )
 
 // keyFormat changes whenever what goes into a key does.
-const keyFormat = "saggar key 2"
+const keyFormat = "saggar key 3"
 
 // keyWriter hashes lists of strings so that no two different sequences of lists
 // give the same bytes.
@@ -102,13 +102,24 @@ func (w *work) actionKey() cache.ActionKey {
 	return cache.ActionKey(k.digest())
 }
 
-// resultKey is the second phase: what is at the paths that a run touched.
-// inputs answer the probes, which are spelled as the cache has them.
-func resultKey(action cache.ActionKey, probes []files.Probe, inputs []files.Sighting) cache.ResultKey {
+// resultKey is the second phase: where the roots are that a run was bound to, and
+// what is at the paths that it touched. The probes are spelled as the cache has
+// them, and inputs answer those for files.
+func (w *work) resultKey(action cache.ActionKey, probes []files.Probe, inputs []files.Sighting) cache.ResultKey {
 	k := newKeyWriter()
 	k.list(string(action[:]))
+	roots, paths := splitProbes(probes)
+	for _, probe := range roots {
+		k.list(probe.Path)
+	}
+	for _, root := range w.rootsIn(probes, boundProbe, visibleProbe) {
+		k.list(root.Name, root.Path)
+	}
+	for _, root := range w.rootsIn(probes, temporaryProbe) {
+		k.list(root.Name, strconv.FormatBool(root.Temporary))
+	}
 	for i := range inputs {
-		k.entry(probes[i].Path, &inputs[i].Entry)
+		k.entry(paths[i].Path, &inputs[i].Entry)
 	}
 	return cache.ResultKey(k.digest())
 }

@@ -40,7 +40,7 @@ func TestResultKeyCoversEntriesAndNotStamps(t *testing.T) {
 		for _, input := range inputs {
 			probes = append(probes, input.Probe)
 		}
-		return resultKey(cache.ActionKey{}, probes, inputs)
+		return new(work).resultKey(cache.ActionKey{}, probes, inputs)
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		a := rapid.SliceOfN(sighting, 1, 3).Draw(t, "inputs")

@@ -56,6 +56,11 @@ type Engine struct {
 	surveys   surveys
 	turns     turns
 	headers   headers
+	// scans limits how many steps ask their drivers for the visible roots at once.
+	scans     chan struct{}
+	scansOnce sync.Once
+	// namedRoots holds, for a files.Entry, the roots that its content spells out.
+	namedRoots sync.Map
 }
 
 // Opaque is the error of a step that must run as ninja would run it.

@@ -33,6 +33,7 @@ type Step struct {
 	removals    []string
 	calls       []call
 	headerState headerState
+	visible     visibility
 	held        admission
 	abroad      abroad
 }

@@ -30,7 +30,7 @@ func (w *work) fetch(ctx context.Context, key cache.ActionKey) bool {
 			if slices.ContainsFunc(here, func(p files.Probe) bool { return !filepath.IsAbs(p.Path) || new(run).ignores(filepath.Clean(p.Path)) }) {
 				return cache.ResultKey{}, false
 			}
-			return resultKey(key, probes, w.engine.Reader.LookAll(here)), true
+			return w.resultKey(key, probes, w.engine.Reader.LookAll(here)), true
 		},
 	})
 	return w.abroad.fetched

@@ -9,7 +9,6 @@ import (
 	"github.com/saggar-build/saggar/internal/cache"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
-	"github.com/saggar-build/saggar/internal/relocate"
 	"github.com/saggar-build/saggar/internal/remote"
 )
 
@@ -23,9 +22,12 @@ func (w *work) reuse(key cache.ActionKey, rec *record.Step) (Result, bool) {
 		rec.Missed = "a file that it reads, or looks for, differs from every cached run"
 		since := time.Now()
 		inputs := w.engine.Reader.LookAll(w.here(probes))
-		second := resultKey(key, probes, inputs)
+		second := w.resultKey(key, probes, inputs)
 		stored, ok := w.engine.Cache.Result(second)
 		if !ok {
+			if len(w.rootsIn(probes, boundProbe, visibleProbe)) > 0 {
+				rec.Missed = record.MissedBound
+			}
 			continue
 		}
 		if path := w.overwrites(stored); path != "" {
@@ -40,6 +42,7 @@ func (w *work) reuse(key cache.ActionKey, rec *record.Step) (Result, bool) {
 		if !w.abroad.fetched {
 			w.share(remote.Entry{Action: key, Probes: probes, Key: second, Result: stored, Old: true})
 		}
+		w.visible.roots = w.rootsIn(probes, visibleProbe)
 		rec.Result, rec.Missed, rec.PeakMemory = record.Cached, "", stored.PeakMemory
 		rec.Saved = max(0, stored.Duration-time.Since(rec.Start))
 		printed := w.mapping.Restore(string(stored.Printed))
@@ -104,7 +107,7 @@ func (w *work) restoreOutput(output cache.Output) (files.Sighting, error) {
 
 // store keeps a run's result. It reads the products as it goes, and so gives
 // them their digests.
-func (w *work) store(key cache.ActionKey, result *Result, detours []relocate.Detour, printed []byte, rec *record.Step) error {
+func (w *work) store(key cache.ActionKey, result *Result, seen footprint, printed []byte, rec *record.Step) error {
 	stored := cache.Result{Printed: []byte(w.mapping.Text(string(printed))), Duration: time.Since(rec.Start), PeakMemory: rec.PeakMemory}
 	for i := range result.Products {
 		product := &result.Products[i]
@@ -124,8 +127,8 @@ func (w *work) store(key cache.ActionKey, result *Result, detours []relocate.Det
 		}
 		stored.Outputs = append(stored.Outputs, output)
 	}
-	probes, answers := w.spell(result.Inputs, detours)
-	second := resultKey(key, probes, answers)
+	probes, answers := w.spell(seen)
+	second := w.resultKey(key, probes, answers)
 	err := w.engine.Cache.Put(key, probes, second, &stored)
 	if err == nil {
 		w.share(remote.Entry{Action: key, Probes: probes, Key: second, Result: &stored})

@@ -70,6 +70,12 @@ func (s *Step) attempt(ctx context.Context, job *schedule.Job, earlier []string,
 			result, hit = w.reuse(key, rec)
 		}
 	}
+	if !hit {
+		w.findVisibleRoots(ctx)
+	}
+	if err := w.keepVisibleRoots(ctx, rec); err != nil {
+		return Result{}, err
+	}
 	if hit {
 		// A replay has to write them.
 		for _, plan := range w.plans {
@@ -80,7 +86,7 @@ func (s *Step) attempt(ctx context.Context, job *schedule.Job, earlier []string,
 		return Result{}, err
 	} else if stale {
 		return s.attempt(ctx, job, earlier, rec, observe)
-	} else if result, err = w.makeAnywhere(ctx, key, rec); errors.Is(err, errStayHome) {
+	} else if result, err = w.makeAnywhere(ctx, key, rec); errors.Is(err, errStayHome) || errors.Is(err, errRootVisible) {
 		return s.attempt(ctx, job, earlier, rec, observe)
 	} else if err != nil {
 		return Result{}, err
@@ -104,7 +110,13 @@ func (w *work) make(ctx context.Context, key cache.ActionKey, rec *record.Step) 
 	if err != nil {
 		return Result{}, err
 	}
+	// What the drivers found out about the roots holds only for the inputs of that time.
+	run.started = cmp.Or(w.visible.checked, run.started)
 	seen := w.gather(run)
+	if w.showedRoot(run, seen) {
+		run.Output.Close()
+		return Result{}, errRootVisible
+	}
 	result := Result{Output: run.Output, Inputs: seen.inputs, Products: seen.products, Since: run.started}
 	rec.Result, rec.ExitCode = record.Ran, run.ExitCode
 	if run.ExitCode == 0 {
@@ -128,7 +140,8 @@ func (w *work) make(ctx context.Context, key cache.ActionKey, rec *record.Step) 
 		result.Conditions = Broken(reason)
 	}
 	if rec.Uncached == "" {
-		if err := w.store(key, &result, seen.detours, printed, rec); err != nil {
+		seen.bound = w.boundRoots(run, seen)
+		if err := w.store(key, &result, seen, printed, rec); err != nil {
 			rec.Uncached = "the cache could not be written: " + err.Error()
 			w.engine.Notify("results are not being cached: " + cause(err).Error())
 		}

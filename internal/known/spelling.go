@@ -2,56 +2,90 @@ package known
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/relocate"
 )
 
-// spell returns the probes that the cache keeps for a run's inputs, and the
-// input that answers each. From another folder, two ways to one file may lead to
-// two files. Nothing says which way the step took, so both are kept.
-func (w *work) spell(inputs []files.Sighting, detours []relocate.Detour) (probes []files.Probe, answers []files.Sighting) {
-	probes, answers = make([]files.Probe, len(inputs)), slices.Clip(inputs)
-	for i := range inputs {
-		probes[i] = files.Probe{Path: w.mapping.Path(inputs[i].Path), Query: inputs[i].Query}
+// A stored set of probes starts with those that ask about a root. Each is one of
+// these prefixes, which no path can start with, and the root's name.
+const (
+	rootProbe = "\x00?"
+	// boundProbe asks where the root is.
+	boundProbe = rootProbe + "bound "
+	// visibleProbe asks the same, and says that the command did not rename the root.
+	visibleProbe = rootProbe + "visible "
+	// temporaryProbe asks whether the root is temporary, so that the program may see its name.
+	temporaryProbe = rootProbe + "temporary "
+)
+
+// spell returns the probes that the cache keeps for a run, and the input that
+// answers each but the roots'. From another folder, two ways to one file may
+// lead to two files. Nothing says which way the step took, so both are kept.
+func (w *work) spell(seen footprint) (probes []files.Probe, answers []files.Sighting) {
+	for _, root := range w.mapping {
+		switch {
+		case slices.Contains(w.visible.roots, root):
+			probes = append(probes, files.Probe{Path: visibleProbe + root.Name})
+		case slices.Contains(seen.bound, root):
+			probes = append(probes, files.Probe{Path: boundProbe + root.Name})
+		}
+		if root.Temporary {
+			probes = append(probes, files.Probe{Path: temporaryProbe + root.Name})
+		}
+	}
+	answers = slices.Clip(seen.inputs)
+	for _, input := range seen.inputs {
+		probes = append(probes, files.Probe{Path: w.mapping.Path(input.Path), Query: input.Query})
 	}
 	if len(w.mapping) == 0 {
 		return probes, answers
 	}
-	linked := slices.ContainsFunc(inputs, w.linksToRoot)
-	for i, input := range inputs {
-		if linked && probes[i].Path != input.Path {
-			probes, answers = append(probes, input.Probe), append(answers, input)
+	declared := map[string]bool{}
+	for _, input := range w.declared {
+		declared[input.Path] = true
+	}
+	for _, input := range seen.inputs {
+		var others []string
+		if !declared[input.Path] {
+			others = w.mapping.FromOuterRoots(input.Path)
 		}
-		for _, detour := range detours {
+		for _, detour := range seen.detours {
 			if path, ok := detour.Path(input.Path); ok {
-				probes, answers = append(probes, files.Probe{Path: path, Query: input.Query}), append(answers, input)
+				others = append(others, path)
 			}
+		}
+		for _, path := range others {
+			probes, answers = append(probes, files.Probe{Path: path, Query: input.Query}), append(answers, input)
 		}
 	}
 	return probes, answers
 }
 
-// linksToRoot finds a symlink that leads into one of this build's roots from
-// wherever the project is copied to.
-func (w *work) linksToRoot(input files.Sighting) bool {
-	if input.Kind != files.Symlink {
-		return false
+// splitProbes separates a stored set's probes for roots from those for files.
+func splitProbes(stored []files.Probe) (roots, paths []files.Probe) {
+	n := 0
+	for n < len(stored) && strings.HasPrefix(stored[n].Path, rootProbe) {
+		n++
 	}
-	target, _ := os.Readlink(input.Path)
-	if w.mapping.Path(input.Path) != input.Path && !filepath.IsAbs(target) {
-		return false
-	}
-	target, _ = filepath.EvalSymlinks(input.Path)
-	return w.mapping.Path(target) != target
+	return stored[:n], stored[n:]
 }
 
-// here spells stored probes as paths of this build.
+// rootsIn returns this build's roots that stored probes name after a prefix.
+func (w *work) rootsIn(stored []files.Probe, prefixes ...string) relocate.Mapping {
+	roots, _ := splitProbes(stored)
+	return w.mapping.Filter(func(root driver.Root) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return slices.Contains(roots, files.Probe{Path: prefix + root.Name}) })
+	})
+}
+
+// here spells a stored set's probes for files as paths of this build.
 func (w *work) here(stored []files.Probe) []files.Probe {
+	_, stored = splitProbes(stored)
 	if len(w.mapping) == 0 {
 		return stored
 	}

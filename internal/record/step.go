@@ -26,6 +26,9 @@ const (
 // MissedUnrelocated is the Missed of a step that was to be relocated, and cannot be.
 const MissedUnrelocated = "nothing is cached for it in this folder, and its command cannot be relocated"
 
+// MissedBound is the Missed of a relocated step whose cached results hold their folders.
+const MissedBound = "its cached results depend on their folder's path, and none is for this folder and these files"
+
 // Tracking is where a step's list of inputs came from.
 type Tracking string
 

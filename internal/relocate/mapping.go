@@ -56,6 +56,18 @@ func (d Detour) Path(path string) (string, bool) {
 	return token(d.root) + string(filepath.Separator) + relative, err == nil
 }
 
+// FromOuterRoots spells a clean path from each root that holds its own. A step
+// may have come to the inner root by its name, which another build need not share.
+// Nothing names an installer's folder.
+func (m Mapping) FromOuterRoots(path string) []string {
+	holders := m.Filter(func(root driver.Root) bool { return files.Within(path, root.Path) })
+	var spellings []string
+	for i := len(holders) - 1; i > 0 && !holders[i].Temporary && path != holders[i].Path; i-- {
+		spellings = append(spellings, holders[:i].Path(path))
+	}
+	return spellings
+}
+
 // Text replaces each root that starts a path anywhere in an argument or message.
 func (m Mapping) Text(text string) string {
 	for _, root := range slices.Backward(m) {

@@ -70,15 +70,21 @@ func Choose(mode config.Relocate, dir string, sources, env []string) Mapping {
 	}
 	m.add(dir, buildName)
 	m.add(environment(mode, env), environmentName)
-	slices.SortStableFunc(m, func(a, b driver.Root) int { return len(a.Path) - len(b.Path) })
+	slices.SortFunc(m, outermostFirst)
 	return m
 }
 
-// add leaves out a folder that is a root already, and the top of a volume.
+func outermostFirst(a, b driver.Root) int {
+	return cmp.Or(len(a.Path)-len(b.Path), strings.Compare(a.Name, b.Name))
+}
+
+// add leaves out a folder that is a root already, the top of a volume, and one
+// that is reached through a symlink, since inputs go by their real paths.
 func (m *Mapping) add(folder, name string) {
 	taken := slices.ContainsFunc(*m, func(root driver.Root) bool { return root.Path == folder })
-	if folder != "" && filepath.Dir(folder) != folder && !taken {
-		*m = append(*m, driver.Root{Path: folder, Name: name})
+	if resolved, _ := filepath.EvalSymlinks(folder); resolved == folder && filepath.Dir(folder) != folder && !taken {
+		temporary := IsInstallers(folder) || name == buildName && isBackends(folder)
+		*m = append(*m, driver.Root{Path: folder, Name: name, Temporary: temporary})
 	}
 }
 
@@ -92,6 +98,13 @@ var (
 // IsInstallers reports whether a path is in a folder that an installer will delete.
 func IsInstallers(path string) bool {
 	return throwawayFolder(path, slices.Concat(unpackedSources, buildEnvironments)) != ""
+}
+
+// isBackends reports whether a build folder is one that setuptools, meson-python
+// or scikit-build-core makes for one build.
+func isBackends(dir string) bool {
+	scikit, _ := filepath.Match(filepath.Join(os.TempDir(), "tmp????????", "build"), dir)
+	return scikit || throwawayFolder(dir, []string{"tmp*.build-temp", ".mesonpy-*"}) != ""
 }
 
 // throwawayFolder returns the innermost folder at or above dir whose name

@@ -41,9 +41,6 @@ func (d *gccDriver) Account(ctx context.Context, req driver.AccountRequest) (dri
 	if len(run.sources) > 0 && !run.failed() {
 		precompiled = append(precompiled, run.precompiled...)
 		run.refuse(run.clockUse(ctx, read(), precompiled))
-		if req.Plan.Relocated {
-			run.refuse(run.leakedRoot(precompiled))
-		}
 	}
 	run.account.Reads = unique(run.account.Reads)
 	run.account.Absent = unique(run.account.Absent)

@@ -19,8 +19,6 @@ type linkerOptions struct {
 	libraries   []string
 	// inputList is the user's own --dependency-file.
 	inputList string
-	// recorded are the values that end up in the output.
-	recorded []string
 }
 
 // linkerValue is what the value of a linker option is.
@@ -34,7 +32,6 @@ const (
 	inputList
 	libraryName
 	libraryDir
-	runPath
 	runtimeDir
 	unknownFiles
 	mainOutput
@@ -60,9 +57,7 @@ func linkerValueOf(name string) linkerValue {
 		return libraryName
 	case "L", "library-path":
 		return libraryDir
-	case "rpath", "R":
-		return runPath
-	case "rpath-link":
+	case "rpath", "R", "rpath-link":
 		return runtimeDir
 	case "plugin", "load-pass-plugin", "reproduce", "thinlto-cache-dir", "cache_path_lto", "object_path_lto", "lto-obj-path",
 		"opt-remarks-filename", "error-handling-script", "remap-inputs-file", "c", "mri-script", "filelist":
@@ -106,8 +101,6 @@ func (inv *invocation) readLinkerWords() {
 func (inv *invocation) applyLinkerOption(kind linkerValue, word, value string) {
 	linker := &inv.linker
 	switch kind {
-	case textValue:
-		linker.recorded = append(linker.recorded, value)
 	case fileRead:
 		inv.inputs = append(inv.inputs, value)
 	case fileWritten:
@@ -122,9 +115,6 @@ func (inv *invocation) applyLinkerOption(kind linkerValue, word, value string) {
 		linker.libraries = append(linker.libraries, value)
 	case libraryDir:
 		linker.laterDirs = append(linker.laterDirs, value)
-	case runPath:
-		linker.recorded = append(linker.recorded, value)
-		fallthrough
 	case runtimeDir:
 		linker.runtimeDirs = append(linker.runtimeDirs, filepath.SplitList(value)...)
 	case unknownFiles:

@@ -1,25 +1,24 @@
 package gcc
 
 import (
-	"debug/elf"
+	"context"
 	"os"
-	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/toolchain"
+	"github.com/saggar-build/saggar/toolchain/pathuse"
 )
 
-const prefixMap = "-ffile-prefix-map="
-
-// relocation returns the flags that keep the roots out of a command's outputs,
-// or false if no flags are known to.
+// relocation returns the flags that put the roots' names in a command's outputs,
+// or false if a root could get into one in a form that no search would find.
 func (inv *invocation) relocation(roots []driver.Root) ([]string, bool) {
 	if len(roots) == 0 || inv.tool.Wrapper != "" || inv.blind != "" || len(inv.sideOutputs) > 0 || inv.usesLTO() {
 		return nil, false
 	}
-	if inv.links() && !inv.linkRelocates(roots) {
+	if inv.links() && !inv.linkRelocates() {
 		return nil, false
 	}
 	if len(inv.sources) == 0 {
@@ -28,11 +27,65 @@ func (inv *invocation) relocation(roots []driver.Root) ([]string, bool) {
 	if !inv.compileRelocates(roots) {
 		return nil, false
 	}
+	option := "-ffile-prefix-map="
+	if inv.mapsMacros() {
+		option = "-fdebug-prefix-map="
+	}
 	var maps []string
 	for _, root := range roots {
-		maps = append(maps, prefixMap+root.Path+"="+root.Name)
+		maps = append(maps, option+root.Path+"="+root.Name)
 	}
 	return maps, true
+}
+
+// mapsMacros reports whether the command has its own map for __FILE__. Compilers
+// differ on which of two maps wins, so it then gets no other.
+func (inv *invocation) mapsMacros() bool {
+	return inv.has("-ffile-prefix-map=", "-fmacro-prefix-map=", "-ffile-reproducible")
+}
+
+// VisibleRoots implements driver.Relocator. It reads what the preprocessor makes
+// of the command as it was written.
+func (*gccDriver) VisibleRoots(ctx context.Context, req driver.AnalyzeRequest) ([]driver.Root, error) {
+	if isArchiver(req.Tool) {
+		return nil, nil
+	}
+	inv := parse(req.Tool, req.Command)
+	// A program, unlike a module, may run while the installer's folder is still there.
+	outlives := func(root driver.Root) bool { return root.Temporary && inv.has("-fPIC", "-fpic") && !inv.mapsMacros() }
+	if !slices.ContainsFunc(req.Roots, func(root driver.Root) bool { return !outlives(root) }) {
+		return nil, nil
+	}
+	allowed := pathuse.InAssertions
+	if inv.mapsMacros() {
+		allowed = pathuse.Unused
+	}
+	var visible []driver.Root
+	for _, file := range inv.sources {
+		text, err := inv.preprocessedText(ctx, file)
+		if err != nil {
+			return nil, err
+		}
+		for i, use := range pathuse.Scan(text, req.Roots, inv.tool.Family == familyClang) {
+			if use > allowed && !outlives(req.Roots[i]) {
+				visible = append(visible, req.Roots[i])
+			}
+		}
+	}
+	return visible, nil
+}
+
+// preprocessedText keeps each #include, since one may spell a root out.
+func (inv *invocation) preprocessedText(ctx context.Context, file source) ([]byte, error) {
+	if file.preprocessed() {
+		text, err := os.ReadFile(inv.abs(file.path))
+		return append([]byte("# 1 "+strconv.Quote(file.path)+"\n"), text...), err
+	}
+	// These would leave macros unexpanded.
+	args := slices.DeleteFunc(inv.preprocessorArgs(file, "-w", "-E", "-dI"), func(arg string) bool {
+		return arg == "-fdirectives-only" || arg == "-frewrite-includes"
+	})
+	return toolchain.Probe(ctx, inv.Dir, inv.Env, args...)
 }
 
 func (inv *invocation) compileRelocates(roots []driver.Root) bool {
@@ -51,13 +104,9 @@ func (inv *invocation) compileRelocates(roots []driver.Root) bool {
 		// The assembler's own debug information is not mapped.
 		return false
 	}
-	for _, root := range roots {
-		// Compilers resolve symlinks in some paths, and those miss the map.
-		resolved, err := filepath.EvalSymlinks(root.Path)
-		aliased := err == nil && !slices.ContainsFunc(roots, func(r driver.Root) bool { return r.Path == resolved })
-		if aliased || strings.Contains(root.Path+root.Name, "=") {
-			return false
-		}
+	// A map cannot hold the first, and a string literal would respell the others.
+	if slices.ContainsFunc(roots, func(root driver.Root) bool { return strings.ContainsAny(root.Path+root.Name, "=\"\\\n") }) {
+		return false
 	}
 	for _, file := range inv.sources {
 		if splitsName(file.path, roots) {
@@ -92,28 +141,11 @@ func (inv *invocation) usesPrecompiledHeader() bool {
 	return len(inv.precompiled) > 0 || inv.has("-fpch-") || inv.has("-Winvalid-pch") && len(inv.forced) > 0
 }
 
-func (inv *invocation) linkRelocates(roots []driver.Root) bool {
-	// Apple's linker records where objects are. A compiler inside a root, as
-	// conda's are, adds a run path of its own.
-	recorded := slices.Concat(inv.linker.recorded, []string{inv.tool.Path, toolchain.Getenv(inv.Env, "LD_RUN_PATH")})
-	if targetsApple(inv.tool) || inv.has("-fsanitize", "-frtlib-add-rpath") || holdsRoot(strings.Join(recorded, " "), roots) ||
-		slices.Contains(inv.linker.words, "binary") || slices.Contains(inv.linker.words, "--format=binary") {
-		return false
-	}
-	return !slices.ContainsFunc(inv.inputs, func(input string) bool {
-		return holdsRoot(input, roots) && !strings.HasSuffix(input, ".o") && isNamelessLibrary(inv.abs(input))
-	})
-}
-
-// isNamelessLibrary finds a shared library that a link records by its path.
-func isNamelessLibrary(path string) bool {
-	file, err := elf.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	names, _ := file.DynString(elf.DT_SONAME)
-	return file.Type == elf.ET_DYN && len(names) == 0
+// linkRelocates is false where a linker respells a path: as the symbol for a raw
+// file or, in Apple's case, to record where objects are. Any other path that it
+// keeps, such as a run path, is plain to see in its output.
+func (inv *invocation) linkRelocates() bool {
+	return !targetsApple(inv.tool) && !slices.ContainsFunc(inv.linker.words, func(word string) bool { return strings.HasSuffix(word, "binary") })
 }
 
 func holdsRoot(text string, roots []driver.Root) bool {
@@ -134,26 +166,4 @@ func splitsName(text string, roots []driver.Root) bool {
 			return len(r.Path) > len(root.Path) && strings.HasPrefix(rest, r.Path+"/")
 		})
 	})
-}
-
-// leakedRoot says why a compile's result depends on a root after all, or "".
-// Neither cause can be foreseen from the command.
-func (inv *invocation) leakedRoot(precompiled []string) string {
-	if len(precompiled) > 0 {
-		return "the paths in " + precompiled[0] + " cannot be relocated"
-	}
-	if inv.tool.Family != familyClang {
-		return ""
-	}
-	// clang spells the type of a lambda as "(lambda at /path:1:2)".
-	object, _ := os.ReadFile(inv.abs(inv.output))
-	text := string(object)
-	for _, opt := range inv.options {
-		if mapping, ok := strings.CutPrefix(opt.words[0], prefixMap); ok {
-			if root, _, _ := strings.Cut(mapping, "="); strings.Contains(text, " at "+root+"/") {
-				return "clang named an unnamed type after its path in " + root
-			}
-		}
-	}
-	return ""
 }

@@ -1,7 +1,6 @@
 package msvc
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -59,7 +58,7 @@ func (d *msvc) accountCompile(ctx context.Context, req driver.AccountRequest, li
 		account, err = d.accountHeaders(ctx, req, job)
 		reads = account.Reads
 	}
-	return account, cmp.Or(err, d.hiddenInputs(job, reads), leakedRoot(req, line))
+	return account, cmp.Or(err, d.hiddenInputs(job, reads))
 }
 
 // accountHeaders returns as much as it knows, along with any error.
@@ -142,25 +141,6 @@ func (d *msvc) hiddenInputs(j compileJob, reads []string) error {
 	}) && !j.isC {
 		if modules, _ := fs.Glob(os.DirFS(j.command.Dir), "*.ifc"); len(modules) > 0 {
 			return fmt.Errorf("the source may import %s", modules[0])
-		}
-	}
-	return nil
-}
-
-// leakedRoot finds a root that a prefix map missed, as in the name of a lambda's
-// type. The objects that are relocated are never compressed.
-func leakedRoot(req driver.AccountRequest, line commandLine) error {
-	if !req.Plan.Relocated || req.ExitCode != 0 {
-		return nil
-	}
-	object, err := os.ReadFile(toolchain.Abs(req.Command.Dir, req.Plan.Outputs[0].Path))
-	if err != nil {
-		return err
-	}
-	for _, arg := range line.args {
-		mapping, ok := strings.CutPrefix(arg, prefixMap)
-		if root, _, _ := strings.Cut(mapping, "="); ok && bytes.Contains(object, []byte(root)) {
-			return fmt.Errorf("the object names %s in spite of relocation", root)
 		}
 	}
 	return nil

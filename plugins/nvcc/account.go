@@ -75,8 +75,8 @@ func (d *Driver) account(ctx context.Context, req driver.AccountRequest, account
 		}
 	}
 	if req.Plan.Relocated && w.hasCUDASource() {
-		if root := w.leakedRoot(req.Scratch); root != "" {
-			return errors.New("its code holds a path in " + root + " that cannot be relocated")
+		if err := checkRoots(req, account); err != nil {
+			return err
 		}
 	}
 	if missedGPU(req) {
@@ -107,7 +107,6 @@ func (w *work) accountHostJobs(ctx context.Context, req driver.AccountRequest, h
 		if err != nil {
 			return err
 		}
-		plan.Relocated = req.Plan.Relocated
 		theirs, err := job.driver.Account(ctx, driver.AccountRequest{
 			Tool: job.tool, Plan: plan, Command: command, Scratch: req.Scratch,
 			ExitCode: req.ExitCode, Output: req.Output, Observed: req.Observed, Reads: req.Reads,

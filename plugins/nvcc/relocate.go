@@ -2,14 +2,15 @@ package nvcc
 
 import (
 	"bytes"
+	"context"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/toolchain"
+	"github.com/saggar-build/saggar/toolchain/pathuse"
 )
 
 // deviceCodeRelocates reports whether the roots can be kept out of what the
@@ -51,26 +52,65 @@ func (p *planner) renameSource() error {
 	return nil
 }
 
-// leakedRoot returns a root that is in a relocated compile's result after all,
-// or "". The front ends evaluate __builtin_FILE and std::source_location
-// themselves, without the maps. An object's device code may be compressed, so
-// this reads the PTX that it was made from, where strings are lists of bytes.
-func (w *work) leakedRoot(scratch string) string {
-	flags, _ := w.hostFlags()
-	files := append(inFolder(scratch, ".ptx"), toolchain.Abs(w.dir, w.output(w.sources[0])))
-	for _, file := range files {
-		content, _ := os.ReadFile(file)
-		for _, flag := range flags {
-			mapping, ok := strings.CutPrefix(flag, "-ffile-prefix-map=")
-			root, name, _ := strings.Cut(mapping, "=")
-			prefix := root + "/"
-			if ok && !strings.Contains(name+"/", prefix) && filepath.IsAbs(root) &&
-				(bytes.Contains(content, []byte(prefix)) || bytes.Contains(content, asPTXBytes(prefix))) {
-				return root
+// VisibleRoots implements driver.Relocator. The host's driver sees the host's pass.
+// Account checks them all, once nvcc has made them.
+func (d *Driver) VisibleRoots(ctx context.Context, req driver.AnalyzeRequest) ([]driver.Root, error) {
+	w, err := d.understand(ctx, req.Tool, req.Command)
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := w.hostJobs(driver.Scratch, req.Tool.Version)
+	if err != nil {
+		return nil, err
+	}
+	var visible []driver.Root
+	for _, job := range jobs {
+		if job.source == "" || job.source == w.kit.linkStub() {
+			continue
+		}
+		host, ok := job.driver.(driver.Relocator)
+		if !ok {
+			return nil, driver.ErrUnsupported
+		}
+		roots, err := host.VisibleRoots(ctx, driver.AnalyzeRequest{Tool: job.tool, Command: w.command(job), Roots: req.Roots})
+		if err != nil {
+			return nil, err
+		}
+		visible = append(visible, roots...)
+	}
+	return visible, nil
+}
+
+// checkRoots reads the files that nvcc kept. A pass that the host's driver did
+// not see may show a root to the program. And the front ends evaluate
+// __builtin_FILE themselves, without the maps: an object's device code may be
+// compressed, so that is sought in the PTX, where strings are lists of bytes.
+func checkRoots(req driver.AccountRequest, account *driver.Account) error {
+	for _, path := range inFolder(req.Scratch, ".ii") {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		for i, use := range pathuse.Scan(text, req.Roots, false) {
+			if use == pathuse.Visible && !req.Roots[i].Temporary {
+				account.Visible = append(account.Visible, req.Roots[i])
 			}
 		}
 	}
-	return ""
+	for _, path := range inFolder(req.Scratch, ".ptx") {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		account.Bound = account.Bound || holdsAsPTX(text, req.Roots)
+	}
+	return nil
+}
+
+func holdsAsPTX(text []byte, roots []driver.Root) bool {
+	return slices.ContainsFunc(roots, func(root driver.Root) bool {
+		return !strings.Contains(root.Name, root.Path) && bytes.Contains(text, asPTXBytes(root.Path))
+	})
 }
 
 func asPTXBytes(text string) []byte {
