@@ -203,13 +203,14 @@ func TestVerifyRemovesOnlyTheDamaged(t *testing.T) {
 func TestSweepSparesFilesBeingWritten(t *testing.T) {
 	c := Open(t.TempDir())
 	testtool.Must(c.PutBytes(nil))
-	for name, age := range map[string]time.Duration{"fresh": 0, "old": 2 * abandonedAfter, "future": -2 * abandonedAfter} {
-		if err := os.Chtimes(writeFile(t, filepath.Join(c.TempDir(), name), nil), time.Time{}, time.Now().Add(-age)); err != nil {
+	fresh, old, future := disk.TempPath(c.TempDir()), disk.TempPath(c.TempDir()), disk.TempPath(c.TempDir())
+	for path, age := range map[string]time.Duration{fresh: 0, old: 2 * abandonedAfter, future: -2 * abandonedAfter} {
+		if err := os.Chtimes(writeFile(t, path, nil), time.Time{}, time.Now().Add(-age)); err != nil {
 			t.Fatal(err)
 		}
 	}
 	c.Sweep()
-	if left := testtool.Must(os.ReadDir(c.TempDir())); len(left) != 1 || left[0].Name() != "fresh" {
+	if left := testtool.Must(os.ReadDir(c.TempDir())); len(left) != 1 || left[0].Name() != filepath.Base(fresh) {
 		t.Errorf("left %v", left)
 	}
 }

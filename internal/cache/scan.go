@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -29,46 +30,56 @@ type Inventory struct {
 // all waiting.
 const scanners = 16
 
-// Scan lists the cache's files. That does not count as using them.
-func (c *Cache) Scan() (Inventory, error) {
-	folders, err := c.folders()
-	listed := make([][]disk.Item, len(folders))
-	var group errgroup.Group
-	group.SetLimit(scanners)
-	for i, folder := range folders {
-		group.Go(func() (err error) {
-			listed[i], err = disk.List(folder)
-			return err
-		})
-	}
-	err = errors.Join(err, group.Wait())
-	inventory := Inventory{Items: slices.Concat(listed...)}
-	for _, item := range inventory.Items {
-		if _, k := parseName(filepath.Base(item.Path)); k == resultKind {
-			inventory.Results++
-		} else if k == blobKind {
-			inventory.Blobs++
+// Scan lists the cache's files, those of other format versions too. That does not
+// count as using them.
+func (c *Cache) Scan() (inventory Inventory, err error) {
+	for _, dir := range c.versions() {
+		items, failed := list(dir)
+		if inventory.Items = append(inventory.Items, items...); dir != c.dir {
+			continue
+		}
+		err = failed
+		for _, item := range items {
+			if _, k := parseName(filepath.Base(item.Path)); k == resultKind {
+				inventory.Results++
+			} else if k == blobKind {
+				inventory.Blobs++
+			}
 		}
 	}
 	return inventory, err
 }
 
-// folders returns the folders that keys are spread over.
-func (c *Cache) folders() ([]string, error) {
+// versions returns the cache's folder, and those of its other format versions.
+func (c *Cache) versions() []string {
 	if c.dir == "" {
-		return nil, nil
+		return nil
 	}
-	entries, err := os.ReadDir(c.dir)
+	return append(disk.OtherVersions(c.dir), c.dir)
+}
+
+// list returns the stored files of one format version.
+func list(dir string) ([]disk.Item, error) {
+	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	var folders []string
-	for _, entry := range entries {
-		if entry.IsDir() && len(entry.Name()) == 2 {
-			folders = append(folders, filepath.Join(c.dir, entry.Name()))
+	listed := make([][]disk.Item, len(entries))
+	var group errgroup.Group
+	group.SetLimit(scanners)
+	for i, entry := range entries {
+		if prefix := entry.Name(); entry.IsDir() && len(prefix) == 2 && strings.Trim(prefix, "0123456789abcdef") == "" {
+			group.Go(func() (err error) {
+				listed[i], err = disk.List(filepath.Join(dir, prefix), func(name string) bool {
+					_, k := parseName(name)
+					return k != 0 && strings.HasPrefix(name, prefix)
+				})
+				return err
+			})
 		}
 	}
-	return folders, err
+	err = errors.Join(err, group.Wait())
+	return slices.Concat(listed...), err
 }
 
 // parseName returns the kind 0 for a name that the cache never gives.
@@ -77,19 +88,22 @@ func parseName(name string) (key digest.Digest, k kind) {
 	if dash < 0 || name[dash] != '-' || key.UnmarshalText([]byte(name[:dash])) != nil {
 		return key, 0
 	}
-	return key, kind(name[dash+1])
+	switch k = kind(name[dash+1]); k {
+	case blobKind, memoKind, probesKind, resultKind:
+		return key, k
+	}
+	return key, 0
 }
 
 // Sweep removes abandoned temporary files. Empty folders stay, since a build may
 // be about to move a file into one.
 func (c *Cache) Sweep() {
-	if c.dir == "" {
-		return
-	}
-	temporary, _ := disk.List(c.TempDir())
-	for _, item := range temporary {
-		if time.Since(item.Used).Abs() > abandonedAfter {
-			_ = os.Remove(item.Path)
+	for _, dir := range c.versions() {
+		temporary, _ := disk.List((&Cache{dir: dir}).TempDir(), disk.IsTemp)
+		for _, item := range temporary {
+			if time.Since(item.Used).Abs() > abandonedAfter {
+				_ = item.Remove()
+			}
 		}
 	}
 }
@@ -97,11 +111,11 @@ func (c *Cache) Sweep() {
 // Verify reads every file, and removes those that fail their check. It returns
 // how many it read, the paths that it removed, and the first error that it met.
 func (c *Cache) Verify() (checked int, removed []string, err error) {
-	inventory, err := c.Scan()
-	for _, item := range inventory.Items {
+	items, err := list(c.dir)
+	for _, item := range items {
 		failed := check(item.Path)
 		if errors.Is(failed, errDamaged) {
-			if failed = os.RemoveAll(item.Path); failed == nil {
+			if failed = item.Remove(); failed == nil {
 				removed = append(removed, item.Path)
 			}
 		}
@@ -116,10 +130,6 @@ func (c *Cache) Verify() (checked int, removed []string, err error) {
 
 func check(path string) error {
 	key, k := parseName(filepath.Base(path))
-	if k == 0 {
-		// Not ours: NFS keeps a removed file that is still open under another name.
-		return fs.ErrNotExist
-	}
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return errDamaged
 	}

@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -24,32 +25,6 @@ var ErrNoHome = errors.New("there is no home folder; set SAGGAR_HOME")
 
 // blockSize is what most file systems round a file's size up to.
 const blockSize = 4096
-
-// Item is something stored that can be evicted as a whole.
-type Item struct {
-	// Path is a file, or a folder of files.
-	Path string
-	// Size is the space that it takes.
-	Size int64
-	// Used is when it was last written or read.
-	Used time.Time
-}
-
-// List returns an Item for each file in dir. Whatever vanishes meanwhile, dir
-// included, is no error.
-func List(dir string) ([]Item, error) {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	items := make([]Item, 0, len(entries))
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil {
-			items = append(items, Item{Path: filepath.Join(dir, entry.Name()), Size: Space(info.Size()), Used: info.ModTime()})
-		}
-	}
-	return items, err
-}
 
 // Space returns about how much of a disk a file of this size takes.
 func Space(size int64) int64 { return (size + blockSize - 1) / blockSize * blockSize }
@@ -128,6 +103,13 @@ func Open(path string) (*os.File, fs.FileInfo, error) {
 // TempPath returns a path in dir that no other process, on any host, will choose.
 func TempPath(dir string) string {
 	return filepath.Join(dir, fmt.Sprintf(".saggar-%016x.tmp", rand.Uint64()))
+}
+
+// IsTemp reports whether a name is one of TempPath's, or one that a tool has made
+// by adding to that.
+func IsTemp(name string) bool {
+	rest, ok := strings.CutPrefix(name, ".saggar-")
+	return ok && len(rest) > 16 && strings.Trim(rest[:16], "0123456789abcdef") == ""
 }
 
 // Commit closes a temporary file and moves it to path, unless writing it

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/saggar-build/saggar/internal/disk"
@@ -19,13 +20,17 @@ func ids(home string) ([]string, error) {
 	if home == "" {
 		return nil, nil
 	}
-	entries, err := os.ReadDir(recordsDir(home))
+	return idsIn(recordsDir(home))
+}
+
+func idsIn(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	var found []string
 	for _, entry := range slices.Backward(entries) {
-		if isID(entry.Name()) {
+		if entry.IsDir() && isID(entry.Name()) {
 			found = append(found, entry.Name())
 		}
 	}
@@ -39,21 +44,39 @@ func ids(home string) ([]string, error) {
 }
 
 // Scan returns an Item for each record in home, the most recently started
-// first.
+// first, and then for those of other format versions.
 func Scan(home string) ([]disk.Item, error) {
-	found, err := ids(home)
-	var items []disk.Item
+	if home == "" {
+		return nil, nil
+	}
+	items, err := scan(recordsDir(home))
+	for _, dir := range disk.OtherVersions(recordsDir(home)) {
+		others, _ := scan(dir)
+		items = append(items, others...)
+	}
+	return items, err
+}
+
+func scan(dir string) (items []disk.Item, _ error) {
+	found, err := idsIn(dir)
 	for _, id := range found {
-		item := disk.Item{Path: filepath.Join(recordsDir(home), id), Size: folderSpace}
+		item, foreign := disk.Item{Path: filepath.Join(dir, id), Size: folderSpace}, false
 		// A record that cannot be listed counts as the oldest.
-		parts, _ := disk.List(item.Path)
-		for _, part := range parts {
+		item.Parts, _ = disk.List(item.Path, func(name string) bool {
+			number, isPart := strings.CutSuffix(name, partSuffix)
+			isPart = isPart && number != "" && strings.Trim(number, "0123456789") == ""
+			foreign = foreign || !isPart
+			return isPart
+		})
+		for _, part := range item.Parts {
 			item.Size += part.Size
 			if part.Used.After(item.Used) {
 				item.Used = part.Used
 			}
 		}
-		items = append(items, item)
+		if len(item.Parts) > 0 || !foreign {
+			items = append(items, item)
+		}
 	}
 	return items, err
 }

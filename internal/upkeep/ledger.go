@@ -40,7 +40,8 @@ type ledger struct {
 	fullSize int64
 }
 
-func ledgerPath(home string) string { return filepath.Join(home, "cache", "usage") }
+// ledgerPath has a name that no file of the user's would have.
+func ledgerPath(home string) string { return filepath.Join(home, "cache", "saggar-usage") }
 
 func (l ledger) trusted() bool { return time.Since(l.counted).Abs() < recountAfter }
 

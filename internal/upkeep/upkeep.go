@@ -154,7 +154,7 @@ func evict(items []disk.Item, excess int64) Removal {
 		if removal.Size >= excess {
 			break
 		}
-		if os.RemoveAll(item.Path) == nil {
+		if item.Remove() == nil {
 			removal.Items++
 			removal.Size += item.Size
 		}
