@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -46,17 +47,14 @@ type LockedTool struct {
 
 // FindLock reads the nearest lock at or above dir. It returns nil if there is none.
 func FindLock(dir string) (*Lock, error) {
-	for ; ; dir = filepath.Dir(dir) {
-		path := filepath.Join(dir, LockName)
-		if info, err := os.Stat(path); err == nil && info.Size() > maxLockSize {
-			return nil, fmt.Errorf("%s: a lock may be at most %d bytes", path, maxLockSize)
-		} else if err == nil {
-			return readLock(path)
-		}
-		if dir == filepath.Dir(dir) {
-			return nil, nil
-		}
+	path, _ := FindProjectFile(dir, LockName)
+	if path == "" {
+		return nil, nil
 	}
+	if info, err := os.Stat(path); err == nil && info.Size() > maxLockSize {
+		return nil, fmt.Errorf("%s: a lock may be at most %d bytes", path, maxLockSize)
+	}
+	return readLock(path)
 }
 
 func readLock(path string) (*Lock, error) {
@@ -86,7 +84,8 @@ func (l *Lock) Write() error {
 	if err != nil {
 		return err
 	}
-	temporary := l.Path + ".new"
+	temporary := filepath.Join(filepath.Dir(l.Path), ".saggar-"+rand.Text()+".tmp")
+	defer os.Remove(temporary)
 	err = os.WriteFile(temporary, append([]byte("# Written by `saggar toolchain lock`.\n"), data...), 0o666)
 	if err == nil {
 		err = os.Rename(temporary, l.Path)

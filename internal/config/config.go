@@ -13,6 +13,7 @@ import (
 	"github.com/mitchellh/go-homedir"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/toolchain"
 )
 
 // Hermetic is how firmly steps are sealed.
@@ -57,6 +58,8 @@ type Settings struct {
 	Home string
 	// Project is the folder of the saggar.toml that was read, or empty.
 	Project string
+	// Warnings are lines about what was passed over.
+	Warnings []string
 
 	Hermetic   Hermetic
 	Relocate   Relocate
@@ -104,7 +107,7 @@ func Load(dir string) (Settings, error) {
 			return Settings{}, err
 		}
 	}
-	if s.Project = findProject(dir); s.Project != "" {
+	if s.Project = s.findProject(dir); s.Project != "" {
 		if err := s.readFile(filepath.Join(s.Project, projectFile), false); err != nil {
 			return Settings{}, err
 		}
@@ -112,6 +115,7 @@ func Load(dir string) (Settings, error) {
 	if err := s.readVariables(); err != nil {
 		return Settings{}, err
 	}
+	s.Warnings = append(s.Warnings, misspelt(os.Environ())...)
 	return s, nil
 }
 
@@ -134,19 +138,21 @@ func findHome() (string, error) {
 	return "", nil
 }
 
-func findProject(dir string) string {
+// findProject also warns of a stranger's toolchain lock, which is found in the same way.
+func (s *Settings) findProject(dir string) string {
 	dir, err := filepath.Abs(dir)
-	for err == nil {
-		if info, err := os.Stat(filepath.Join(dir, projectFile)); err == nil && info.Mode().IsRegular() {
-			return dir
-		}
-		parent := filepath.Dir(dir)
-		if parent == dir {
-			break
-		}
-		dir = parent
+	if err != nil {
+		return ""
 	}
-	return ""
+	path, strangers := toolchain.FindProjectFile(dir, projectFile)
+	_, locks := toolchain.FindProjectFile(dir, toolchain.LockName)
+	for _, stranger := range append(strangers, locks...) {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("warning: %s is ignored, since another user put it there", stranger))
+	}
+	if path == "" {
+		return ""
+	}
+	return filepath.Dir(path)
 }
 
 func (s *Settings) readVariables() error {

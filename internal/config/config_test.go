@@ -86,7 +86,7 @@ func TestErrorsNameFileLineAndCause(t *testing.T) {
 		"[[cache]]\nsize = 1":                 ":1: cache: expected an array of strings",
 		"#\r\n#\r\nhermetic = 'very'":         `:3: hermetic: "very" is not on, off or strict`,
 		"jobs = 0":                            `:1: jobs: "0" is not a whole number above 0`,
-		"cache_size = 'big'":                  `:1: cache_size: "big" is not a size`,
+		"memory = 'big'":                      `:1: memory: "big" is not a size`,
 		"pass_env = ['TOKEN=x']":              `:1: pass_env: give the name "TOKEN" alone`,
 		"plugins = ['x']":                     ":1: a project cannot set plugins",
 		"home = 'x'":                          ":1: only the variable SAGGAR_HOME",

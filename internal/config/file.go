@@ -20,6 +20,8 @@ import (
 // maxFileSize also bounds how deeply a file can nest.
 const maxFileSize = 64 << 10
 
+var errOfHome = errors.New("is ignored, since it affects every project; put it in " + userFile + " in Saggar's home")
+
 // readFile applies a file's settings. A file that is out of sight, as in a home
 // that is missing or another user's, has none.
 func (s *Settings) readFile(path string, byUser bool) error {
@@ -46,8 +48,12 @@ func (s *Settings) readFile(path string, byUser bool) error {
 		key := parser.Expression().Key()
 		key.Next()
 		name := string(key.Node().Data)
-		if err := s.setKey(name, document[name], filepath.Dir(path), byUser); err != nil {
-			return fmt.Errorf("%s:%d: %w", path, parser.Shape(key.Node().Raw).Start.Line, err)
+		place := fmt.Sprintf("%s:%d", path, parser.Shape(key.Node().Raw).Start.Line)
+		switch err := s.setKey(name, document[name], filepath.Dir(path), byUser); {
+		case errors.Is(err, errOfHome):
+			s.Warnings = append(s.Warnings, fmt.Sprintf("warning: %s: %s %v", place, name, err))
+		case err != nil:
+			return fmt.Errorf("%s: %w", place, err)
 		}
 	}
 	return nil
@@ -81,6 +87,9 @@ func (s *Settings) setKey(name string, decoded any, dir string, byUser bool) err
 		}
 		if known.userOnly && !byUser {
 			return fmt.Errorf("a project cannot set %s; put it in %s in Saggar's home", name, userFile)
+		}
+		if known.ofHome && !byUser {
+			return errOfHome
 		}
 		v, err := valueOf(decoded)
 		if err == nil {

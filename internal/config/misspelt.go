@@ -7,9 +7,9 @@ import (
 	"github.com/saggar-build/saggar/internal/typo"
 )
 
-// Misspelt returns a warning for each variable of env that is nearly a setting's.
+// misspelt returns a warning for each variable of env that is nearly a setting's.
 // Other SAGGAR_ names pass, since Saggar's processes talk to each other by some.
-func Misspelt(env []string) (warnings []string) {
+func misspelt(env []string) (warnings []string) {
 	for _, entry := range env {
 		if rest, ours := strings.CutPrefix(entry, "SAGGAR_"); ours {
 			names := []string{"HOME"}

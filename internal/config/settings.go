@@ -16,7 +16,9 @@ type setting struct {
 	name string
 	// userOnly settings are refused in a project's file, which anyone may have written.
 	userOnly bool
-	set      func(*Settings, value) error
+	// ofHome settings affect every project, so a project's file is passed over.
+	ofHome bool
+	set    func(*Settings, value) error
 }
 
 func settings() []setting {
@@ -38,7 +40,7 @@ func settings() []setting {
 			s.Memory, err = units.ParseSize(v.text)
 			return err
 		}},
-		{name: "cache_size", set: func(s *Settings, v value) (err error) {
+		{name: "cache_size", ofHome: true, set: func(s *Settings, v value) (err error) {
 			s.CacheSize, err = units.ParseSize(v.text)
 			return err
 		}},

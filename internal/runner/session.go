@@ -79,7 +79,7 @@ func Start(options Options) *Session {
 	s.relay = relay.Connect(s.env, s.dir)
 	s.record = record.Begin(options.Settings.Home, record.Build{ID: s.relay.Record, Args: options.Args, Dir: s.dir, Start: time.Now(), Version: version.Number})
 	s.buildVariables = sync.OnceValue(func() []string { return record.BuildVariables(s.env) })
-	for _, warning := range config.Misspelt(s.env) {
+	for _, warning := range options.Settings.Warnings {
 		s.notify(warning)
 	}
 	return s
