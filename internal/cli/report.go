@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
+	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/report"
 	"github.com/saggar-build/saggar/internal/view"
 )
@@ -34,7 +37,9 @@ With --trace or --json, the page is written only if -o is given too.`,
 				return err
 			}
 			if page == "" && trace == "" && !flags.json {
-				page = defaultPage
+				if page = defaultPage; files.Lstat(page).Kind != files.Absent && !report.IsPage(page) {
+					return fmt.Errorf("%s is there already, and is not a report; name the file to write with -o", page)
+				}
 			}
 			r := report.New(build)
 			if err := flags.save(cmd, build.ID, page, r.WritePage); err != nil {

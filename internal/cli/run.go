@@ -76,10 +76,16 @@ func runCommand(ctx context.Context, args []string) error {
 // ended. What cannot be set up costs a line, and the command runs without it.
 func prepareRun(home, id, command string) (env []string, finish func() (tracebacks []string)) {
 	unheard := func() []string { return nil }
-	env, err := takeover.Environment(home, command, os.Environ())
+	folder, err := takeover.Folder(home)
+	if err == nil {
+		env, err = takeover.Environment(folder, command, os.Environ())
+	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "saggar: the command runs without Saggar, whose home cannot be written:", err)
+		fmt.Fprintln(os.Stderr, "saggar: the command runs without Saggar, whose home cannot be used:", err)
 		return os.Environ(), unheard
+	}
+	if folder != home {
+		fmt.Fprintf(os.Stderr, "saggar: a search path cannot hold the home's path, so saggar run keeps its ninja and its Python hook in %s\n", folder)
 	}
 	listener, err := relay.Listen(id, os.Stderr, ui.DetectTerminal(os.Stderr).Smart)
 	if err != nil {

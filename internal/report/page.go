@@ -1,11 +1,13 @@
 package report
 
 import (
+	"bytes"
 	"crypto/sha256"
 	_ "embed" // The page's files are in the binary.
 	"encoding/base64"
 	"encoding/json"
 	"io"
+	"os"
 	"strings"
 )
 
@@ -19,6 +21,15 @@ var (
 	//go:embed page/page.js
 	pageJS string
 )
+
+// IsPage reports whether path is a regular file that WritePage wrote.
+func IsPage(path string) bool {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	page, _ := os.ReadFile(path)
+	return bytes.Contains(page, []byte("<title>Saggar build report</title>"))
+}
 
 // WritePage writes the report as HTML. All of the build's text is in one block of
 // JSON, in which no < appears, and the script sets it only as text. The page's

@@ -3,25 +3,41 @@ package takeover
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/saggar-build/saggar/internal/disk"
 	"github.com/saggar-build/saggar/toolchain"
 )
 
-// Environment returns env with what leads a command's builds to this program.
-// The files that it takes go in home, where they outlast the command: CMake
-// stores ninja's path.
-func Environment(home, command string, env []string) ([]string, error) {
+// Folder returns where Environment's files can go. That is the home, unless its
+// path holds what PATH, PYTHONPATH or CMake would take for a separator.
+func Folder(home string) (string, error) {
+	const separators = ";\n" + string(filepath.ListSeparator)
 	if home == "" {
-		return nil, disk.ErrNoHome
+		return "", disk.ErrNoHome
 	}
+	at := strings.IndexAny(home, separators)
+	if at < 0 {
+		return home, nil
+	}
+	if other, err := os.UserCacheDir(); err == nil && !strings.ContainsAny(other, separators) {
+		return filepath.Join(other, "saggar"), nil
+	}
+	return "", fmt.Errorf("its path holds %q, which a search path cannot; set SAGGAR_HOME to another folder", home[at])
+}
+
+// Environment returns env with what leads a command's builds to this program.
+// The files that it takes go in home, as Folder gives it, where they outlast the
+// command: CMake stores ninja's path.
+func Environment(home, command string, env []string) ([]string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	ninja, err := installNinja(filepath.Join(home, "bin"), self)
+	ninja, err := installNinja(home, self, toolchain.Getenv(env, "PATH"))
 	if err != nil {
 		return nil, err
 	}

@@ -5,54 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
-	"runtime"
 
 	"github.com/saggar-build/saggar/internal/disk"
 	"github.com/saggar-build/saggar/python"
 )
-
-// installNinja puts the program in dir under ninja's names, and returns one.
-func installNinja(dir, self string) (ninja string, err error) {
-	// Older versions of CMake prefer a ninja-build anywhere on PATH.
-	for _, name := range []string{"ninja-build", "ninja"} {
-		if ninja = filepath.Join(dir, name); runtime.GOOS == "windows" {
-			ninja += ".exe"
-		}
-		if err := installProgram(self, ninja); err != nil {
-			return "", err
-		}
-	}
-	return ninja, nil
-}
-
-// installProgram avoids a symlink, which would dangle once the environment that
-// holds the program is removed, unless the home does not let programs run.
-func installProgram(self, target string) error {
-	source, err := os.Stat(self)
-	if err != nil {
-		return err
-	}
-	if old, err := os.Stat(target); err == nil && old.Size() == source.Size() && old.ModTime().Equal(source.ModTime()) {
-		return nil
-	}
-	temp := disk.TempPath(filepath.Dir(target))
-	defer os.Remove(temp)
-	if disk.InFolder(temp, func() error { return os.Link(self, temp) }) != nil {
-		if err := disk.Copy(self, temp); err != nil {
-			return err
-		}
-	}
-	if _, err := exec.LookPath(temp); err != nil && runtime.GOOS != "windows" {
-		_ = os.Remove(temp)
-		if err := os.Symlink(self, temp); err != nil {
-			return err
-		}
-	}
-	return os.Rename(temp, target)
-}
 
 // hookFolders says where each embedded folder goes. The package gets another
 // name, so that it never stands in for an installed one.
