@@ -30,6 +30,9 @@ type Options struct {
 	Open func(g *graph.Graph) (Folder, error)
 	// Targets are names for graph.Targets.
 	Targets []string
+	// Unlocked leaves the current folder's lock alone. The caller then has to keep
+	// other builds from the graph's outputs and state.
+	Unlocked bool
 
 	// Jobs is what -j gave, with Unlimited for 0. It is 0 without -j, and then a
 	// jobserver decides, or else ConfiguredJobs, or else DefaultJobs.
@@ -115,7 +118,7 @@ func Run(ctx context.Context, options Options) (Result, error) {
 	b := &build{Options: options, begin: time.Now()}
 	ctx, stop := withSignals(ctx)
 	defer stop()
-	if !b.DryRun {
+	if !b.DryRun && !b.Unlocked {
 		unlock, err := lockFolder(ctx, func() {
 			b.Say(Notice, "waiting for another build in this folder to finish")
 		})

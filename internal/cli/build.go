@@ -22,6 +22,7 @@ type buildFlags struct {
 	workspaceFlags
 	dir, manifest   string
 	outcome         string
+	request         string
 	jobs, failures  int
 	dryRun, verbose bool
 	// drive is build.Run, or what does more with the same options.
@@ -49,7 +50,9 @@ Compiles, archives and links are cached, and every step is recorded.`,
 	cmd.Flags().IntVarP(&flags.failures, "keep-going", "k", 1, "go on until `N` steps have failed; 0 is no limit")
 	cmd.Flags().BoolVarP(&flags.dryRun, "dry-run", "n", false, "list the steps that are out of date, and run none")
 	cmd.Flags().StringVar(&flags.outcome, "outcome", "", "for the Python package: describe the result in `FILE`")
+	cmd.Flags().StringVar(&flags.request, "request", "", "for the Python package: read what a setup script asks from `FILE`")
 	_ = cmd.Flags().MarkHidden("outcome")
+	_ = cmd.Flags().MarkHidden("request")
 	return cmd
 }
 
@@ -80,6 +83,10 @@ func (f *buildFlags) start(cmd *cobra.Command, targets []string) error {
 }
 
 func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []string) error {
+	asked, err := readRequest(f.request)
+	if err != nil {
+		return err
+	}
 	terminal := ui.DetectTerminal(os.Stdout)
 	// A dry run is over at once, and its list is the point of it.
 	terminal.Smart = terminal.Smart && !f.dryRun
@@ -105,16 +112,21 @@ func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []s
 	if workspace != nil {
 		workspace.replaceManifest(ctx, &options, session)
 	}
+	if asked != nil {
+		asked.apply(&options, session)
+		// The script's commands may make many builds, which are summed up together.
+		f.sumsUp = false
+	}
 	_, err = f.drive(ctx, options)
 	code := build.ExitCode(err)
 	session.Finish(code)
 	failures := diagnose.Steps(ctx, session.Settings, session.Failures())
-	writeOutcome(f.outcome, failures, session.Notices(), err)
+	writeOutcome(f.outcome, failures, session.Notices(), asked, err)
 	if err != nil && len(failures) == 0 {
 		printError(err)
 		return exitCode(code)
 	}
-	if f.sumsUp || code != 0 {
+	if f.sumsUp || code != 0 && asked == nil {
 		display.Close(f.dryRun)
 	}
 	if f.outcome == "" {

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/saggar-build/saggar/internal/diagnose"
+	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/internal/schedule"
 )
 
@@ -19,6 +20,8 @@ type outcome struct {
 	// Error is why the build stopped.
 	Error       string `json:"error"`
 	Interrupted bool   `json:"interrupted"`
+	// Steps answers a request, by each step's place in the manifest.
+	Steps map[graph.StepID]*stepOutcome `json:"steps"`
 }
 
 type failedStep struct {
@@ -31,11 +34,14 @@ type failedStep struct {
 
 // writeOutcome does nothing without a path. A reader that finds no file falls
 // back on the exit code.
-func writeOutcome(path string, failures []diagnose.Failure, notices []string, stopped error) {
+func writeOutcome(path string, failures []diagnose.Failure, notices []string, asked *request, stopped error) {
 	if path == "" {
 		return
 	}
 	o := outcome{Notices: notices, Summary: diagnose.Summary(failures)}
+	if asked != nil {
+		o.Steps = asked.outcomes
+	}
 	if stopped != nil {
 		o.Error, o.Interrupted = stopped.Error(), errors.Is(stopped, schedule.ErrInterrupted)
 	}

@@ -68,7 +68,7 @@ link in a pinned environment, caches the results, and records every command.`,
 	}
 	root.SetFlagErrorFunc(flagMistake)
 	root.AddCommand(newBuild(), newNinja(), newRun(), newDoctor(), newLog(), newShow(), newWhy(), newReplay(), newBundle(), newCache(), newTool(), newToolchain())
-	root.AddCommand(newVerify(), newDiff(), newExport(), newReport())
+	root.AddCommand(newVerify(), newDiff(), newExport(), newReport(), newSetupScript())
 	return root
 }
 

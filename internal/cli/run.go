@@ -56,13 +56,9 @@ func runCommand(ctx context.Context, args []string) error {
 	}
 	tracebacks := finish()
 	var failures []diagnose.Failure
-	if whole, err := record.Open(session.Settings.Home, id); err == nil && whole.Counts.Total() > 0 {
-		c := whole.Counts
-		fmt.Fprintln(os.Stderr, "saggar:", ui.Tally{Ran: c.Ran + c.Remote, Cached: c.Cached, Failed: c.Failed, Took: time.Since(began), Saved: c.Saved})
-		if exit.Code != 0 {
-			failures = slices.DeleteFunc(diagnose.Build(ctx, session.Settings, whole),
-				func(f diagnose.Failure) bool { return relay.IsProbe(f.Step.Dir) })
-		}
+	if whole := sumUp(session, id, began); whole != nil && exit.Code != 0 {
+		failures = slices.DeleteFunc(diagnose.Build(ctx, session.Settings, whole),
+			func(f diagnose.Failure) bool { return relay.IsProbe(f.Step.Dir) })
 	}
 	if exit.Code != 0 {
 		fmt.Fprint(os.Stderr, cmp.Or(diagnose.Summary(failures), diagnose.ScriptSummary(tracebacks)))
@@ -70,6 +66,18 @@ func runCommand(ctx context.Context, args []string) error {
 	session.Finish(exit.Code)
 	exit.Imitate()
 	return exitCode(exit.Code)
+}
+
+// sumUp prints the counts of all the builds that joined a record, and returns
+// that record. Without any step it does neither.
+func sumUp(session *runner.Session, id string, began time.Time) *record.Record {
+	whole, err := record.Open(session.Settings.Home, id)
+	if err != nil || whole.Counts.Total() == 0 {
+		return nil
+	}
+	c := whole.Counts
+	fmt.Fprintln(os.Stderr, "saggar:", ui.Tally{Ran: c.Ran + c.Remote, Cached: c.Cached, Failed: c.Failed, Took: time.Since(began), Saved: c.Saved})
+	return whole
 }
 
 // prepareRun returns the command's environment, and what to call when it has

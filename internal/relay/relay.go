@@ -21,6 +21,10 @@ import (
 // variable holds the record's id, the listener's process id and the file.
 const variable = "SAGGAR_RUN"
 
+// recordVariable holds the id of the record that a setup script's builds share
+// where there is no `saggar run`.
+const recordVariable = "SAGGAR_RUN_RECORD"
+
 // message is a notice, a traceback, or a step's start, wait or end.
 type message struct {
 	Notice string `json:"notice,omitempty"`
@@ -40,7 +44,7 @@ type message struct {
 
 // Sender is a build's end of the relay.
 type Sender struct {
-	// Record is the id of the record to join. It is empty outside `saggar run`.
+	// Record is the id of the record to join. It is empty for a build that has its own.
 	Record string
 	// file is nil if there is no need to send.
 	file *os.File
@@ -49,6 +53,9 @@ type Sender struct {
 // Connect finds the `saggar run` that a build in dir is under. One that has
 // ended, and left its variable to a process that outlived it, does not count.
 func Connect(env []string, dir string) *Sender {
+	if record := toolchain.Getenv(env, recordVariable); record != "" {
+		return &Sender{Record: record}
+	}
 	fields := strings.SplitN(toolchain.Getenv(env, variable), ":", 3)
 	if len(fields) != 3 {
 		return &Sender{}
