@@ -41,7 +41,13 @@ type lexer struct {
 	newlineEscape bool
 	// pieces holds the templates read since the last call of forget.
 	pieces []piece
+	// unterminated is set if the file lacked the last line feed of text.
+	unterminated bool
+	// onDoubt takes a warning of what is doubtful but legal. Without it, that is an error.
+	onDoubt func(message string)
 }
+
+const bareReturn = "a line ends in a bare carriage return (CR); save the file with LF or CRLF line ends"
 
 func newLexer(file, text string) lexer {
 	l := lexer{file: file, text: strings.TrimPrefix(text, "\xef\xbb\xbf")}
@@ -50,7 +56,7 @@ func newLexer(file, text string) lexer {
 	} else if end := strings.IndexByte(l.text, 0); end >= 0 {
 		l.text = l.text[:end] // as for ninja, a NUL ends the file
 	} else if !strings.HasSuffix(l.text, "\n") {
-		l.text += "\n"
+		l.text, l.unterminated = l.text+"\n", true
 	}
 	return l
 }
@@ -113,6 +119,9 @@ func (l *lexer) next() token {
 		if end < 0 {
 			break
 		}
+		if l.checkComment(start, start+end); l.err != nil {
+			return tokenEOF
+		}
 		l.pos = start + end + 1
 		start = l.afterSpaces(l.pos)
 	}
@@ -130,6 +139,24 @@ func (l *lexer) next() token {
 	l.skipBlanks()
 	return kind
 }
+
+// checkComment looks for lines that a comment swallows, since only a line feed
+// ends it. Where ninja would go on to build the rest, that is a warning.
+func (l *lexer) checkComment(start, end int) {
+	at := strings.IndexByte(l.text[start:end], '\r')
+	if at < 0 || strings.TrimSpace(l.text[start+at:end]) == "" {
+		return
+	}
+	l.mark = start + at
+	if last := end == len(l.text)-1; l.onDoubt == nil || last && (l.unterminated || l.line() == 1) {
+		l.fail(bareReturn)
+	} else {
+		l.onDoubt(fmt.Sprintf("%s:%d: a comment goes on past the end of its line, as %s", l.file, l.line(), bareReturn))
+	}
+}
+
+// line is the number of the last token's line.
+func (l *lexer) line() int { return 1 + strings.Count(l.text[:l.mark], "\n") }
 
 func (l *lexer) wordOrSign() (kind token, size int) {
 	switch word := l.text[l.pos:l.afterName(l.pos, true)]; word {
@@ -227,12 +254,14 @@ func (l *lexer) fail(format string, args ...any) {
 		return
 	}
 	const shownColumns = 72
-	before := l.text[:l.mark]
-	start := strings.LastIndexByte(before, '\n') + 1
-	message := fmt.Sprintf("%s:%d: %s\n", l.file, 1+strings.Count(before, "\n"), fmt.Sprintf(format, args...))
-	if column := l.mark - start; column > 0 && column < shownColumns {
-		line, _, _ := strings.Cut(l.text[start:], "\n")
-		if line = strings.TrimSuffix(line, "\r"); len(line) >= shownColumns {
+	start := strings.LastIndexByte(l.text[:l.mark], '\n') + 1
+	line, _, _ := strings.Cut(l.text[start:], "\n")
+	line = strings.TrimSuffix(line, "\r")
+	message := fmt.Sprintf("%s:%d: %s\n", l.file, l.line(), fmt.Sprintf(format, args...))
+	if strings.Contains(line, "\r") {
+		message = fmt.Sprintf("%s:%d: %s", l.file, l.line(), bareReturn)
+	} else if column := l.mark - start; column > 0 && column < shownColumns {
+		if len(line) >= shownColumns {
 			line = line[:shownColumns] + "..."
 		}
 		message += line + "\n" + strings.Repeat(" ", column) + "^ near here"

@@ -53,7 +53,7 @@ func commands() (text string, targets []string) {
 const ruleR = "rule r\n  command = c\n"
 
 var badManifests = []string{
-	"x\n", "x 3\n", "x = $\n", "x = a$\n b$\n $\n", "x = $(y)\n", "x = ${y\n", "x = ${}\n", "x = a\rb\n", "\tx = 1\n",
+	"x\n", "x 3\n", "x = $\n", "x = a$\n b$\n $\n", "x = $(y)\n", "x = ${y\n", "x = ${}\n", "\tx = 1\n",
 	"  x = 1\n", "= 1\n", "|| a\n", "%\n", "x = " + strings.Repeat("y", 80) + "$!\n", "x = $!" + strings.Repeat("y", 80) + "\n",
 	"rule\n", "rule r s\n", "rule r\n", "rule r\n  command =\n", "rule r\n  other = 1\n", "rule r\n  && = 1\n", ruleR + ruleR,
 	ruleR + "  rspfile = a\n", "rule phony\n  command = c\n", "rule r\n\tcommand = c\n", ruleR + "  \n  depfile = d\n",

@@ -20,7 +20,7 @@ const (
 	storeName = ".saggar_graph"
 	// storeVersion must rise with any change to what is stored, or to what a
 	// manifest means.
-	storeVersion = 1
+	storeVersion = 2
 	storeFormat  = 0x5347<<48 | storeVersion<<32 | uint64(unsafe.Sizeof(files.Stamp{}))<<24 | graph.Layout
 	// A manifest below minStoredSize parses in about a millisecond.
 	minStoredSize = 128 << 10
