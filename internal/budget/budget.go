@@ -41,7 +41,7 @@ type Budget struct {
 // New returns the budget for builds in dir. A limit of 0 leaves it to the
 // machine. It reads nothing until a step needs it.
 func New(limit int64, dir string, memo files.Memo) *Budget {
-	return &Budget{limit: limit, machine: newMachine(), history: &history{memo: memo, dir: dir}, shares: map[*Share]struct{}{}}
+	return &Budget{limit: limit, machine: newMachine(), history: &history{memo: memo, dir: dir, keepsAll: limit > 0}, shares: map[*Share]struct{}{}}
 }
 
 // Need describes a command that is about to run.
@@ -53,6 +53,8 @@ type Need struct {
 	// Threads is how many the command runs, and MostThreads how many it can be
 	// told to. Either may be 0 for 1.
 	Threads, MostThreads int
+	// Least is what Share.Stoppable has shown of an earlier try, or 0.
+	Least int64
 	// Alone keeps every other command from running beside it.
 	Alone bool
 	// Elsewhere is the schedule.Wish's.
@@ -80,6 +82,13 @@ type Share struct {
 	// steady samples ago, to mark.
 	peak, mark int64
 	steady     int
+	// used is what they used at the last sample, and growth by how much that had risen.
+	used, growth int64
+	// excess is set if the command started beside others although it did not fit.
+	excess bool
+	// stop, if set, ends the command to make room, and stopped is set once it has.
+	stop    func()
+	stopped bool
 }
 
 // Admit waits until a command fits. With no other running, any does.
@@ -131,7 +140,7 @@ func (s *Share) try(offered int) int {
 		if len(b.shares) > 0 && b.quiet < stalledAfter && (fit < least || b.alone > 0) {
 			return 0
 		}
-		s.Threads = max(fit, least)
+		s.Threads, s.excess = max(fit, least), len(b.shares) > 0 && fit < least
 	}
 	b.shares[s], b.quiet = struct{}{}, 0
 	b.watch()
@@ -153,16 +162,22 @@ func (s *Share) trySpare(offered int) int {
 	return fit
 }
 
-// room is what the running steps leave of the budget.
-func (b *Budget) room() int64 {
+// ceiling is the most that the running steps are to use together.
+func (b *Budget) ceiling() int64 {
 	if b.capacity == 0 {
 		b.capacity = max(b.machine.free(), 1)
 	}
 	// Predictions err, and the page cache needs some.
-	room := b.capacity - b.capacity/20
+	ceiling := b.capacity - b.capacity/20
 	if b.limit > 0 {
-		room = min(room, b.limit)
+		return min(ceiling, b.limit)
 	}
+	return ceiling
+}
+
+// room is what the running steps leave of the budget.
+func (b *Budget) room() int64 {
+	room := b.ceiling()
 	for s := range b.shares {
 		expected := b.predict(s) * int64(s.Threads)
 		if s.peak > expected {
@@ -176,19 +191,27 @@ func (b *Budget) room() int64 {
 // predict returns the peak to expect of each of a command's threads.
 func (b *Budget) predict(s *Share) int64 {
 	own, family := b.history.peaks(s.step, s.family)
-	seen := b.families[s.family]
-	switch {
-	case own > 0:
-		return own
-	case family > 0 || seen.settled:
-		return max(family, seen.peak)
-	case s.need.Estimate > 0:
-		return max(min(s.need.Estimate, math.MaxInt64>>20), seen.peak)
-	case b.machine.measures():
-		return max(guess, seen.peak)
+	if own > 0 {
+		return max(own, s.need.Least)
 	}
-	// Nothing would ever correct a guess.
-	return 0
+	seen := b.families[s.family]
+	least := max(family, seen.peak, s.need.Least)
+	// A small step says nothing of the next one of its rule. So under the user's
+	// limit others can only raise a prediction, until the step shows its own size.
+	if b.limit > 0 && s.steady >= estimateSettledAfter || b.limit == 0 && (family > 0 || seen.settled) {
+		return least
+	}
+	switch {
+	case s.need.Estimate > 0:
+		return max(least, min(s.need.Estimate, math.MaxInt64>>20))
+	case !b.machine.measures():
+		// Nothing would ever correct a guess.
+		return least
+	case b.limit > 0:
+		// It may start beside steps that have turned out to be small.
+		return max(least, min(guess, b.limit-b.limit/10))
+	}
+	return max(least, guess)
 }
 
 // Started tells the share which process is at the top of its command's.

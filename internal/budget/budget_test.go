@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"context"
 	"strconv"
 	"testing"
 	"time"
@@ -120,7 +121,8 @@ func TestStepsOfKnownSizeStartExactlyWhenTheyFit(t *testing.T) {
 }
 
 func TestARulesHistoryReplacesTheEstimate(t *testing.T) {
-	r, compile := newRig(1000*mega, memo{}), Need{Output: "a", Rule: "cc", Estimate: 500 * mega}
+	r, compile := newRig(0, memo{}), Need{Output: "a", Rule: "cc", Estimate: 500 * mega}
+	r.fake.total = 1100 * mega
 	r.expect(t, compile, 2)
 	failed := r.start(compile)
 	failed.Learn(mega, true)
@@ -132,7 +134,8 @@ func TestARulesHistoryReplacesTheEstimate(t *testing.T) {
 }
 
 func TestRunningStepsCorrectThePrediction(t *testing.T) {
-	r, step := newRig(1000*mega, memo{}), Need{Output: "a", Rule: "run"}
+	r, step := newRig(0, memo{}), Need{Output: "a", Rule: "run"}
+	r.fake.total = 1100 * mega
 	r.start(step)
 	r.fake.using[1] = usage{memory: 100 * mega, busy: true}
 	r.samples(3)
@@ -144,6 +147,72 @@ func TestRunningStepsCorrectThePrediction(t *testing.T) {
 	r.fake.using[1] = usage{memory: 200 * mega, busy: true}
 	r.samples(1)
 	r.expect(t, step, 2)
+}
+
+func TestUnderALimitSmallStepsVouchForNoOther(t *testing.T) {
+	stored := memo{}
+	r, script, compile := newRig(1000*mega, stored), Need{Output: "a", Rule: "run"}, Need{Output: "b", Rule: "cc", Estimate: 300 * mega}
+	for _, output := range []string{"new0", "new1"} {
+		r.ran(Need{Output: output, Rule: "run"}, mega)
+	}
+	r.ran(compile, mega)
+	r.Close()
+	r = newRig(1000*mega, stored)
+	// Two that have a history, and one that has none.
+	r.expect(t, script, 3)
+	r = newRig(1000*mega, memo{})
+	r.ran(compile, mega)
+	r.expect(t, compile, 3)
+	r.ran(compile, 400*mega)
+	r.expect(t, compile, 2)
+}
+
+// Steps of any size grow at a steady pace, each thought to be small.
+func TestStepsThatOutgrowTheLimitAreStoppedInTime(t *testing.T) {
+	const limit = 1000 * mega
+	type step struct {
+		need       Need
+		size, pace int64
+		share      *Share
+		ctx        context.Context
+		end        func() int64
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		r, left := newRig(limit, memo{}), map[int]*step{}
+		count := rapid.IntRange(2, 12).Draw(t, "steps")
+		for i := range count {
+			left[i+1] = &step{
+				need: Need{Output: strconv.Itoa(i), Rule: "cc", Estimate: 60 * mega},
+				size: rapid.Int64Range(1, 950).Draw(t, "size") * mega, pace: rapid.Int64Range(5, 20).Draw(t, "pace") * mega,
+			}
+		}
+		for tick := 0; len(left) > 0; tick++ {
+			for pid := 1; pid <= count; pid++ {
+				switch s, used := left[pid], r.fake.using[pid].memory; {
+				case s == nil:
+				case s.share == nil:
+					if s.share = r.start(s.need); s.share != nil {
+						s.share.Started(pid)
+						s.ctx, s.end = s.share.Stoppable(context.Background())
+					}
+				case s.ctx.Err() == nil && used < s.size:
+					r.fake.using[pid] = usage{memory: min(used+s.pace, s.size), busy: true}
+				default:
+					if s.need.Least = s.end(); s.need.Least == 0 {
+						s.share.Learn(s.size, false)
+						delete(left, pid)
+					}
+					s.share.Release()
+					s.share = nil
+					delete(r.fake.using, pid)
+				}
+			}
+			if used := r.fake.total - r.fake.free(); used > limit || tick > 10000 {
+				t.Fatalf("%dM in use at tick %d", used/mega, tick)
+			}
+			r.sample()
+		}
+	})
 }
 
 func TestWhatIsFreeIsALimit(t *testing.T) {

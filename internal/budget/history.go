@@ -40,6 +40,8 @@ type history struct {
 	// families has the largest peak in each.
 	families map[uint64]int64
 	changed  bool
+	// keepsAll is set where a family's peak does not stand in for a step's own.
+	keepsAll bool
 }
 
 // stepKey is a hash. A collision costs one poor prediction.
@@ -95,7 +97,7 @@ func (h *history) note(step uint64, e entry) {
 		e.peak, e.took = max(e.peak, old.peak), max(e.took, old.took)
 	}
 	differs := func(a, b, little int64) bool { return max(a, b)-min(a, b) > max(little, a/10) }
-	h.changed = h.changed || !familiar || e.failed != old.failed || !known && largest >= littleMemory ||
+	h.changed = h.changed || !familiar || e.failed != old.failed || !known && (h.keepsAll || largest >= littleMemory) ||
 		differs(e.peak, old.peak, littleMemory) || differs(int64(e.took), int64(old.took), int64(littleTime))
 	h.put(step, e)
 }
@@ -109,7 +111,7 @@ func (h *history) forgive(step uint64) {
 	}
 }
 
-// save keeps just one of the small, quick steps of a family that has no large one.
+// save keeps, unless keepsAll, just one of the small, quick steps of a family that has no large one.
 func (h *history) save() {
 	if !h.changed {
 		return
@@ -117,7 +119,7 @@ func (h *history) save() {
 	var out codec.Encoder
 	stored, count := map[uint64]bool{}, 0
 	for step, e := range h.steps {
-		if stored[e.family] && h.families[e.family] < littleMemory && e.took < littleTime && !e.failed {
+		if !h.keepsAll && stored[e.family] && h.families[e.family] < littleMemory && e.took < littleTime && !e.failed {
 			continue
 		}
 		if stored[e.family], count = true, count+1; count > maxEntries {

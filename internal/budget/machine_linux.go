@@ -71,9 +71,10 @@ func (l *linux) free() int64 {
 		free = field(text, "MemAvailable:") << 10
 	}
 	for _, c := range l.cgroups() {
-		// The kernel drops cached files before it kills.
+		// The kernel drops cached files, and in version 2 their inodes, before it kills.
 		stat := l.read(c.dir + "/memory.stat")
-		used := number(l.read(c.dir+"/"+c.usage)) - field(stat, c.prefix+"inactive_file") - field(stat, c.prefix+"active_file")
+		used := number(l.read(c.dir+"/"+c.usage)) - field(stat, c.prefix+"inactive_file") - field(stat, c.prefix+"active_file") -
+			field(stat, "slab_reclaimable")
 		free = min(free, c.limit-max(used, 0))
 	}
 	return free
@@ -107,6 +108,12 @@ func (l *linux) findCgroups() (found []cgroup) {
 			c.dir, c.limit = path.Join(mount[4], below)[1:], unlimited
 			for _, name := range limits {
 				if limit := number(l.read(c.dir + "/" + name)); limit > 0 {
+					c.limit = min(c.limit, limit)
+				}
+			}
+			// In version 1, this covers the cgroups above, which may not be mounted.
+			if controller != "" {
+				if limit := field(l.read(c.dir+"/memory.stat"), "hierarchical_memory_limit"); limit > 0 {
 					c.limit = min(c.limit, limit)
 				}
 			}

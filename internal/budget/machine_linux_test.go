@@ -37,6 +37,20 @@ func TestFreeMemory(t *testing.T) {
 			"cg/mem/memory.usage_in_bytes": "3000\n",
 			"cg/mem/memory.stat":           "inactive_file 7\ntotal_inactive_file 1000\n",
 		}, 3000},
+		"version 2, after a walk of many files": {map[string]string{
+			"proc/self/cgroup":    "0::/\n",
+			"proc/self/mountinfo": "30 24 0:26 / /cg rw - cgroup2 cgroup2 rw\n",
+			"cg/memory.max":       "5000\n",
+			"cg/memory.current":   "4900\n",
+			"cg/memory.stat":      "anon 800\nslab_reclaimable 4000\nslab_unreclaimable 100\nslab 4100\n",
+		}, 4100},
+		"version 1, limited above what is mounted": {map[string]string{
+			"proc/self/cgroup":             "4:memory:/pod/box\n",
+			"proc/self/mountinfo":          "31 24 0:27 /pod/box /cg/mem rw - cgroup cgroup rw,memory\n",
+			"cg/mem/memory.limit_in_bytes": "9223372036854771712\n",
+			"cg/mem/memory.usage_in_bytes": "1000\n",
+			"cg/mem/memory.stat":           "hierarchical_memory_limit 5000\nhierarchical_memsw_limit 9000\n",
+		}, 4000},
 	} {
 		if got := linuxWith(c.files).free(); got != c.want {
 			t.Errorf("%s: %d is free, want %d", name, got, c.want)

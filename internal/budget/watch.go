@@ -93,6 +93,7 @@ func (b *Budget) sample() {
 			continue
 		}
 		capacity, busy = capacity+used.memory, busy || used.busy
+		s.used, s.growth = used.memory, max(used.memory-s.used, 0)
 		if s.peak, s.steady = max(s.peak, used.memory), s.steady+1; s.peak > s.mark+s.mark/20+1<<20 {
 			s.mark, s.steady = s.peak, 0
 		}
@@ -100,6 +101,7 @@ func (b *Budget) sample() {
 		b.families[s.family] = sighting{max(seen.peak, s.outlook()/int64(s.Threads)), seen.settled || s.settled()}
 	}
 	b.capacity = max(capacity, 1)
+	b.makeRoom()
 	// A step that polls for another is busy now and then.
 	if b.quiet++; busy {
 		b.quiet = max(b.quiet-4, 0)

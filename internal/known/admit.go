@@ -30,7 +30,12 @@ type admission struct {
 	threadOption string
 	// alone is set for the run after one that was killed for memory.
 	alone bool
+	// least is the memory to ask for after a run that was stopped to make room.
+	least int64
 }
+
+// errOutgrown ends a run that the budget stopped.
+var errOutgrown = errors.New("the running steps outgrew the memory limit")
 
 func (a *admission) release() {
 	a.share.Release()
@@ -40,13 +45,21 @@ func (a *admission) release() {
 	a.share, a.unclaim = nil, nil
 }
 
-// attemptInMemory is attempt, and then again alone if that was killed.
+// attemptInMemory is attempt, and then again when there is room if the budget
+// stopped that, or alone if it was killed.
 func (s *Step) attemptInMemory(ctx context.Context, job *schedule.Job, earlier []string, rec *record.Step, observe bool) (Result, error) {
 	defer s.held.release()
 	defer s.comeHome()
 	defer s.headerState.stopLeaving()
 	blank := *rec
 	result, err := s.attempt(ctx, job, earlier, rec, observe)
+	for errors.Is(err, errOutgrown) {
+		s.engine.Notify("steps needed more memory than was expected, so some were stopped, and start again when they fit")
+		s.held.release()
+		*rec = blank
+		rec.Start = time.Now()
+		result, err = s.attempt(ctx, job, earlier, rec, observe)
+	}
 	if err != nil || ctx.Err() != nil || s.held.alone || !killed(rec, result.Output) {
 		return result, err
 	}
@@ -56,6 +69,27 @@ func (s *Step) attemptInMemory(ctx context.Context, job *schedule.Job, earlier [
 	s.held.alone, *rec = true, blank
 	rec.Start = time.Now()
 	return s.attempt(ctx, job, earlier, rec, observe)
+}
+
+// launchInMemory is launch, which the budget may stop if nothing could tell that
+// from a later start: the step is sealed, and updates no file in place.
+func (w *work) launchInMemory(ctx context.Context, a *action.Action, r *run, rec *record.Step) (*action.Outcome, error) {
+	if !w.sealed || w.held.alone || slices.ContainsFunc(w.outputs, func(o driver.Output) bool { return w.updates(o.Path) }) {
+		return w.launch(ctx, a, r, rec)
+	}
+	stoppable, end := w.held.share.Stoppable(ctx)
+	outcome, err := w.launch(stoppable, a, r, rec)
+	least := end()
+	if least == 0 || ctx.Err() != nil {
+		return outcome, err
+	}
+	// A command that is told to stop may exit 0 with its work half done.
+	if outcome != nil {
+		outcome.Output.Close()
+	}
+	w.clearOutputs()
+	w.held.least = least
+	return nil, errOutgrown
 }
 
 // killed reports whether SIGKILL ended a step, or a program that its tool ran and
@@ -100,7 +134,7 @@ func (w *work) admit(ctx context.Context, key cache.ActionKey, rec *record.Step)
 
 // need describes the step to the budget, and notes how to give it threads.
 func (w *work) need(ctx context.Context) budget.Need {
-	need := budget.Need{Output: w.job.Outputs[0], Rule: w.job.Recipe.Rule, Alone: w.held.alone}
+	need := budget.Need{Output: w.job.Outputs[0], Rule: w.job.Recipe.Rule, Least: w.held.least, Alone: w.held.alone}
 	for i := range w.calls {
 		estimate := w.estimate(ctx, &w.calls[i])
 		need.Estimate, need.Threads = max(need.Estimate, estimate.Memory), max(need.Threads, estimate.Threads)

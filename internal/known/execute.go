@@ -78,7 +78,7 @@ func (w *work) execute(ctx context.Context, rec *record.Step) (*run, error) {
 	rec.Offline, rec.Confined = a.Offline && w.engine.Features().Offline == nil, a.Confine != nil
 
 	r := &run{started: time.Now(), scratch: scratch}
-	if r.Outcome, err = w.launch(ctx, a, r, rec); err != nil {
+	if r.Outcome, err = w.launchInMemory(ctx, a, r, rec); err != nil {
 		return nil, err
 	}
 	w.held.share.Learn(r.PeakMemory, r.ExitCode != 0)
