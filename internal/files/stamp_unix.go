@@ -8,8 +8,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Lstat returns the stamp of a path, without following a final symlink.
-func Lstat(path string) Stamp {
+// volume is a file system, by its device.
+type volume uint64
+
+func lstat(path string) (Stamp, volume) {
 	var st unix.Stat_t
 	err := unix.Lstat(path, &st)
 	for errors.Is(err, unix.EINTR) {
@@ -17,9 +19,9 @@ func Lstat(path string) Stamp {
 	}
 	switch {
 	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENOTDIR), errors.Is(err, unix.ENAMETOOLONG):
-		return Stamp{}
+		return Stamp{}, 0
 	case err != nil:
-		return Stamp{Kind: Other}
+		return Stamp{Kind: Other}, 0
 	}
 	stamp := Stamp{Size: st.Size, Modified: st.Mtim.Nano(), Changed: st.Ctim.Nano(), Inode: st.Ino, Kind: Other}
 	switch st.Mode & unix.S_IFMT {
@@ -30,5 +32,5 @@ func Lstat(path string) Stamp {
 	case unix.S_IFLNK:
 		stamp.Kind = Symlink
 	}
-	return stamp
+	return stamp, volume(st.Dev)
 }

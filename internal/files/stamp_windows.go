@@ -10,14 +10,13 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// Lstat returns the stamp of a path, without following a final symlink.
-func Lstat(path string) Stamp {
+func lstat(path string) (Stamp, volume) {
 	info, err := os.Lstat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, windows.ERROR_INVALID_NAME):
-		return Stamp{}
+		return Stamp{}, ""
 	case err != nil:
-		return Stamp{Kind: Other}
+		return Stamp{Kind: Other}, ""
 	}
 	stamp := Stamp{Size: info.Size(), Modified: info.ModTime().UnixNano(), Kind: Other}
 	switch {
@@ -32,7 +31,7 @@ func Lstat(path string) Stamp {
 		}
 	}
 	stamp.Changed = max(changeTime(path), stamp.Modified)
-	return stamp
+	return stamp, volumeOf(path)
 }
 
 // changeTime is NTFS's counterpart of ctime, or 0 where there is none.
