@@ -13,7 +13,7 @@ import (
 // ones of a kind by position, so a torn or damaged frame loses itself and what
 // follows, and those steps run again. Numbers are varints; text has its length
 // first.
-const header = "saggar state 1\n"
+const header = "saggar state 2\n"
 
 const frameHeader = 8
 
