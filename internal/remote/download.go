@@ -83,10 +83,19 @@ func (s *server) fetch(ctx context.Context, all ...wanted) error {
 		})
 	}
 	err := fetching.Wait()
-	if status.Code(err) == codes.NotFound {
-		return errEvicted
+	if code := status.Code(err); code == codes.NotFound || code == codes.DataLoss {
+		return blobFault(status.Convert(err))
 	}
 	return err
+}
+
+// blobFault is the error for a status that is about one blob, and so says nothing
+// of the server's others.
+func blobFault(refusal *status.Status) error {
+	if refusal.Code() == codes.NotFound {
+		return errEvicted
+	}
+	return unusablef("it could not send a blob: %s (%s)", refusal.Message(), refusal.Code())
 }
 
 func (s *server) readBatch(ctx context.Context, group []wanted) error {
@@ -111,8 +120,8 @@ func (s *server) readBatch(ctx context.Context, group []wanted) error {
 				return errEvicted
 			}
 			response := answer.GetResponses()[at]
-			if err := status.ErrorProto(response.GetStatus()); err != nil {
-				return err
+			if refusal := status.FromProto(response.GetStatus()); refusal.Err() != nil {
+				return blobFault(refusal)
 			}
 			if err := w.take(bytes.NewReader(response.GetData()), response.GetCompressor() == api.Compressor_ZSTD); err != nil {
 				return err

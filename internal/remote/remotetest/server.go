@@ -61,6 +61,8 @@ const (
 	// Corrupt spoils every blob that is read, and Evicted has none to read.
 	Corrupt Fault = "corrupt"
 	Evicted Fault = "evicted"
+	// Lossy fails the next read of a blob, as a bad disk would.
+	Lossy Fault = "lossy"
 	// Forgetful loses all blobs just before the next action runs.
 	Forgetful Fault = "forgetful"
 	// Dropping ends each Execute after its first message, and Amnesic also

@@ -82,6 +82,10 @@ func (s *Server) serve(name *api.Digest, compressed bool) ([]byte, error) {
 	if s.has(Evicted) {
 		return nil, status.Error(codes.NotFound, "evicted")
 	}
+	if s.has(Lossy) {
+		s.Misbehave("")
+		return nil, status.Error(codes.DataLoss, "bad sector")
+	}
 	if s.has(Corrupt) && len(data) > 0 {
 		data = slices.Clone(data)
 		data[len(data)/2]++
