@@ -23,7 +23,8 @@ func TestValuesAreSplitAsNvccSplitsThem(t *testing.T) {
 		{[]string{"-DA=a,b", "-D", `C=c\,d`, `--define-macro=E="e,f"`, "-D=G"}, "D", []string{"A=a", "b", "C=c,d", `E="e,f"`, "G"}},
 		{[]string{"-I/a b", "-I=/q", "-I/s1,,/s2", "-include=x", "-isystem/y"}, "I", []string{"/a b", "/q", "/s1", "/s2"}},
 		{[]string{"-lineinfo", "-lto", "-lm", "-l", "dl", "-link"}, "l", []string{"m", "dl"}},
-		{[]string{"-t0", "--threads", "4", "-time", "x"}, "t", []string{"0", "4"}},
+		{[]string{"-t0", "--threads", "4", "-time", "x", "-tile-only", "-tilecubin"}, "t", []string{"0", "4"}},
+		{[]string{"-O3", "-Ofc=max", "-Ofuture", "-O", "1"}, "O", []string{"3", "1"}},
 		{[]string{"-Xcompiler", "-o", "-oz.o", "-odir", "d", "-o=a.o"}, "o", []string{"a.o"}},
 	} {
 		line := commandLine{}
@@ -32,6 +33,20 @@ func TestValuesAreSplitAsNvccSplitsThem(t *testing.T) {
 		}
 		if diff := cmp.Diff(test.want, line.values(test.short)); diff != "" {
 			t.Errorf("%q: -%s:\n%s", test.args, test.short, diff)
+		}
+	}
+}
+
+func TestOptionsOfALaterReleaseAreNotMistaken(t *testing.T) {
+	const help = "--library <library>,...   (-l)\n  Link (-lm).\n\n--link-tiles   (-link-tiles)\n\n--fdevice-new {a|b}\n   (-fdevice-new)\n"
+	kit := toolkit{keyUnknown: strings.Join(unknownOptions(help), " ")}
+	for arg, known := range map[string]bool{"-lm": true, "-link-tilesx": true, "-fPIC": true, "-link-tiles": false, "-fdevice-new=a": false, "-tile-only": false} {
+		line, err := parse(driver.Command{Args: []string{"nvcc", "-forward-unknown-to-host-compiler", arg}})
+		if err == nil {
+			err = (&work{commandLine: line, kit: kit}).vetOptions()
+		}
+		if (err == nil) != known {
+			t.Errorf("%s: %v", arg, err)
 		}
 	}
 }

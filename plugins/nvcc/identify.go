@@ -127,9 +127,11 @@ func (p prober) toolkit(ccbin string) (toolkit, error) {
 		}
 	}
 
-	if help, _ := p.run("--help"); strings.Contains(help, "--frandom-seed") {
+	help, _ := p.run("--help")
+	if strings.Contains(help, "--frandom-seed") {
 		kit[keySeeds] = "yes"
 	}
+	kit[keyUnknown] = strings.Join(unknownOptions(help), " ")
 	if list, err := p.run("--list-gpu-arch"); err == nil {
 		kit[keyArchitectures] = strings.Join(strings.Fields(strings.ReplaceAll(list, "compute_", "")), " ")
 	}

@@ -1,6 +1,7 @@
 package nvcc
 
 import (
+	"regexp"
 	"strings"
 	"sync"
 )
@@ -78,8 +79,10 @@ const (
 		dont-use-profile/noprof qpp-config= input-drive-prefix/idp= dependency-drive-prefix/ddp= drive-prefix/dp=
 		host-linker-script/hls= augment-host-linker-script/aug-hls relocatable-link/r host-relocatable-link`
 
-	// joinable options may run into their value, as in -Ifolder.
-	joinable = "lLDUIOt"
+	// joinable options may run into their value, as in -Ifolder. The value of
+	// a numeric one is a number.
+	joinable = "lLDUI"
+	numeric  = "Ot"
 )
 
 // options maps "--long" and "-short" to the option.
@@ -110,10 +113,32 @@ func lookUp(arg string) (o option, value string, hasValue, ok bool) {
 	if o, ok = options()[flag]; ok {
 		return o, value, hasValue, true
 	}
-	if len(arg) > 2 && strings.Contains(joinable, arg[1:2]) {
+	switch {
+	case len(arg) <= 2:
+	case strings.Contains(joinable, arg[1:2]), strings.Contains(numeric, arg[1:2]) && strings.Trim(arg[2:], "0123456789") == "":
 		return options()[arg[:2]], arg[2:], true, true
+	case strings.Contains(numeric, arg[1:2]):
+		// nvcc does not forward these, so it is an option of a later release.
+		return option{short: flag[1:], effect: declined}, "", false, false
 	}
 	return option{}, "", false, false
+}
+
+var helpEntry = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(--\S+)[^(\n]*\s*\((-\S+)\)`) })
+
+// unknownOptions lists the options in nvcc's help that the driver does not know.
+// One could pass for a joined value, as -lineinfo would for a library, or for a
+// flag to forward to the host compiler.
+func unknownOptions(help string) []string {
+	var unknown []string
+	for _, entry := range helpEntry().FindAllStringSubmatch(help, -1) {
+		for _, name := range entry[1:] {
+			if _, known := options()[name]; !known {
+				unknown = append(unknown, name)
+			}
+		}
+	}
+	return unknown
 }
 
 // phaseOptions are the options of nvcc's own sub-programs that name no file and

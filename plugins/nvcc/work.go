@@ -51,9 +51,10 @@ func (d *Driver) understand(ctx context.Context, tool driver.Tool, command drive
 
 func (w *work) vetOptions() error {
 	forwards := w.has("forward-unknown-to-host-compiler", "forward-unknown-opts")
+	unknown := strings.Fields(w.kit[keyUnknown])
 	for _, a := range w.arguments {
-		switch {
-		case a.effect == declined:
+		switch flag, _, _ := strings.Cut(a.text[0], "="); {
+		case a.effect == declined || slices.Contains(unknown, flag):
 			return fmt.Errorf("the driver does not follow %s", a.text[0])
 		case a.short == "" && !a.isInput() && !forwards:
 			return fmt.Errorf("the driver does not know %s", a.text[0])
