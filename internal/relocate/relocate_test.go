@@ -46,7 +46,7 @@ func TestRestoreUndoesText(t *testing.T) {
 func TestChoose(t *testing.T) {
 	top := t.TempDir()
 	at := func(path string) string { return filepath.Join(top, path) }
-	create(t, top, "p/CMakeLists.txt", "p/lib/CMakeLists.txt", "pip-req-build-1/setup.py")
+	create(t, top, "p/CMakeLists.txt", "p/lib/CMakeLists.txt", "pip-req-build-1/setup.py", "build/build.ninja", "pip-build-env-123456/overlay/bin/python")
 	env := []string{"PATH=" + at("pip-build-env-123456/overlay/bin")}
 	for _, c := range []struct {
 		mode        config.Relocate
@@ -57,7 +57,7 @@ func TestChoose(t *testing.T) {
 		{config.RelocateOn, "build", "../p/lib/a.c", nil, Mapping{{Path: at("p"), Name: sourceName}, {Path: at("build"), Name: buildName}}},
 		{config.RelocateAuto, "build", "../p/lib/a.c", env, nil},
 		{config.RelocateAuto, "pip-req-build-1", "a.c", env, Mapping{
-			{Path: at("pip-req-build-1"), Name: sourceName}, {Path: at("pip-build-env-123456"), Name: environmentName},
+			{Path: at("pip-req-build-1"), Name: sourceName, Temporary: true}, {Path: at("pip-build-env-123456"), Name: environmentName, Temporary: true},
 		}},
 		{config.RelocateOff, "pip-req-build-1", "a.c", env, nil},
 	} {
