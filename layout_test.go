@@ -24,7 +24,7 @@ const (
 	frontEnds = "ninja buildfile"
 	building  = "build runner known schedule journal jobserver budget claim state drivers relocate precompile keep pymodule relay"
 	machine   = "sandbox remote cache record upkeep"
-	shared    = "graph action config files digest disk shell codec flat rapidhash getopt typo units version testtool python"
+	shared    = "graph action config files digest disk shell secret terminal codec flat rapidhash getopt typo units version testtool python"
 	plugins   = "plugins"
 	contract  = "driver toolchain"
 )

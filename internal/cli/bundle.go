@@ -28,8 +28,8 @@ func newBundle() *cobra.Command {
 		Short: "Pack one step for a bug report",
 		Long: `Pack one step, by default the latest failure: its inputs, command, environment,
 tool identities and output, with a run.sh that needs only the compiler. The
-archive holds your sources, and lists them. Keys, .env files and the values of
-secret variables are left out.`,
+archive holds your sources, and lists them. Secrets and private keys are masked,
+and files such as .env are left out.`,
 		Example: `  saggar bundle -o bug.tar.gz
   saggar bundle kernel.cu --with-toolchain -o bug.tar.gz`,
 		Args:              stepArgument(true),

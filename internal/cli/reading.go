@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -9,12 +8,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/disk"
 	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/terminal"
+	"github.com/saggar-build/saggar/internal/ui"
 	"github.com/saggar-build/saggar/internal/view"
 )
 
@@ -55,9 +58,11 @@ func (r *reading) print(cmd *cobra.Command, v view.View) error {
 	if r.json {
 		return view.JSON(cmd.OutOrStdout(), v.JSON())
 	}
-	out := bufio.NewWriter(cmd.OutOrStdout())
-	v.Text(out)
-	return out.Flush()
+	mode := terminal.Plain
+	if ui.DetectTerminal(os.Stdout).Color {
+		mode = terminal.Colours
+	}
+	return view.Print(cmd.OutOrStdout(), v, mode)
 }
 
 // noteElsewhere warns a person that the answer is about another folder.
@@ -76,7 +81,8 @@ func (r *reading) completeStep(_ *cobra.Command, args []string, prefix string) (
 	if err != nil || len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	return history.Names(prefix, completedBuilds), cobra.ShellCompDirectiveNoFileComp
+	unsafe := func(name string) bool { return terminal.Escape(name) != name }
+	return slices.DeleteFunc(history.Names(prefix, completedBuilds), unsafe), cobra.ShellCompDirectiveNoFileComp
 }
 
 // save writes a file about a build, if a path was given, and says so.
@@ -102,6 +108,9 @@ const standardOutput = "-"
 
 func writeFile(path string, content []byte) error {
 	if path == standardOutput {
+		if term.IsTerminal(int(os.Stdout.Fd())) {
+			content = []byte(terminal.Escape(string(content)))
+		}
 		_, err := os.Stdout.Write(content)
 		return err
 	}

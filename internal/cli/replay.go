@@ -20,6 +20,7 @@ import (
 	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/replay"
 	"github.com/saggar-build/saggar/internal/schedule"
+	"github.com/saggar-build/saggar/internal/terminal"
 	"github.com/saggar-build/saggar/internal/view"
 )
 
@@ -80,7 +81,7 @@ not be replayed. Flags after -- are added to its command.`,
 }
 
 // say prints a note apart from a step's output. A bundle may have chosen its words.
-func say(note string) { fmt.Fprintln(os.Stderr, "saggar:", view.Lines(note)) }
+func say(note string) { fmt.Fprintln(os.Stderr, "saggar:", terminal.Escape(note)) }
 
 func (f *replayFlags) check(cmd *cobra.Command, args []string) (err error) {
 	for _, pair := range [][2]string{{"shell", "preprocess"}, {"shell", "times"}, {"shell", "json"}, {"preprocess", "times"}, {"with", "json"}} {
@@ -141,14 +142,17 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) (int, error) {
 	var printed action.Output
 	defer printed.Close()
 	var source bytes.Buffer
-	f.options.Say, f.options.Printed = say, os.Stdout
+	stream := os.Stdout
 	if f.preprocess {
-		f.options.Preprocessed, f.options.Printed = &source, os.Stderr
+		f.options.Preprocessed, stream = &source, os.Stderr
 	}
+	safe := terminal.NewWriter(stream, terminal.Colours)
+	f.options.Say, f.options.Printed = say, safe
 	if f.json {
 		f.options.Printed = &printed
 	}
 	report, err := replay.Run(ctx, settings, subject, f.options)
+	_ = safe.Close()
 	if err == nil && f.preprocess && report.ExitCode() == 0 {
 		err = writeFile(cmp.Or(f.output, standardOutput), source.Bytes())
 	}
@@ -160,7 +164,7 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) (int, error) {
 	if f.json {
 		return report.ExitCode(), f.print(cmd, shown)
 	}
-	shown.Text(os.Stderr)
+	_ = view.Print(os.Stderr, shown, terminal.Plain)
 	return report.ExitCode(), nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/saggar-build/saggar/internal/ninjacli"
+	"github.com/saggar-build/saggar/internal/terminal"
 	"github.com/saggar-build/saggar/internal/version"
 )
 
@@ -75,4 +76,4 @@ link in a pinned environment, caches the results, and records every command.`,
 // showHelp is the work of a command that only groups others.
 func showHelp(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 
-func printError(err error) { fmt.Fprintln(os.Stderr, "saggar: error:", err) }
+func printError(err error) { fmt.Fprintln(os.Stderr, "saggar: error:", terminal.Escape(err.Error())) }

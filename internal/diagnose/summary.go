@@ -6,11 +6,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/terminal"
 	"github.com/saggar-build/saggar/internal/units"
 	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
@@ -183,14 +183,9 @@ func plain(text string) string { return strings.ReplaceAll(plaintext.Uncoloured(
 // printable keeps a tool's text to one short line, out of the terminal's control.
 // The middle goes, since a path may fill the start.
 func printable(text string) string {
-	runes := []rune(text)
+	runes := []rune(strings.ReplaceAll(terminal.Escape(text), "\n", `\n`))
 	if len(runes) > maxLineLength {
 		runes = append(append(runes[:maxLineLength*2/3:maxLineLength*2/3], []rune(" ... ")...), runes[len(runes)-maxLineLength/3:]...)
-	}
-	for i, r := range runes {
-		if unicode.IsControl(r) && r != '\t' {
-			runes[i] = '?'
-		}
 	}
 	return string(runes)
 }

@@ -1,8 +1,11 @@
 package view
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
+
+	"github.com/saggar-build/saggar/internal/terminal"
 )
 
 // The types whose names end in JSON are what --json prints. Scripts depend on
@@ -10,10 +13,12 @@ import (
 
 // JSON writes one of those shapes.
 func JSON(w io.Writer, shape any) error {
-	encoder := json.NewEncoder(w)
+	// The encoder leaves DEL and the C1 controls as they are.
+	safe := terminal.NewWriter(w, terminal.JSON)
+	encoder := json.NewEncoder(safe)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(shape)
+	return cmp.Or(encoder.Encode(shape), safe.Close())
 }
 
 // each converts a list. The result is never nil.

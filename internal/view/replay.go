@@ -7,11 +7,14 @@ import (
 
 	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/replay"
+	"github.com/saggar-build/saggar/internal/terminal"
 )
 
 // AnnounceReplay says what is about to run. For a bundle, which someone else may
 // have made, that is its whole command and environment.
-func AnnounceReplay(w io.Writer, s *replay.Subject) {
+func AnnounceReplay(to io.Writer, s *replay.Subject) {
+	w := terminal.NewWriter(to, terminal.Plain)
+	defer w.Close()
 	if !s.Foreign {
 		fmt.Fprintf(w, "saggar: replaying %s, step %s of %s\n", stepName(s.Step), s.ID, moment(s.Start))
 		return
@@ -47,7 +50,7 @@ func (r Replay) Text(w io.Writer) {
 	for _, o := range r.Report.Outcomes {
 		if o.Verdict != "" {
 			fmt.Fprintf(w, "saggar: the outcome %s%s: %s\n",
-				map[bool]string{true: "matched", false: "differed"}[o.Matched], when(runs > 1, fmt.Sprintf(" in %d of %d runs", o.Runs, runs)), Lines(o.Verdict))
+				map[bool]string{true: "matched", false: "differed"}[o.Matched], when(runs > 1, fmt.Sprintf(" in %d of %d runs", o.Runs, runs)), o.Verdict)
 		}
 	}
 }

@@ -3,6 +3,8 @@
 package view
 
 import (
+	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"runtime"
@@ -16,15 +18,24 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/terminal"
 	"github.com/saggar-build/saggar/toolchain/winargs"
 )
 
 // View is the answer of a reading command.
 type View interface {
-	// Text writes it for people. The caller learns of errors from w.
+	// Text writes it for people, and is for Print to call.
 	Text(w io.Writer)
 	// JSON returns the shape for scripts.
 	JSON() any
+}
+
+// Print writes a view's text, in which nothing can then drive a terminal.
+func Print(w io.Writer, v View, mode terminal.Mode) error {
+	safe := terminal.NewWriter(w, mode)
+	buffered := bufio.NewWriter(safe)
+	v.Text(buffered)
+	return cmp.Or(buffered.Flush(), safe.Close())
 }
 
 // table aligns tab-separated cells until it is flushed.
@@ -59,8 +70,7 @@ func quote(word string) string {
 
 func quoteAll(words []string) string { return strings.Join(each(words, quote), " ") }
 
-// line keeps text that came from a manifest to one line, and out of the
-// terminal's control.
+// line keeps text that came from a manifest to one line.
 func line(text string) string {
 	if utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl) {
 		return text
@@ -106,7 +116,7 @@ func list(w io.Writer, title string, items []string) {
 }
 
 func outputNames(outputs []string) string {
-	return quote(outputs[0]) + when(len(outputs) > 1, fmt.Sprintf(" (and %d more)", len(outputs)-1))
+	return quote(cmp.Or(outputs...)) + when(len(outputs) > 1, fmt.Sprintf(" (and %d more)", len(outputs)-1))
 }
 
 func stepName(s *record.Step) string {
@@ -115,6 +125,3 @@ func stepName(s *record.Step) string {
 	}
 	return outputNames(s.Outputs)
 }
-
-// Lines keeps text out of the terminal's control, but for its line ends.
-func Lines(text string) string { return strings.Join(each(strings.Split(text, "\n"), line), "\n") }

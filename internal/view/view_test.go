@@ -14,12 +14,13 @@ import (
 	"github.com/saggar-build/saggar/internal/compare"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/terminal"
 	"github.com/saggar-build/saggar/internal/testtool"
 )
 
 func text(v View) string {
 	var out strings.Builder
-	v.Text(&out)
+	_ = Print(&out, v, terminal.Colours)
 	return out.String()
 }
 
@@ -49,7 +50,7 @@ func TestScriptRunsTheCommandsAsRecorded(t *testing.T) {
 
 func TestManifestTextCannotControlTheTerminal(t *testing.T) {
 	const escape = "\x1b[2J"
-	step := &record.Step{Outputs: []string{escape}, Command: escape, Dir: escape, Reason: escape, Opaque: escape, Env: []string{escape + "=" + escape}}
+	step := &record.Step{Outputs: []string{escape}, Command: escape, Dir: escape, Reason: escape, Opaque: escape, Signal: escape, Output: []byte(escape), Env: []string{escape + "=" + escape}}
 	if got := text(Step{Step: step}); strings.Contains(got, escape) {
 		t.Errorf("got %q", got)
 	}
