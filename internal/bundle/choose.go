@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -13,8 +14,8 @@ import (
 	"github.com/saggar-build/saggar/internal/digest"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/keep"
-	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/replay"
+	"github.com/saggar-build/saggar/internal/secret"
 )
 
 // input is something that a bundle holds.
@@ -27,10 +28,10 @@ type input struct {
 }
 
 // choose decides what goes in, and notes in contents what does not.
-func choose(s *replay.Subject, contents *Contents) ([]input, error) {
+func choose(s *replay.Subject, secrets *secret.Set, contents *Contents) ([]input, error) {
 	var inputs []input
 	var lost []string
-	tools, secrets := s.ToolFiles(), record.SecretsOf(s.Step)
+	tools := s.ToolFiles()
 	for _, entry := range s.Inputs {
 		if entry.Kind == files.Absent || entry.Kind == files.Other || isSettings(s, entry) {
 			continue
@@ -50,8 +51,8 @@ func choose(s *replay.Subject, contents *Contents) ([]input, error) {
 			err = in.examine(s, secrets)
 		}
 		switch {
-		case errors.Is(err, errCredentials):
-			contents.LeftOut = append(contents.LeftOut, entry.Path+": "+err.Error())
+		case in.Withheld != "":
+			contents.LeftOut, s.Altered = append(contents.LeftOut, entry.Path+": "+in.Withheld), append(s.Altered, entry.Path)
 		case errors.Is(err, replay.ErrLost) && keep.IsLeft(s.Step, entry.Path):
 			contents.LeftOut = append(contents.LeftOut, entry.Path+": it has changed since the step ran")
 		case errors.Is(err, replay.ErrLost):
@@ -59,7 +60,9 @@ func choose(s *replay.Subject, contents *Contents) ([]input, error) {
 		case err != nil:
 			return nil, err
 		default:
-			inputs = append(inputs, in)
+			if inputs = append(inputs, in); in.masked != nil {
+				s.Altered = append(s.Altered, entry.Path)
+			}
 		}
 	}
 	if len(lost) > 0 {
@@ -77,40 +80,49 @@ func isSettings(s *replay.Subject, entry files.Entry) bool {
 		}))
 }
 
-var errCredentials = errors.New("it looks like a file of credentials")
-
-// examine measures a file, and takes secrets out of it unless it was installed.
-func (in *input) examine(s *replay.Subject, secrets record.Secrets) error {
-	source := in.Entry
-	if !in.Masked.IsZero() {
-		source.Digest = in.Masked
+// secretsOf returns all that can be known here of a step's secrets. One that a file
+// labels is then masked in the other files and in the output too.
+func secretsOf(s *replay.Subject) *secret.Set {
+	secrets := s.AddSecrets(secret.Environment().WithValues(s.RecoverSecrets()))
+	for _, entry := range s.Inputs {
+		if entry.Kind == files.File && !entry.Digest.IsZero() && !keep.IsInstalled(s.Step, entry.Path) && files.Lstat(entry.Path).Size <= keep.MaxText {
+			content, _ := readInput(s, entry, keep.MaxText)
+			secrets = secrets.WithFile(entry.Path, content)
+		}
 	}
-	content, size, err := s.Open(source)
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	if in.size = size; size > keep.MaxText || keep.IsLeft(s.Step, in.Path) || files.IsPythonPackage(in.Path) {
-		return nil
-	}
-	text, err := io.ReadAll(content)
-	if err != nil {
-		return err
-	}
-	if holdsCredentials(in.Path, text) {
-		return errCredentials
-	}
-	if masked := secrets.MaskFile(text); digest.Of(masked) != in.Digest {
-		in.masked, in.size, in.Digest = masked, int64(len(masked)), digest.Of(masked)
-	}
-	return nil
+	return secrets
 }
 
-func holdsCredentials(path string, content []byte) bool {
-	name := filepath.Base(path)
-	firstLine, _, _ := bytes.Cut(bytes.TrimSpace(content), []byte("\n"))
-	return slices.Contains([]string{".env", ".netrc", "_netrc", ".pypirc", ".npmrc", ".git-credentials", "credentials"}, name) ||
-		strings.HasPrefix(name, ".env.") || bytes.HasPrefix(firstLine, []byte("-----BEGIN")) && bytes.Contains(firstLine, []byte("PRIVATE KEY"))
+func readInput(s *replay.Subject, entry files.Entry, limit int64) ([]byte, error) {
+	content, _, err := s.Open(entry)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	return io.ReadAll(io.LimitReader(content, limit))
+}
+
+// examine measures a file, and takes the secrets out of it. It starts from the
+// copy that the build masked, since this process may not know the same secrets.
+func (in *input) examine(s *replay.Subject, secrets *secret.Set) (err error) {
+	if in.Withheld != "" {
+		return nil
+	}
+	source := in.Entry
+	source.Digest = cmp.Or(in.Masked, in.Digest)
+	in.masked, err = keep.Screen(secrets, in.Path, keep.IsInstalled(s.Step, in.Path), func() (content io.ReadCloser, size int64, err error) {
+		content, in.size, err = s.Open(source)
+		return content, in.size, err
+	})
+	if errors.Is(err, keep.ErrCredentials) || errors.Is(err, keep.ErrUnmaskable) {
+		in.Withheld = err.Error()
+	} else if err == nil && in.masked == nil && !in.Masked.IsZero() {
+		in.masked, err = readInput(s, source, in.size)
+	}
+	if in.masked != nil {
+		in.size, in.Digest = int64(len(in.masked)), digest.Of(in.masked)
+	}
+	return err
 }
 
 // open returns the content that the bundle is to hold.

@@ -48,7 +48,7 @@ func (c *Contents) list(s *replay.Subject, inputs []input) {
 		if in.Kind != files.File || in.Digest.IsZero() {
 			continue
 		}
-		installed := keep.IsLeft(s.Step, in.Path) || files.IsPythonPackage(in.Path) || files.IsPythonHeader(in.Path) ||
+		installed := keep.IsInstalled(s.Step, in.Path) || files.IsPythonHeader(in.Path) ||
 			slices.ContainsFunc(prefixes, func(prefix string) bool { return files.Within(in.Path, prefix) })
 		c.Files = append(c.Files, File{Path: in.Path, Size: in.size, Installed: installed})
 		if in.masked != nil {

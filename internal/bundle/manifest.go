@@ -28,6 +28,7 @@ import (
 	"github.com/saggar-build/saggar/internal/keep"
 	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/replay"
+	"github.com/saggar-build/saggar/internal/secret"
 	"github.com/saggar-build/saggar/internal/version"
 )
 
@@ -63,6 +64,10 @@ type manifest struct {
 	Prepared []prepared    `json:"prepared"`
 	Inputs   []file        `json:"inputs"`
 	Products []file        `json:"products"`
+	// Secrets names those that are masked in the commands, the environment and the
+	// prepared files. If it is missing, every mark is one.
+	Secrets []string `json:"secrets"`
+	Altered []text   `json:"altered"`
 }
 
 type command struct {
@@ -161,7 +166,7 @@ func newManifest(s *replay.Subject, inputs []input) *manifest {
 			f.Target, f.Executable, f.Modified = text(in.Target), in.Executable, in.Modified
 			return f
 		}),
-		Products: each(s.Products, fileOf),
+		Products: each(s.Products, fileOf), Secrets: each(s.Secrets, func(ref secret.Ref) string { return ref.Name }), Altered: texts(s.Altered),
 	}
 	for i, c := range s.Commands {
 		m.Commands = append(m.Commands, command{Path: text(c.Path), Args: texts(c.Args), Cwd: text(c.Dir), Fallback: texts(s.Fallback[i])})
@@ -170,7 +175,7 @@ func newManifest(s *replay.Subject, inputs []input) *manifest {
 }
 
 func (m *manifest) step() *record.Step {
-	return &record.Step{
+	step := &record.Step{
 		ID: m.ID, Outputs: plain(m.Outputs), Sources: plain(m.Sources), Command: string(m.Command), Dir: string(m.Cwd), Scratch: string(m.Scratch),
 		Env: plain(m.Env), Pinned: m.Pinned, Opaque: m.Opaque, Kind: m.Kind, Result: m.Result, ExitCode: m.ExitCode, Signal: m.Signal,
 		Commands: each(m.Commands, func(c command) record.Command {
@@ -182,6 +187,8 @@ func (m *manifest) step() *record.Step {
 		Prepared: each(m.Prepared, func(p prepared) driver.File { return driver.File{Path: string(p.Path), Content: []byte(p.Content)} }),
 		Inputs:   each(m.Inputs, file.entry), Products: each(m.Products, file.entry),
 	}
+	step.Secrets = slices.DeleteFunc(step.Marks(), func(ref secret.Ref) bool { return m.Secrets != nil && !slices.Contains(m.Secrets, ref.Name) })
+	return step
 }
 
 func (m *manifest) details() keep.Details {

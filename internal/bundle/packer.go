@@ -60,8 +60,8 @@ func (p *packer) link(name, target string) {
 
 // moveArguments makes a response file's paths relative to the command's folder,
 // since nothing says where the bundle will be unpacked.
-func (p *packer) moveArguments(content []byte) []byte {
-	return []byte(p.mover.Text(string(content), replay.Above(p.subject.Commands[0].Dir)))
+func moveArguments(s *replay.Subject, mover *replay.Mover, content []byte) []byte {
+	return []byte(mover.Text(string(content), replay.Above(s.Commands[0].Dir)))
 }
 
 func (p *packer) input(in *input, isResponse bool) error {
@@ -93,7 +93,7 @@ func (p *packer) input(in *input, isResponse bool) error {
 	original, err := io.ReadAll(content)
 	moved := p.mover.Includes(original, replay.Above(filepath.Dir(in.Path)))
 	if isResponse {
-		moved = p.moveArguments(original)
+		moved = moveArguments(p.subject, p.mover, original)
 	}
 	if !bytes.Equal(moved, original) {
 		p.document("originals/"+in.Digest.String(), original, 0o644)

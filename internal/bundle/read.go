@@ -95,7 +95,7 @@ func read(ctx context.Context, path, dir string) (*replay.Subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	subject.Details, subject.Foreign, subject.Whole = m.details(), true, m.Toolchain
+	subject.Details, subject.Foreign, subject.Whole, subject.Altered = m.details(), true, m.Toolchain, plain(m.Altered)
 	subject.Fallback = each(m.Commands, func(c command) []string { return plain(c.Fallback) })
 	return subject, nil
 }

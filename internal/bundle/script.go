@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/saggar-build/saggar/internal/replay"
+	"github.com/saggar-build/saggar/internal/secret"
 	"github.com/saggar-build/saggar/internal/shell"
 )
 
@@ -38,7 +39,8 @@ esac
 // script writes run.sh. All that comes from the build is in single quotes, and
 // none of it in a comment.
 func script(s *replay.Subject, mover *replay.Mover) []byte {
-	text := []byte(scriptHead)
+	var text []byte
+	secrets := scriptSecrets{refs: s.Secrets}
 	if s.IsShellLine() {
 		text = append(text, checkRoot...)
 	} else if !s.Whole {
@@ -51,10 +53,10 @@ func script(s *replay.Subject, mover *replay.Mover) []byte {
 	for _, entry := range mover.Env(s.Env, replay.RootMark) {
 		switch name, _, _ := strings.Cut(entry, "="); {
 		case name == "PATH":
-			launcher = append(launcher, quote(entry)+`:"$PATH"`)
+			launcher = append(launcher, secrets.quote(entry)+`:"$PATH"`)
 		case name == "TMPDIR", name == "LD_LIBRARY_PATH" && s.Whole, strings.HasPrefix(name, "-"):
 		default:
-			launcher = append(launcher, quote(entry))
+			launcher = append(launcher, secrets.quote(entry))
 		}
 	}
 	launcher = append(launcher, quote("TMPDIR="+replay.Below(replay.RootMark, s.Scratch)))
@@ -62,6 +64,11 @@ func script(s *replay.Subject, mover *replay.Mover) []byte {
 		launcher = append(launcher, `LD_LIBRARY_PATH="$here/libraries"`)
 	}
 	text = fmt.Appendf(text, "\nrun() {\n  %s \\\n    \"$@\"\n}\n", strings.Join(launcher, " \\\n    "))
+	for _, file := range s.Prepared {
+		if content := string(moveArguments(s, mover, file.Content)); len(secret.Names(content)) > 0 {
+			text = fmt.Appendf(text, "\nprintf %%s %s > %s\n", secrets.quote(content), quote(replay.Below(replay.RootMark, file.Path)))
+		}
+	}
 
 	for i, command := range s.Commands {
 		program := quote(command.Path)
@@ -76,7 +83,7 @@ func script(s *replay.Subject, mover *replay.Mover) []byte {
 		}
 		words := []string{"run " + program}
 		for _, arg := range command.Args[1:] {
-			words = append(words, quote(mover.Text(arg, replay.RootMark)))
+			words = append(words, secrets.quote(mover.Text(arg, replay.RootMark)))
 		}
 		words = append(words, each(s.Fallback[i], quote)...)
 		if i == 0 && !s.IsShellLine() {
@@ -84,7 +91,7 @@ func script(s *replay.Subject, mover *replay.Mover) []byte {
 		}
 		text = fmt.Appendf(text, "\ncd %s\n%s\n", quote(replay.Below(replay.RootMark, command.Dir)), wrap(words))
 	}
-	return text
+	return slices.Concat([]byte(scriptHead), secrets.preamble(s.Altered), text)
 }
 
 // quote spells a word in which RootMark stands for the script's $root.

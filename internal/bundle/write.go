@@ -14,12 +14,15 @@ import (
 	"github.com/saggar-build/saggar/internal/drivers"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/replay"
+	"github.com/saggar-build/saggar/internal/terminal"
 )
 
 // Write packs a step. If subject.Whole is set, its tools go in too.
 func Write(ctx context.Context, out io.Writer, s *replay.Subject, registry *drivers.Registry) (*Contents, error) {
 	contents := new(Contents)
-	inputs, err := choose(s, contents)
+	secrets := secretsOf(s)
+	s.Step = s.Masked(secrets)
+	inputs, err := choose(s, secrets, contents)
 	if err != nil {
 		return nil, err
 	}
@@ -37,14 +40,14 @@ func Write(ctx context.Context, out io.Writer, s *replay.Subject, registry *driv
 	zipped, _ := gzip.NewWriterLevel(out, gzip.BestSpeed)
 	p := &packer{Writer: tar.NewWriter(zipped), subject: s, mover: newMover(s, inputs), made: map[string]bool{".": true}, now: time.Now()}
 	p.document(manifestName, manifest, 0o644)
-	p.document("CONTENTS.txt", contents.text(s), 0o644)
+	p.document("CONTENTS.txt", []byte(terminal.Escape(string(contents.text(s)))), 0o644)
 	p.document(outputName, s.Output, 0o644)
 	p.document("run.sh", script(s, p.mover), 0o755)
 	for _, folder := range s.Folders() {
 		p.folder(inRoot(folder))
 	}
 	for _, file := range s.Prepared {
-		p.document(inRoot(file.Path), p.moveArguments(file.Content), 0o644)
+		p.document(inRoot(file.Path), moveArguments(s, p.mover, file.Content), 0o644)
 	}
 	responses := s.ResponseFiles()
 	for i := range inputs {

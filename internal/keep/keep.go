@@ -3,8 +3,9 @@
 package keep
 
 import (
-	"bytes"
 	"cmp"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,9 +13,11 @@ import (
 
 	"github.com/saggar-build/saggar/internal/cache"
 	"github.com/saggar-build/saggar/internal/digest"
+	"github.com/saggar-build/saggar/internal/disk"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/relocate"
+	"github.com/saggar-build/saggar/internal/secret"
 )
 
 const (
@@ -22,7 +25,7 @@ const (
 	// Elsewhere they are likely to stay, and copying would hold up the failure.
 	large = 64 << 20
 	// MaxText is the size of the largest file that is treated as text.
-	MaxText = 4 << 20
+	MaxText = secret.MaxFile
 )
 
 // Detail is what a record does not say of an input.
@@ -32,8 +35,10 @@ type Detail struct {
 	Modified int64
 	// Target is a symlink's.
 	Target string
-	// Masked, if not zero, names the content without the build's secrets.
-	Masked digest.Digest
+	// Masked, if not zero, names the content without its secrets, which was kept
+	// in its place. Withheld, if not empty, says why nothing was.
+	Masked   digest.Digest
+	Withheld string
 }
 
 // Details are by path.
@@ -53,8 +58,8 @@ func Look(path string) (detail Detail, size int64) {
 }
 
 // Inputs keeps those of a recorded step's inputs that are not the system's, the
-// smallest first, up to budget bytes. What the cache holds already is not read.
-func Inputs(store *cache.Cache, step *record.Step, budget int64) error {
+// smallest first, up to budget bytes, and without their secrets.
+func Inputs(store *cache.Cache, step *record.Step, secrets *secret.Set, budget int64) error {
 	type file struct {
 		files.Entry
 		size int64
@@ -79,22 +84,16 @@ func Inputs(store *cache.Cache, step *record.Step, budget int64) error {
 		}
 	}
 
-	secrets := record.SecretsOf(step)
 	var mu sync.Mutex
 	var failure error
 	files.InParallel(len(wanted), func(from, to int) {
 		for _, f := range wanted[from:to] {
-			var err error
-			var masked cache.Blob
-			if _, ok := store.Find(f.Digest); !ok {
-				_, err = store.PutFile(f.Path)
-			}
-			if err == nil && secrets.Any() && f.size <= MaxText && !files.IsPythonPackage(f.Path) {
-				masked, err = putMasked(store, f.Path, secrets)
-			}
+			masked, err := put(store, f.Entry, secrets)
 			mu.Lock()
 			detail := details[f.Path]
-			detail.Masked = masked.Digest
+			if detail.Masked = masked.Digest; errors.Is(err, ErrCredentials) || errors.Is(err, ErrUnmaskable) {
+				detail.Withheld, err = err.Error(), nil
+			}
 			details[f.Path], failure = detail, cmp.Or(failure, err)
 			mu.Unlock()
 		}
@@ -102,11 +101,30 @@ func Inputs(store *cache.Cache, step *record.Step, budget int64) error {
 	return cmp.Or(files.Remember(store, detailsKey(step), details), failure)
 }
 
-// putMasked serves a later bundle, whose process may not know these secrets.
-func putMasked(store *cache.Cache, path string, secrets record.Secrets) (cache.Blob, error) {
-	content, err := os.ReadFile(path)
-	if masked := secrets.MaskFile(content); err == nil && !bytes.Equal(masked, content) {
+// put keeps a file, or else returns the masked copy that it has kept in its place.
+// A package's file that the cache holds already is not read.
+func put(store *cache.Cache, input files.Entry, secrets *secret.Set) (cache.Blob, error) {
+	blob, stored := store.Find(input.Digest)
+	installed := files.IsPythonPackage(input.Path)
+	if stored && installed {
+		return cache.Blob{}, nil
+	}
+	masked, err := Screen(secrets, input.Path, installed, func() (io.ReadCloser, int64, error) {
+		if stored {
+			content, err := store.Read(blob)
+			return content, blob.Size, err
+		}
+		file, info, err := disk.Open(input.Path)
+		if err != nil {
+			return nil, 0, err
+		}
+		return file, info.Size(), nil
+	})
+	if masked != nil {
 		return store.PutBytes(masked)
+	}
+	if err == nil && !stored {
+		_, err = store.PutFile(input.Path)
 	}
 	return cache.Blob{}, err
 }

@@ -20,7 +20,7 @@ func TestInputsKeepsTheSmallestWithinItsBudget(t *testing.T) {
 		}
 		step.Inputs = append(step.Inputs, files.NewReader(nil).Look(files.Probe{Path: path, Query: files.Content}).Entry)
 	}
-	if err := Inputs(store, step, 400); err != nil {
+	if err := Inputs(store, step, nil, 400); err != nil {
 		t.Fatal(err)
 	}
 	for i, want := range []bool{false, true, true} {
@@ -34,7 +34,7 @@ func TestInputsKeepsTheSmallestWithinItsBudget(t *testing.T) {
 		t.Fatal(err)
 	}
 	step.Inputs = step.Inputs[1:]
-	if err := Inputs(store, step, 400); err != nil {
+	if err := Inputs(store, step, nil, 400); err != nil {
 		t.Error(err)
 	}
 }

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/saggar-build/saggar/internal/codec"
 	"github.com/saggar-build/saggar/internal/disk"
+	"github.com/saggar-build/saggar/internal/secret"
 )
 
 // An export is a record in one file: exportMagic, a frame with the build's ID
@@ -27,7 +27,7 @@ const (
 // left out, since it quotes sources and may hold anything. The rest is masked
 // again, for secrets that were not in the environment of the build.
 func (r *Record) Export(w io.Writer) error {
-	hidden := secrets(nil).withEnv(os.Environ())
+	hidden := secret.Environment().WithArgs(r.Args)
 	file := codec.Encoder{Data: []byte(exportMagic)}
 	file.Frame(func() {
 		file.Text(r.ID)
@@ -37,13 +37,15 @@ func (r *Record) Export(w io.Writer) error {
 		var content codec.Encoder
 		var steps stepEncoder
 		build := p.build
-		build.Args = maskEach(build.Args, hidden.mask)
+		build.Args = hidden.WithArgs(build.Args).MaskArgs(build.Args)
 		encodeBegin(&content, &build)
 		for i := range p.steps {
 			if step := p.step(i, Full); step != nil {
 				step.Output = nil
-				masked := hidden.maskStep(*step)
-				steps.encode(&content, &masked)
+				masked := step.Masked(hidden)
+				// Nothing replays an export, and a check would let its reader guess.
+				masked.Secrets = nil
+				steps.encode(&content, masked)
 			}
 		}
 		if build.Finished {

@@ -2,6 +2,7 @@ package record
 
 import (
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/secret"
 )
 
 // This file is the schema of the format: each function names the fields of one
@@ -44,6 +45,12 @@ func (s *Step) fields(c coder) {
 	number(c, 33, &s.PeakMemory)
 	number(c, 34, &s.Threads)
 	c.text(35, &s.Header)
+	list(c, 36, &s.Secrets, secretFields)
+}
+
+func secretFields(r *secret.Ref, c coder) {
+	c.text(1, &r.Name)
+	c.bytes(2, &r.Check)
 }
 
 func (m *Command) fields(c coder) {

@@ -12,7 +12,7 @@ type Interruption struct {
 
 // AddInterrupted records a step as an Interruption, with its secrets masked.
 func (w *Writer) AddInterrupted(step *Step) {
-	masked := w.secrets().maskStep(*step)
+	masked := step.without(w.masker.learn(step))
 	w.Keep()
 	w.mu.Lock()
 	defer w.mu.Unlock()

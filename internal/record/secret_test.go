@@ -1,13 +1,16 @@
 package record
 
 import (
+	"bytes"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/digest"
 	"github.com/saggar-build/saggar/internal/testtool"
 )
 
@@ -30,7 +33,7 @@ func TestNoSecretReachesTheFile(t *testing.T) {
 		t.Errorf("the record holds %q", leaks)
 	}
 	got := testtool.Must(Open(home, id)).Step(step.ID)
-	want := `DB_PASSWORD='{masked:DB_PASSWORD}' cc -DT={masked:HF_TOKEN} --api-token={masked:api-token} https://{masked}@example.org/x`
+	want := `DB_PASSWORD='{masked:DB_PASSWORD}' cc -DT={masked:HF_TOKEN} --api-token={masked:API_TOKEN} https://{masked:URL_CREDENTIALS_3}@example.org/x`
 	if got.Command != want || got.Env[0] != "MY_API_KEY={masked:MY_API_KEY}" {
 		t.Errorf("got %s\nin %q", got.Command, got.Env)
 	}
@@ -39,28 +42,22 @@ func TestNoSecretReachesTheFile(t *testing.T) {
 	}
 }
 
-func TestOrdinaryTextIsNotMasked(t *testing.T) {
-	step := Step{
-		Command: `cc -DMAX_TOKEN=131072 /DDISPATCH_KEY=Autograd false && sort --key=2,2nr; A_TOKEN=$FROM_ENV git clone ssh://git@example.org/a@b http://example.org/@scope`,
-		Env:     []string{"TOKENIZERS_PARALLELISM=enabled", "PWD=/home/user", "USE_AUTH="},
+func TestMaskedStepKeepsOnlyChecks(t *testing.T) {
+	home, dir := t.TempDir(), t.TempDir()
+	testtool.Must(0, os.WriteFile(filepath.Join(dir, "flags"), []byte("--token In4a7File"), 0o600))
+	first := &Step{Dir: dir, Command: "tool @flags --password In4a7Line {masked:mine}", Key: digest.Digest{1}, Output: []byte("In4a7File")}
+	second := &Step{Command: "another", Key: digest.Digest{2}, Output: []byte("In4a7Line")}
+	r := testtool.Must(Open(home, write(home, Build{}, first, second)))
+	got, later := r.Step(first.ID), r.Step(second.ID)
+	if len(got.Secrets) != 1 || !got.Secrets[0].Accepts("In4a7Line") || !got.Key.IsZero() || string(got.Output) != "{masked:TOKEN}" {
+		t.Errorf("got %+v", got)
 	}
-	got := secrets(nil).withEnv([]string{"SIGN_KEY=false"}).maskStep(step)
-	if got.Command != step.Command || !slices.Equal(got.Env, step.Env) {
-		t.Errorf("got %s\nin %q", got.Command, got.Env)
+	if len(later.Secrets) != 0 || later.Key != second.Key || string(later.Output) != "{masked:PASSWORD}" {
+		t.Errorf("got %+v", later)
 	}
-}
-
-func TestSecretNames(t *testing.T) {
-	for want, names := range map[bool]string{
-		true: "TOKEN GITHUB_TOKEN npm_config_authToken AWS_SECRET_ACCESS_KEY AWS_ACCESS_KEY_ID PGPASSWORD MYSQL_PWD DB_PASS " +
-			"GH_PAT OPENAI_APIKEY TOKEN2 NPM_AUTH GOOGLE_CREDENTIALS SECRETVALUE PASSWORDS API_KEYS",
-		false: "PWD OLDPWD PATH SSH_AUTH_SOCK GIT_AUTHOR_NAME MAX_TOKENS TOKENIZERS_PARALLELISM SAGGAR_PASS_ENV KEYBOARD TOKEN_FILE",
-	} {
-		for name := range strings.FieldsSeq(names) {
-			if secretName(name) != want {
-				t.Errorf("secretName(%s) is not %v", name, want)
-			}
-		}
+	var export bytes.Buffer
+	if testtool.Must(0, r.Export(&export)); bytes.Contains(export.Bytes(), got.Secrets[0].Check) {
+		t.Errorf("the export holds a check")
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/saggar-build/saggar/internal/action"
 	"github.com/saggar-build/saggar/internal/digest"
 	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/secret"
 )
 
 // Result is how a step ended.
@@ -71,6 +72,8 @@ type Step struct {
 	Scratch string
 	// Prepared are the files written for the commands, such as response files.
 	Prepared []driver.File
+	// Secrets are those that were masked in Command, Commands, Env and Prepared.
+	Secrets []secret.Ref
 
 	// Opaque says why the step is not known. It is empty for a known step.
 	Opaque   string

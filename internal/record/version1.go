@@ -68,5 +68,6 @@ func (version1) step(body []byte, tables *tableReader, s *Step) bool {
 	if d.More() {
 		s.Header = text()
 	}
+	s.Secrets = s.Marks()
 	return d.OK()
 }

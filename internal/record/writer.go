@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -25,9 +24,9 @@ const (
 
 // Writer writes one process's part of a record. It is safe for concurrent use.
 type Writer struct {
-	home    string
-	secrets func() secrets
-	tally   disk.Tally
+	home   string
+	masker masker
+	tally  disk.Tally
 
 	mu      sync.Mutex
 	build   Build
@@ -53,12 +52,7 @@ func Begin(home string, b Build) *Writer {
 	if !isID(b.ID) {
 		b.ID = newID(b.Start)
 	}
-	w := &Writer{home: home, build: b}
-	w.secrets = sync.OnceValue(func() secrets {
-		// An opaque step sees, and may print, variables that its record omits.
-		return secrets(nil).withEnv(os.Environ()).withCommand(strings.Join(b.Args, " "))
-	})
-	return w
+	return &Writer{home: home, build: b, masker: masker{args: b.Args}}
 }
 
 // ID returns the ID of the build.
@@ -71,7 +65,7 @@ func (w *Writer) Growth() disk.Growth { return w.tally.Growth() }
 // and returns its ID. From then on, readers see it, even if the build is killed.
 // Add does not change step. After one error, every Add returns that error.
 func (w *Writer) Add(step *Step) (string, error) {
-	masked := w.secrets().maskStep(*step)
+	masked := w.masker.mask(step)
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -83,7 +77,7 @@ func (w *Writer) Add(step *Step) (string, error) {
 		return "", w.err
 	}
 	masked.Output = shorten(masked.Output, w.outputLimit(step.Result))
-	w.encoder.encode(&w.buffer, &masked)
+	w.encoder.encode(&w.buffer, masked)
 	if w.err = w.flush(); w.err != nil {
 		return "", w.err
 	}
@@ -151,7 +145,7 @@ func (w *Writer) create() (err error) {
 	if w.build.Host == "" {
 		w.build.Host, _ = os.Hostname()
 	}
-	w.build.Args = maskEach(w.build.Args, w.secrets().mask)
+	w.build.Args = w.Secrets().MaskArgs(w.build.Args)
 	encodeBegin(&w.buffer, &w.build)
 	return nil
 }

@@ -32,6 +32,9 @@ func (r *replayer) adapt(ctx context.Context) error {
 	if r.IsShellLine() && (r.Compiler != "" || r.Preprocessed != nil) {
 		return fmt.Errorf("no driver knows the command of %s, so it has no compiler", r.Name())
 	}
+	if err := r.restoreSecrets(); err != nil {
+		return err
+	}
 	r.restoreEnv()
 	r.visible = files.SystemFolders()
 	if r.Foreign {
@@ -71,21 +74,9 @@ func (r *replayer) adapt(ctx context.Context) error {
 	return nil
 }
 
-// restoreEnv puts back the secrets that the record masked, and gives a step that
-// had the caller's environment today's, with the variables that were recorded.
+// restoreEnv gives a step that had the caller's environment today's, with the
+// variables that were recorded.
 func (r *replayer) restoreEnv() {
-	var missing []string
-	r.edit(func(text string) string {
-		text, lost := record.Unmask(text, func(name string) (string, bool) {
-			value, ok := os.LookupEnv(name)
-			return value, ok && !r.Foreign
-		})
-		missing = append(missing, lost...)
-		return text
-	})
-	if slices.Sort(missing); len(missing) > 0 {
-		r.Say("the step had secrets that are not on record: " + strings.Join(slices.Compact(missing), ", "))
-	}
 	if !r.Pinned && !r.Foreign {
 		today := record.BuildVariables(os.Environ())
 		r.Env = toolchain.Setenv(slices.DeleteFunc(config.WithoutTokens(os.Environ()), func(entry string) bool { return slices.Contains(today, entry) }), r.Env...)

@@ -192,8 +192,16 @@ func (s *surveyor) replace(was files.Entry, now files.Sighting) {
 		s.supply(was)
 	case machines:
 		s.drifted = append(s.drifted, change)
-	default:
+	case s.Detail(was).Withheld != "":
+		s.lost = append(s.lost, change+", and was not kept: "+s.Detail(was).Withheld)
+	case s.Detail(was).Masked.IsZero():
 		s.lost = append(s.lost, change)
+	default:
+		if lacking := s.unmaskCopy(was); lacking != "" {
+			s.lost = append(s.lost, change+lacking)
+		} else {
+			s.supply(was)
+		}
 	}
 }
 

@@ -60,6 +60,8 @@ type replayer struct {
 	visible []string
 	// otherTools is set when a bundle's step runs with tools that are not its own.
 	otherTools bool
+	// secrets are the values of the step's, by name.
+	secrets map[string]string
 	// wrapper and shell are the programs for With and Shell.
 	wrapper, shell string
 }

@@ -39,7 +39,7 @@ func failure(tb testing.TB, home string, headers int) *record.Step {
 		step.Inputs = append(step.Inputs, files.NewReader(nil).Look(files.Probe{Path: path, Query: files.Content}).Entry)
 	}
 	if err == nil {
-		err = keep.Inputs(cache.Open(home), step, 1<<30)
+		err = keep.Inputs(cache.Open(home), step, nil, 1<<30)
 	}
 	if err != nil || os.RemoveAll(dir) != nil {
 		tb.Fatal(err)

@@ -7,6 +7,7 @@
 package replay
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -39,8 +40,12 @@ type Subject struct {
 	// Fallback holds, for each command, further arguments with which it finds
 	// the system's files below RootMark.
 	Fallback [][]string
+	// Altered are the inputs that a bundle lacks, or holds without their secrets.
+	Altered []string
 
 	reader *files.Reader
+	// unmasked holds the content of inputs whose secrets have been put back.
+	unmasked map[digest.Digest][]byte
 }
 
 // NewSubject prepares a step whose kept inputs are in store.
@@ -48,7 +53,7 @@ func NewSubject(step *record.Step, store *cache.Cache) (*Subject, error) {
 	if len(step.Commands) == 0 {
 		return nil, fmt.Errorf("step %s never started: %s", step.ID, strings.TrimPrefix(strings.TrimSpace(string(step.Output)), "saggar: "))
 	}
-	s := &Subject{Step: new(*step), Store: store, Details: keep.Load(store, step), reader: files.NewReader(store)}
+	s := &Subject{Step: new(*step), Store: store, Details: keep.Load(store, step), reader: files.NewReader(store), unmasked: map[digest.Digest][]byte{}}
 	if s.Scratch == "" {
 		if s.Scratch = "/tmp/saggar-step"; runtime.GOOS == "windows" {
 			s.Scratch = filepath.Join(os.TempDir(), "saggar-step")
@@ -65,6 +70,7 @@ func NewSubject(step *record.Step, store *cache.Cache) (*Subject, error) {
 
 // edit changes the commands, the environment and the prepared files, in copies.
 func (s *Subject) edit(change func(string) string) {
+	s.Command = change(s.Command)
 	s.Env, s.Commands, s.Prepared = mapped(s.Env, change), slices.Clone(s.Commands), slices.Clone(s.Prepared)
 	for i, command := range s.Commands {
 		s.Commands[i].Args = mapped(command.Args, change)
@@ -93,6 +99,9 @@ var ErrLost = errors.New("its recorded content is not at hand")
 
 // Open returns the content that an input had, and its size.
 func (s *Subject) Open(input files.Entry) (io.ReadCloser, int64, error) {
+	if content, ok := s.unmasked[input.Digest]; ok {
+		return io.NopCloser(bytes.NewReader(content)), int64(len(content)), nil
+	}
 	if blob, ok := s.Store.Find(input.Digest); ok {
 		if content, err := s.Store.Read(blob); err == nil {
 			return content, blob.Size, nil

@@ -84,8 +84,8 @@ func (r *replayer) judge(ctx context.Context, w *world, run *action.Outcome) Out
 		again := *r.Step
 		again.ExitCode, again.Signal = run.ExitCode, run.Signal
 		again.Output, _ = run.Output.Bytes()
-		again.Output = []byte(record.Mask(string(bytes.ReplaceAll(again.Output, []byte(w.root), nil))))
-		o.identity = r.explainer.Explain(ctx, &again).Identity()
+		again.Output = r.masked(bytes.ReplaceAll(again.Output, []byte(w.root), nil))
+		o.identity = withoutNames(r.explainer.Explain(ctx, &again).Identity())
 		switch now := "it " + ending(run.ExitCode, run.Signal); {
 		case !failed:
 			o.Verdict = now + ", where the build's run passed"
@@ -94,7 +94,7 @@ func (r *replayer) judge(ctx context.Context, w *world, run *action.Outcome) Out
 		case r.interactive() || len(r.Output) == 0:
 			// Output that goes to the terminal is not captured.
 			o.Matched, o.Verdict = true, now+" again"
-		case o.identity == r.explainer.Explain(ctx, r.Step).Identity():
+		case o.identity == withoutNames(r.explainer.Explain(ctx, r.Step).Identity()):
 			o.Matched, o.Verdict = true, now+" again, with the same error"
 		default:
 			o.Verdict = now + " again, but with another error"

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/saggar-build/saggar/internal/record"
+	"github.com/saggar-build/saggar/internal/secret"
 	"github.com/saggar-build/saggar/internal/shell"
 	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
@@ -74,14 +75,16 @@ type Sample struct {
 
 // New reads a record. It holds one step's inputs at a time.
 func New(r *record.Record) *Report {
+	// The page is passed on, so it is masked as an export is.
+	secrets := secret.Environment().WithArgs(r.Args)
 	report := &Report{
-		ID: r.ID, Command: commandLine(r.Args), Cwd: r.Dir, Host: r.Host, Start: r.Start, Seconds: seconds(r.Duration),
+		ID: r.ID, Command: commandLine(secrets.MaskArgs(r.Args)), Cwd: r.Dir, Host: r.Host, Start: r.Start, Seconds: seconds(r.Duration),
 		Finished: r.Finished, ExitCode: r.ExitCode, Torn: r.Torn, Steps: []Step{},
 	}
 	briefs := slices.SortedStableFunc(r.Steps(record.Brief), func(a, b *record.Step) int { return a.Start.Compare(b.Start) })
 	chains, headers, printed := newChains(), newHeaderCosts(), 0
 	for _, brief := range briefs {
-		s := cmp.Or(r.Step(brief.ID), brief)
+		s := cmp.Or(r.Step(brief.ID), brief).Masked(secrets)
 		limit := maxOutput
 		if printed > outputBudget && s.Result != record.Failed {
 			limit = smallOutput

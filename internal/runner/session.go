@@ -143,7 +143,7 @@ func (s *Session) add(step *record.Step) {
 	if step.Result == record.Failed {
 		if step.ID = id; id != "" {
 			// Half, so that the trim after the build does not take them away again.
-			if err := keep.Inputs(s.cache, step, upkeep.Limit(s.Settings)/2); err != nil {
+			if err := keep.Inputs(s.cache, step, s.record.SecretsOf(step), upkeep.Limit(s.Settings)/2); err != nil {
 				s.notifyOnce("keep", fmt.Sprintf("a failed step's inputs were not all kept for replay: %v", err))
 			}
 		}

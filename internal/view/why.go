@@ -69,8 +69,8 @@ func (y Why) hint() string {
 		return "That run had other folders. Some flags, such as -flto, write their real names into the output."
 	case now.Missed == record.MissedBound:
 		return "That run had other folders, and its result holds their path, as __FILE__ or a run path does, or its source names them."
-	case before.Key != now.Key:
-		return "The keys differ all the same: by a masked secret, a fact of the machine such as its processor, or Saggar's version."
+	case before.Key != now.Key, len(now.Secrets) > 0:
+		return "The keys may differ all the same: by a masked secret, a fact of the machine such as its processor, or Saggar's version."
 	}
 	return "Its result has since left the cache, by eviction or damage."
 }
