@@ -67,6 +67,7 @@ func fileFields(f *driver.File, c coder) {
 func rootFields(r *driver.Root, c coder) {
 	c.text(1, &r.Path)
 	c.text(2, &r.Name)
+	flag(c, 3, &r.Temporary)
 }
 
 func (t *Tool) fields(c coder) {
