@@ -218,6 +218,8 @@ func (s *scanner) locate(t token) {
 	default:
 		return
 	}
-	// The project's own default arguments serve its files in any root.
-	s.anyCaller = s.anyCaller || s.file >= 0 || !harmless
+	if s.file >= 0 {
+		s.uses[s.file] = Visible
+	}
+	s.anyCaller = s.anyCaller || !harmless
 }
