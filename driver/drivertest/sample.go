@@ -23,7 +23,7 @@ import (
 //   - it does so again without the files that the driver did not name, so a
 //     header or library that the driver missed fails the test;
 //   - it does so when the driver is told that the kernel observes;
-//   - if the driver vouches for relocation, two folders give the same bytes;
+//   - two folders give the same bytes, if relocated and neither shows in them;
 //   - Check finds no problem, and Diagnose no error.
 type Sample struct {
 	Name  string
@@ -41,7 +41,7 @@ type Sample struct {
 	// Unstable says that the command as written gives other bytes each time.
 	// The plan must then be reproducible, and is compared only with itself.
 	Unstable bool
-	// Relocates requires the driver to vouch for relocation.
+	// Relocates requires a Relocated plan, and the same bytes in two folders.
 	Relocates bool
 	// Preprocessed, if set, is text that a Preprocessor's output must hold.
 	Preprocessed string
@@ -242,7 +242,17 @@ func (h *host) checkRelocation(p *project, start snapshot, s Sample) {
 		}
 		return
 	}
+	visible, err := ask(t, h.driver, optional(driver.Relocator.VisibleRoots), req)
+	if err != nil && !errors.Is(err, driver.ErrUnsupported) {
+		t.Errorf("VisibleRoots: %v", err)
+	}
 	here := h.succeed(p, req, plan, nil)
+	listings := p.listings(plan)
+	holdsRoot := func(name string) bool { return !listings[name] && strings.Contains(here.wrote[name].content, p.dir) }
+	if !s.Relocates && (len(visible) > 0 || slices.ContainsFunc(here.wrote.names(), holdsRoot)) {
+		// Saggar binds such a result to its folder.
+		return
+	}
 
 	// What Setup made is copied, since only equal inputs promise equal outputs.
 	other := h.newProject(t, "the-project-elsewhere", s.Files, s.Env, nil)
@@ -253,7 +263,6 @@ func (h *host) checkRelocation(p *project, start snapshot, s Sample) {
 	}
 	req, plan = relocated(other)
 	there := h.succeed(other, req, plan, nil)
-	listings := other.listings(plan)
 	compare(t, "relocated in two folders", here.wrote, there.wrote, func(name string) bool { return !listings[name] })
 }
 

@@ -167,15 +167,13 @@ func TestArchivesAreMadeDeterministic(t *testing.T) {
 	}
 }
 
-func TestVouchingForRelocation(t *testing.T) {
-	p := newProject(t, gnu, files{"f.c": "int f;"})
-	p.build("CC -shared f.c -o nameless.so")
-	p.build("CC -shared f.c -Wl,-soname,named.so -o named.so")
+func TestWhichCommandsAreRelocated(t *testing.T) {
+	p := newProject(t, gnu, nil)
 	p.roots = []driver.Root{{Path: p.dir, Name: "/src"}}
 	for command, want := range map[string]bool{
 		"CC -g -grecord-gcc-switches -I{dir}/inc -MD -MF {dir}/a.d -c {dir}/a.c": true,
 		"CC -g -fdebug-prefix-map={dir}/sub=/usr/src -c a.c":                     true,
-		"CC {dir}/a.o {dir}/named.so -L{dir} -Wl,-rpath,$ORIGIN":                 true,
+		"CC {dir}/a.o {dir}/b.so -L{dir} -Wl,-rpath,{dir}/lib":                   true,
 		"ar qcT liba.a a.o":                     true,
 		"CC -g -fdebug-prefix-map=/=/x/ -c a.c": false,
 		"CC -DDATA={dir}/data -c a.c":           false,
@@ -187,9 +185,8 @@ func TestVouchingForRelocation(t *testing.T) {
 		"CC -g -c a.S":                          false,
 		"CC -E a.c -o a.i":                      false,
 		"CC -c p.h":                             false,
-		"CC a.o -Wl,-rpath,{dir}/lib":           false,
 		"CC a.o -Wl,-Map=a.map":                 false,
-		"CC a.o {dir}/nameless.so":              false,
+		"CC a.o -Wl,-bbinary,{dir}/data":        false,
 		"ar qcT liba.a {dir}/a.o":               false,
 	} {
 		plan := p.plan(command)
