@@ -10,6 +10,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/saggar-build/saggar/internal/build/backup"
 	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/internal/journal"
 	"github.com/saggar-build/saggar/internal/schedule"
@@ -119,13 +120,16 @@ func Run(ctx context.Context, options Options) (Result, error) {
 	ctx, stop := withSignals(ctx)
 	defer stop()
 	if !b.DryRun && !b.Unlocked {
-		unlock, err := lockFolder(ctx, func() {
-			b.Say(Notice, "waiting for another build in this folder to finish")
-		})
+		unlock, nested, err := lockFolder(ctx, b.Say)
 		if err != nil {
 			return Result{}, schedule.Interrupted()
 		}
 		defer unlock()
+		b.ownsFolder = !nested
+	}
+	// The manifest may include one of the files.
+	if err := b.recoverBackups("."); err != nil {
+		return Result{}, err
 	}
 	for range maxRegenerations {
 		if again, err := b.pass(ctx); !again || err != nil {
@@ -139,10 +143,22 @@ func Run(ctx context.Context, options Options) (Result, error) {
 type build struct {
 	Options
 	begin time.Time
+	// ownsFolder is set if no other build, and so no verification, is at work in it.
+	ownsFolder bool
 	// manifestSettled is set once the manifest's steps have run and left it as it was.
 	manifestSettled bool
 	result          Result
 }
+
+// recoverBackups puts back what a killed verification had set aside in dir.
+func (b *build) recoverBackups(dir string) error {
+	if !b.ownsFolder {
+		return nil
+	}
+	return backup.Recover(dir, b.notice)
+}
+
+func (b *build) notice(line string) { b.Say(Notice, line) }
 
 // pass loads everything, and either regenerates the manifest, after which what
 // it loaded is out of date and again is true, or builds the targets.
@@ -156,6 +172,9 @@ func (b *build) pass(ctx context.Context) (again bool, err error) {
 	if g.StateDir != "" && !b.DryRun {
 		if err := os.MkdirAll(g.StateDir, 0o777); err != nil {
 			return false, fmt.Errorf("creating build directory %s: %w", g.StateDir, errors.Unwrap(err))
+		}
+		if err := b.recoverBackups(g.StateDir); err != nil {
+			return false, err
 		}
 	}
 	declared := g.NumFiles()
@@ -198,6 +217,11 @@ func (b *build) pass(ctx context.Context) (again bool, err error) {
 	targets, err := g.Targets(b.Targets)
 	if err == nil {
 		err = b.buildTargets(ctx, s, targets, mark)
+	}
+	if err == nil && b.ownsFolder {
+		for _, dir := range []string{".", g.StateDir} {
+			backup.Release(dir, b.Targets, b.notice)
+		}
 	}
 	if err == nil && b.Then != nil {
 		err = b.Then(ctx, g, targets)

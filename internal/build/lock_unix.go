@@ -36,9 +36,13 @@ func fileID(path string) string {
 	return fmt.Sprintf("%x:%x", stat.Dev, stat.Ino)
 }
 
-// try is false only when another process holds the lock.
-func (l *folderLock) try() bool {
-	return !errors.Is(unix.Flock(l.fd, unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK)
+// try is false while another process holds the lock. It fails where there are no locks.
+func (l *folderLock) try() (bool, error) {
+	err := unix.Flock(l.fd, unix.LOCK_EX|unix.LOCK_NB)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 func (l *folderLock) close() { _ = unix.Close(l.fd) }
@@ -46,7 +50,7 @@ func (l *folderLock) close() { _ = unix.Close(l.fd) }
 // heldByAncestor finds the build above a step that cleared its environment, as
 // sudo does, or above flock(1). It needs Linux's /proc.
 func (l *folderLock) heldByAncestor() bool {
-	for pid := os.Getppid(); pid > 0; pid = parentOf(pid) {
+	for _, pid := range ancestors() {
 		process := "/proc/" + strconv.Itoa(pid)
 		descriptors, _ := os.ReadDir(process + "/fd")
 		for _, descriptor := range descriptors {
@@ -57,12 +61,4 @@ func (l *folderLock) heldByAncestor() bool {
 		}
 	}
 	return false
-}
-
-func parentOf(pid int) int {
-	status, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status")
-	_, rest, _ := bytes.Cut(status, []byte("\nPPid:"))
-	line, _, _ := bytes.Cut(rest, []byte("\n"))
-	parent, _ := strconv.Atoi(string(bytes.TrimSpace(line)))
-	return parent
 }

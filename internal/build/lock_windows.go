@@ -33,13 +33,19 @@ func openLock() (*folderLock, error) {
 	return &folderLock{file: windows.InvalidHandle, id: id}, nil
 }
 
-// try is false only when another process holds the lock.
-func (l *folderLock) try() bool {
+// try is false while another process holds the lock.
+func (l *folderLock) try() (bool, error) {
 	var err error
 	l.file, err = windows.CreateFile(windows.StringToUTF16Ptr(lockName), windows.GENERIC_WRITE, 0, nil,
 		windows.OPEN_ALWAYS, windows.FILE_FLAG_DELETE_ON_CLOSE, 0)
-	return !errors.Is(err, windows.ERROR_SHARING_VIOLATION)
+	if errors.Is(err, windows.ERROR_SHARING_VIOLATION) {
+		return false, nil
+	}
+	return err == nil, err
 }
+
+// reachesAll is true, since a file server enforces share modes for all its clients.
+func (l *folderLock) reachesAll() bool { return true }
 
 func (l *folderLock) close() {
 	if l.file != windows.InvalidHandle {

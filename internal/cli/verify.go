@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/saggar-build/saggar/internal/build"
 	"github.com/saggar-build/saggar/internal/buildfile/workspace"
@@ -25,9 +27,10 @@ func newVerify() *cobra.Command {
 	var (
 		output reading
 		result *verify.Result
+		repeat repeatFlag
 	)
 	flags := buildFlags{failures: 1, drive: func(ctx context.Context, options build.Options) (_ build.Result, err error) {
-		result, err = buildAndVerify(ctx, options)
+		result, err = buildAndVerify(ctx, options, repeat.mayRepeat)
 		return build.Result{}, err
 	}}
 	cmd := &cobra.Command{
@@ -36,6 +39,7 @@ func newVerify() *cobra.Command {
 		Long: `Bring the targets up to date, run their steps twice without the cache, and
 name those at which a difference starts: what differs, and what triggers it.
 Generator and console steps are not run again, and your outputs are put back.
+Opaque steps may have side effects, so they are listed first; a terminal asks.
 The exit code is 1 if there is such a step.`,
 		Example: `  saggar verify
   saggar verify -C build libfoo.so
@@ -48,6 +52,7 @@ The exit code is 1 if there is such a step.`,
 				return err
 			}
 			cmd.SetOut(stdout)
+			repeat.given = cmd.Flags().Changed("repeat-opaque")
 			if err := useSetupScriptsManifest(cmd, flags.dir); err != nil {
 				return err
 			}
@@ -62,7 +67,34 @@ The exit code is 1 if there is such a step.`,
 	}
 	flags.addFlags(cmd)
 	addJSONFlag(cmd, &output.json)
+	cmd.Flags().BoolVar(&repeat.yes, "repeat-opaque", false, "repeat opaque steps without asking; =false leaves them out")
 	return cmd
+}
+
+// repeatFlag is --repeat-opaque.
+type repeatFlag struct{ given, yes bool }
+
+// mayRepeat lists the opaque steps. If the flag was not given, it asks whoever is there.
+func (f *repeatFlag) mayRepeat(ctx context.Context, steps []verify.Opaque) bool {
+	if f.given && !f.yes {
+		return false
+	}
+	view.OpaqueSteps(os.Stderr, steps)
+	if f.given || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())) {
+		return true
+	}
+	fmt.Fprint(os.Stderr, "Repeat them? If not, only the other steps are compared. [y/N] ")
+	answered := make(chan string, 1)
+	go func() {
+		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		answered <- strings.ToLower(strings.TrimSpace(answer))
+	}()
+	select {
+	case answer := <-answered:
+		return answer == "y" || answer == "yes"
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // useSetupScriptsManifest names, in a folder with nothing else to build, the
@@ -88,7 +120,7 @@ func useSetupScriptsManifest(cmd *cobra.Command, dir string) error {
 	return nil
 }
 
-func buildAndVerify(ctx context.Context, plain build.Options) (result *verify.Result, err error) {
+func buildAndVerify(ctx context.Context, plain build.Options, mayRepeat func(context.Context, []verify.Opaque) bool) (result *verify.Result, err error) {
 	var folder build.Folder
 	options := plain
 	options.Open = func(g *graph.Graph) (_ build.Folder, err error) {
@@ -97,8 +129,8 @@ func buildAndVerify(ctx context.Context, plain build.Options) (result *verify.Re
 	}
 	options.Then = func(ctx context.Context, g *graph.Graph, targets []graph.FileID) (err error) {
 		result, err = verify.Run(ctx, verify.Options{
-			Folder: folder.(*runner.Folder), Graph: g, Targets: targets, Jobs: plain.JobLimit(), Observer: plain.Observer,
-			Say: func(line string) { plain.Say(build.Info, "verify: "+line) },
+			Folder: folder.(*runner.Folder), Graph: g, Targets: targets, TargetNames: plain.Targets, Jobs: plain.JobLimit(), Observer: plain.Observer,
+			Say: func(line string) { plain.Say(build.Info, "verify: "+line) }, MayRepeat: mayRepeat,
 		})
 		return err
 	}

@@ -2,24 +2,20 @@ package verify
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
 
+	"github.com/saggar-build/saggar/internal/build/backup"
 	"github.com/saggar-build/saggar/internal/disk"
 	"github.com/saggar-build/saggar/internal/files"
 )
 
-// shelfName is the shelf's folder, beside the build's logs.
-const shelfName = ".saggar_verify"
-
 // shelf holds the user's files while steps run again, and samples of the outputs
 // that came out otherwise. It is safe for concurrent use.
 type shelf struct {
-	dir string
+	*backup.Store
 
 	mu sync.Mutex
 	// away holds the paths whose own files are on the shelf.
@@ -30,19 +26,13 @@ type shelf struct {
 	err error
 }
 
-// newShelf clears away the shelf of a verification that was killed. The build
-// that has just run has made up for what was on it.
-func newShelf(stateDir string) (*shelf, error) {
-	s := &shelf{dir: filepath.Join(stateDir, shelfName), away: map[string]bool{}, spares: map[string]func() (string, error){}}
-	if err := os.RemoveAll(s.dir); err != nil {
-		return nil, err
+// newShelf uses the build folder or, if that cannot be written, the folder of its logs.
+func newShelf(dir, stateDir string, targets []string) (*shelf, error) {
+	store, err := backup.New(dir, targets)
+	if err != nil {
+		store, err = backup.New(stateDir, targets)
 	}
-	return s, os.Mkdir(s.dir, 0o700)
-}
-
-func (s *shelf) close() error {
-	_ = os.RemoveAll(s.dir)
-	return s.failure()
+	return &shelf{Store: store, away: map[string]bool{}, spares: map[string]func() (string, error){}}, err
 }
 
 func (s *shelf) failure() error {
@@ -56,7 +46,7 @@ func (s *shelf) restored(path string, err error) {
 	defer s.mu.Unlock()
 	delete(s.away, path)
 	if err != nil {
-		s.err = cmp.Or(s.err, fmt.Errorf("%s could not be put back, so the next build will make it again: %w", path, err))
+		s.err = cmp.Or(s.err, fmt.Errorf("%s could not be put back, which the next build will try again: %w", path, err))
 	}
 }
 
@@ -72,16 +62,8 @@ type loan struct {
 func (l *loan) begin(s *shelf, paths []string) error {
 	l.shelf, l.kept = s, map[string]string{}
 	for _, path := range paths {
-		place := disk.TempPath(s.dir)
-		err := os.Rename(path, place)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			// The file may be on another file system.
-			place = disk.TempPath(filepath.Dir(path))
-			err = os.Rename(path, place)
-		}
-		if errors.Is(err, fs.ErrNotExist) {
-			place = ""
-		} else if err != nil {
+		place, err := s.MoveAside(path)
+		if err != nil {
 			return err
 		}
 		l.kept[path] = place
@@ -95,11 +77,7 @@ func (l *loan) begin(s *shelf, paths []string) error {
 // end puts the user's files back. It does nothing if they are there.
 func (l *loan) end() {
 	for path, place := range l.kept {
-		err := os.RemoveAll(path)
-		if place != "" {
-			err = disk.InFolder(path, func() error { return os.Rename(place, path) })
-		}
-		l.shelf.restored(path, err)
+		l.shelf.restored(path, l.shelf.PutBack(path, place))
 	}
 	l.kept = nil
 }
@@ -125,13 +103,7 @@ func (s *shelf) protect(paths []string) (repair func(), err error) {
 	return func() {
 		for _, p := range all {
 			if files.Lstat(p.path) != p.stamp {
-				// Others may be reading the file, so it is replaced all at once.
-				temp := disk.TempPath(filepath.Dir(p.path))
-				err := disk.Copy(p.spare, temp)
-				if err == nil {
-					err = os.Rename(temp, p.path)
-				}
-				s.restored(p.path, err)
+				s.restored(p.path, s.Revert(p.path, p.spare))
 			}
 		}
 	}, nil
@@ -145,10 +117,7 @@ func (s *shelf) spareOf(path string) func() (string, error) {
 		return nil
 	}
 	if s.spares[path] == nil {
-		s.spares[path] = sync.OnceValues(func() (string, error) {
-			place := disk.TempPath(s.dir)
-			return place, disk.Copy(path, place)
-		})
+		s.spares[path] = sync.OnceValues(func() (string, error) { return s.Copy(path) })
 	}
 	return s.spares[path]
 }
@@ -156,7 +125,7 @@ func (s *shelf) spareOf(path string) func() (string, error) {
 // keepSample copies an output as it is now. Without the copy, a difference is
 // still found, and only not shown.
 func (s *shelf) keepSample(output files.Entry) {
-	place := filepath.Join(s.dir, output.Digest.String())
+	place := filepath.Join(s.Scratch(), output.Digest.String())
 	if output.Kind == files.File {
 		_ = disk.Copy(output.Path, place)
 	} else if target, err := os.Readlink(output.Path); err == nil {
@@ -170,5 +139,5 @@ func (s *shelf) sample(output, original files.Entry) string {
 	if output == original && output.Kind == files.File {
 		return output.Path
 	}
-	return filepath.Join(s.dir, output.Digest.String())
+	return filepath.Join(s.Scratch(), output.Digest.String())
 }

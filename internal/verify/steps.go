@@ -48,7 +48,7 @@ type step struct {
 	triggers      []Trigger
 
 	loan loan
-	// trust is set once the step has run, and undoes Folder.Distrust.
+	// trust undoes Folder.Distrust. It is set from the step's first run until it is called.
 	trust func()
 	// leftVaried is set while undeclared files may hold a varied run's work.
 	leftVaried bool

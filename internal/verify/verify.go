@@ -8,6 +8,7 @@ package verify
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -32,11 +33,15 @@ type Options struct {
 	Folder  *runner.Folder
 	Graph   *graph.Graph
 	Targets []graph.FileID
+	// TargetNames are as the user gave them.
+	TargetNames []string
 	// Jobs is the most steps that run at once. 0 is no limit.
 	Jobs     int
 	Observer schedule.Observer
 	// Say announces each pass.
 	Say func(line string)
+	// MayRepeat is told of the opaque steps, if any, before a step is run again.
+	MayRepeat func(ctx context.Context, steps []Opaque) bool
 }
 
 type verifier struct {
@@ -64,14 +69,25 @@ func Run(ctx context.Context, options Options) (_ *Result, err error) {
 	if err := v.collect(); err != nil {
 		return nil, err
 	}
-	if v.shelf, err = newShelf(toolchain.Abs(v.Folder.Dir(), v.Graph.StateDir)); err != nil {
+	v.chooseOpaque(ctx)
+	if v.shelf, err = newShelf(v.Folder.Dir(), toolchain.Abs(v.Folder.Dir(), v.Graph.StateDir), v.TargetNames); err != nil {
 		return nil, err
 	}
 	defer func() {
-		if failed := v.shelf.close(); failed != nil {
+		v.shelf.Close(slices.ContainsFunc(v.steps, func(s *step) bool { return s.trust != nil && !s.known }))
+		if failed := v.shelf.failure(); failed != nil {
 			err = failed
 		}
 	}()
+	for _, s := range v.steps {
+		// Only an opaque step's output can hold hand edits and be up to date.
+		if s.known {
+			continue
+		}
+		if _, err := v.shelf.protect(s.outputs); err != nil {
+			return nil, fmt.Errorf("cannot keep a copy of %s: %w", s.job.Outputs[0], err)
+		}
+	}
 	v.buildFirst(ctx)
 	v.buildSecond(ctx)
 	v.pass(ctx, "looking for triggers", func(s *step) bool { return s.verdict == cause }, func(s *step) { s.triggers = v.findTriggers(ctx, s) })
@@ -247,6 +263,7 @@ func (v *verifier) settle(ctx context.Context) (unsettled bool) {
 			unsettled = true
 		} else if s.trust != nil && !s.leftVaried && v.shelf.failure() == nil {
 			s.trust()
+			s.trust = nil
 		}
 	}
 	return unsettled

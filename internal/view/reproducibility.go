@@ -82,6 +82,14 @@ func triggerNames(triggers []verify.Trigger) string {
 	return joined(each(triggers, func(t verify.Trigger) string { return string(t) })...) + when(len(triggers) == 0, "no trigger found")
 }
 
+// OpaqueSteps names all the steps that verify is about to repeat with their side effects.
+func OpaqueSteps(w io.Writer, steps []verify.Opaque) {
+	fmt.Fprintln(w, "saggar: verify repeats these opaque steps at least twice, with any side effects that they have:")
+	for _, s := range steps {
+		fmt.Fprintf(w, "  %s: %s\n", outputNames(s.Outputs), line(s.Command))
+	}
+}
+
 // ReproducibilityJSON is what "saggar verify" prints.
 type ReproducibilityJSON struct {
 	Compared  int             `json:"compared"`
