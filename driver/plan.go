@@ -34,6 +34,10 @@ type Plan struct {
 	// Uncacheable, if set, says why the result must not be stored. The step is
 	// still pinned and tracked.
 	Uncacheable string
+	// UnknownCode, if set, names code that the command brings and the driver does
+	// not know, as "the plugin p.so". The step keeps the caller's environment and
+	// the network, is tracked for changes, and is not cached.
+	UnknownCode string
 
 	Kind Kind
 	// Args is the command to run. It may add flags that remove nondeterminism,

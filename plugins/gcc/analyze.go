@@ -17,7 +17,7 @@ func (d *gccDriver) Analyze(ctx context.Context, req driver.AnalyzeRequest) (dri
 		return planArchive(req), nil
 	}
 	inv := parse(req.Tool, req.Command)
-	for _, name := range []string{"DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "CCC_OVERRIDE_OPTIONS"} {
+	for _, name := range opaqueVariables() {
 		if toolchain.Getenv(inv.Env, name) != "" {
 			inv.setOpaque("$%s changes what the compiler does", name)
 		}
@@ -43,6 +43,8 @@ func (d *gccDriver) Analyze(ctx context.Context, req driver.AnalyzeRequest) (dri
 	if inv.opaque != "" {
 		return driver.Plan{Opaque: inv.opaque}, nil
 	}
+	d.checkPrograms(inv, plan.Programs)
+	plan.UnknownCode, plan.Env = inv.unknownCode, inv.keyedEnv()
 	plan.Programs = append(plan.Programs, selfOnPath(req)...)
 	plan.Facts = d.nativeFacts(ctx, inv)
 	if maps, ok := inv.relocation(req.Roots); ok {

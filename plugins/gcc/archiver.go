@@ -21,7 +21,7 @@ func archiverFamily(path string) string {
 
 func (id *identifier) archiver(ctx context.Context, family string) bool {
 	id.Family = family
-	id.Variables.Keyed = []string{"LD_LIBRARY_PATH", "GNUTARGET", "SOURCE_DATE_EPOCH", "ZERO_AR_DATE", "DEVELOPER_DIR"}
+	id.Variables.Keyed = append(binutilsVariables(), "SYM64_THRESHOLD")
 	version := id.ask(ctx, id.Path, "--version")
 	switch {
 	case strings.HasPrefix(version, "GNU "+family):

@@ -2,6 +2,7 @@ package gcc
 
 import (
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/saggar-build/saggar/driver"
@@ -49,6 +50,9 @@ func (inv *invocation) apply(opt option, words []string) option {
 	case "-specs", "--specs", "--config":
 		inv.inputs = append(inv.inputs, opt.value)
 		inv.setBlind(opt.name)
+		inv.setUnknownCode("what is in", opt.value)
+	case "-wrapper":
+		inv.setUnknownCode("the wrapper", opt.value)
 	case "-Wp,", "-Xpreprocessor":
 		return inv.applyPreprocessorWords(opt)
 	case "-Xclang", "-Xclang=":
@@ -66,6 +70,7 @@ func (inv *invocation) apply(opt option, words []string) option {
 	case "-filelist":
 		inv.setBlind(opt.name)
 	case "-mllvm":
+		inv.checkLoad(opt.value)
 		inv.checkUnknownValue(opt.value)
 	case "-f", "-m", "-g":
 		inv.applyFeature(opt.words[0])
@@ -84,6 +89,12 @@ func (opt option) forwarded() []string {
 // applyFeature notes the few -f, -m and -g options that touch files.
 func (inv *invocation) applyFeature(flag string) {
 	name, value, _ := strings.Cut(flag, "=")
+	switch {
+	case name == "-fplugin", name == "-fpass-plugin":
+		inv.setUnknownCode("the plugin", value)
+	case hasAnyPrefix(name, "-foffload", "-fopenmp-targets", "-fsycl", "-fthinlto-distributor") && value != "disable":
+		inv.setUnknownCode("the programs of", name)
+	}
 	switch {
 	case name == "-fmodule-mapper" && fileState(inv.abs(value)) != "":
 		// A mapper may also be a program or a server.
@@ -120,6 +131,19 @@ func (inv *invocation) applyFeature(flag string) {
 		// These hold paths as text, and open none.
 	default:
 		inv.checkUnknownValue(flag)
+	}
+}
+
+// checkLoad finds the words by which LLVM's programs and the linkers load a plugin
+// or run another program, however they are passed on.
+func (inv *invocation) checkLoad(word string) {
+	parts := strings.Split(word, "=")
+	for i, part := range parts {
+		if (i == 0 || strings.HasPrefix(parts[i-1], "-")) && strings.HasPrefix(part, "-") && slices.Contains([]string{
+			"load", "plugin", "add-plugin", "load-pass-plugin", "error-handling-script", "thinlto-distributor", "lto_library",
+		}, strings.TrimLeft(part, "-")) {
+			inv.setUnknownCode("what is loaded by", word)
+		}
 	}
 }
 
@@ -169,6 +193,7 @@ func (inv *invocation) applyFrontEndWord(opt option, words []string) option {
 	if rest := words[len(opt.words):]; len(rest) >= 2 && rest[0] == "-Xclang" {
 		inner = append(inner, rest[1])
 	}
+	inv.checkLoad(opt.value)
 	known, ok := readOption(inner)
 	switch {
 	case opt.value == "-emit-pch":
@@ -186,6 +211,7 @@ func (inv *invocation) applyFrontEndWord(opt option, words []string) option {
 
 func (inv *invocation) applyAssemblerWords(words []string) {
 	for i := 0; i < len(words); i++ {
+		inv.checkLoad(words[i])
 		switch word := words[i]; {
 		case word == "-I" && i+1 < len(words):
 			i++

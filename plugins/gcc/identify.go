@@ -1,6 +1,7 @@
 package gcc
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -46,6 +47,7 @@ func (*gccDriver) Identify(ctx context.Context, req driver.IdentifyRequest) (dri
 	} else if i > 0 {
 		id.Wrapper = executables[i] + " is a script"
 	}
+	id.Wrapper = cmp.Or(id.Wrapper, id.unknownProgram())
 	id.Files = unique(append(id.Files, toolchain.SharedLibraries(req.Env, executables...)...))
 	return id.Tool, nil
 }
@@ -82,6 +84,7 @@ func (id *identifier) compiler(ctx context.Context) bool {
 	} else {
 		id.clangParts(dryRun, commands)
 	}
+	id.readConfiguration(dryRun, commands)
 	for _, folder := range programDirs {
 		// A tool put here would be preferred to the one on PATH.
 		if _, err := os.Stat(folder); err == nil {
@@ -210,27 +213,6 @@ func (id *identifier) addProgram(name string) {
 		program.OnPath = found == path
 	}
 	id.Programs = append(id.Programs, program)
-}
-
-func compilerVariables(family string) driver.Variables {
-	variables := driver.Variables{
-		Keyed: []string{
-			"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "OBJC_INCLUDE_PATH", "OBJCPLUS_INCLUDE_PATH",
-			"LIBRARY_PATH", "LD_LIBRARY_PATH", "LD_RUN_PATH", "LDEMULATION", "GNUTARGET",
-			"COMPILER_PATH", "SOURCE_DATE_EPOCH",
-			"SDKROOT", "DEVELOPER_DIR", "CONDA_BUILD_SYSROOT", "ZERO_AR_DATE",
-			"MACOSX_DEPLOYMENT_TARGET", "IPHONEOS_DEPLOYMENT_TARGET",
-		},
-		// A result that depends on the time zone is never stored.
-		Passed: []string{"TZ"},
-	}
-	if family == familyClang {
-		variables.Keyed = append(variables.Keyed, "CLANG_NO_DEFAULT_CONFIG", "LLD_VERSION")
-		return variables
-	}
-	variables.Keyed = append(variables.Keyed, "GCC_EXEC_PREFIX", "GCC_COMPARE_DEBUG")
-	variables.Passed = append(variables.Passed, "GCC_COLORS", "GCC_URLS", "GCC_EXTRA_DIAGNOSTIC_OUTPUT")
-	return variables
 }
 
 // fields returns the rest of each line that starts with a label.

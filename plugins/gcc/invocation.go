@@ -56,6 +56,8 @@ type verdicts struct {
 	volatile string
 	// blind ones touch files that only the kernel can name.
 	blind string
+	// unknownCode names code that they bring, which may do anything.
+	unknownCode string
 }
 
 func (v *verdicts) setOpaque(format string, args ...any) {
@@ -64,6 +66,10 @@ func (v *verdicts) setOpaque(format string, args ...any) {
 
 func (v *verdicts) setBlind(flag string) {
 	v.blind = cmp.Or(v.blind, flag+" may read or write files that the command does not name")
+}
+
+func (v *verdicts) setUnknownCode(kind, name string) {
+	v.unknownCode = cmp.Or(v.unknownCode, kind+" "+name)
 }
 
 type source struct {

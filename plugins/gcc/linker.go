@@ -3,7 +3,10 @@ package gcc
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/saggar-build/saggar/toolchain"
 )
 
 // linkerOptions is what a command tells the linker.
@@ -93,6 +96,10 @@ func (inv *invocation) readLinkerWords() {
 				return
 			}
 			value = words[i]
+		}
+		// gcc's own plugin, for LTO, is part of the tool.
+		if name != "plugin" || !slices.ContainsFunc(inv.tool.Files, func(file string) bool { return toolchain.SameFile(file, inv.abs(value)) }) {
+			inv.checkLoad(word)
 		}
 		inv.applyLinkerOption(kind, word, value)
 	}

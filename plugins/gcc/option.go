@@ -58,6 +58,7 @@ var syntaxes = [...]syntax{
 	{"--gcc-toolchain", long, searches}, {"--gcc-install-dir", long, searches}, {"-resource-dir", long, searches},
 	{"-specs", long, searches}, {"--specs", long, searches}, {"--config", long, searches},
 	{"--no-default-config", bare, searches}, {"-no-canonical-prefixes", bare, searches},
+	{"-wrapper", separate, translates},
 
 	{"-c", bare, writes}, {"-S", bare, writes}, {"-E", bare, writes}, {"-x", either, writes},
 	{"-MD", bare, writes}, {"-MMD", bare, writes}, {"-MP", bare, writes},

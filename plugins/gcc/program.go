@@ -38,17 +38,12 @@ func (inv *invocation) selectPrograms(plan *driver.Plan) driver.Program {
 			if linker = add(name); linker.Path == "" {
 				inv.setOpaque("its linker, %s, is not to be found", name)
 			}
-		} else if len(inv.prefixes) > 0 {
+		} else if len(inv.prefixes) > 0 || inv.crossTarget() != "" {
 			linker = cmp.Or(add("ld"), linker)
 		}
 		// gcc runs the parts of an LTO link through make, and warns without it.
 		if path, ok := toolchain.LookPath("make", inv.Dir, inv.Env); ok && isGCC && inv.has("-flto") {
 			plan.Programs = append(plan.Programs, driver.Program{Name: "make", Path: path, OnPath: true})
-		}
-	}
-	for _, program := range plan.Programs {
-		if program.Name != "make" && toolchain.IsScript(program.Path) {
-			inv.setOpaque("%s is a script", program.Path)
 		}
 	}
 	return linker
@@ -65,6 +60,19 @@ func selfOnPath(req driver.AnalyzeRequest) []driver.Program {
 		return nil
 	}
 	return []driver.Program{{Name: name, Path: req.Tool.Path, OnPath: true}}
+}
+
+// crossTarget is the target that the command has clang build for, if that is not its own.
+func (inv *invocation) crossTarget() string {
+	for _, opt := range slices.Backward(inv.options) {
+		if opt.name == "-target" || opt.name == "--target" {
+			if opt.value == inv.tool.Target {
+				break
+			}
+			return opt.value
+		}
+	}
+	return ""
 }
 
 // chosenLinker is the name or path of the linker that an option asks for.
@@ -114,7 +122,7 @@ func (inv *invocation) findProgram(name string, plan *driver.Plan) []driver.Prog
 		return driver.Program{Name: name, Path: path, OnPath: true}, ok
 	}
 	var found []driver.Program
-	for _, candidate := range []string{name, inv.tool.Target + "-" + name} {
+	for _, candidate := range []string{name, cmp.Or(inv.crossTarget(), inv.tool.Target) + "-" + name} {
 		if program, ok := find(candidate); ok {
 			found = append(found, program)
 		}
@@ -126,13 +134,16 @@ func (inv *invocation) findProgram(name string, plan *driver.Plan) []driver.Prog
 // would if they were there.
 func (inv *invocation) addPrefixedParts(plan *driver.Plan) {
 	for _, prefix := range inv.prefixes {
-		for _, name := range []string{"specs", inv.tool.Target, "cc1", "cc1plus", "collect2", "lto1", "lto-wrapper"} {
+		for _, name := range []string{"specs", inv.tool.Target, "cc1", "cc1plus", "collect2", "lto1", "lto-wrapper", "real-ld", "collect-ld", "liblto_plugin.so"} {
 			path := inv.underPrefix(prefix, name)
 			switch info, err := os.Stat(inv.abs(path)); {
 			case err != nil:
 				plan.Inputs = append(plan.Inputs, path)
-			case info.IsDir() || name == "specs":
+			case info.IsDir():
 				inv.setBlind(path)
+			case name == "specs":
+				plan.Inputs = append(plan.Inputs, path)
+				inv.setUnknownCode("what is in", path)
 			default:
 				plan.Programs = append(plan.Programs, driver.Program{Name: name, Path: inv.abs(path)})
 			}

@@ -178,7 +178,7 @@ func (p *planner) merge(job hostJob, theirs driver.Plan) error {
 		}
 	}
 	plan := &p.plan
-	plan.Uncacheable = cmp.Or(plan.Uncacheable, theirs.Uncacheable)
+	plan.Uncacheable, plan.UnknownCode = cmp.Or(plan.Uncacheable, theirs.Uncacheable), cmp.Or(plan.UnknownCode, theirs.UnknownCode)
 	plan.Env = toolchain.Setenv(plan.Env, theirs.Env...)
 	plan.Files = append(plan.Files, theirs.Files...)
 	plan.Inputs = append(plan.Inputs, theirs.Inputs...)

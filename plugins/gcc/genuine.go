@@ -1,0 +1,131 @@
+package gcc
+
+import (
+	"bytes"
+	"debug/elf"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+// marksOf lists texts of which the real program of a name holds at least one, and
+// that a program which only passes its arguments on has no need of. It is nil for
+// a name that says nothing.
+func marksOf(name string) []string {
+	switch name = toolchain.ProgramName(name); name {
+	case "cc1", "cc1plus", "lto1":
+		return []string{"GGC heuristics"}
+	case "collect2", "lto-wrapper", "liblto_plugin.so":
+		return []string{"COLLECT_GCC_OPTIONS"}
+	}
+	name = strings.TrimRight(name, "-.0123456789")
+	is := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(n string) bool { return name == n || strings.HasSuffix(name, "-"+n) })
+	}
+	switch {
+	case is("as"):
+		return []string{"GNU assembler"}
+	case is("objcopy"):
+		return []string{"add-gnu-debuglink"}
+	case is("ar", "ranlib"):
+		return []string{"archive-file", "LLVM Archiver", "Cannot find plugin"}
+	case is("ld"), strings.Contains("-"+name, "-ld."):
+		return linkerMarks()
+	}
+	return nil
+}
+
+// linkerMarks are those of GNU ld, gold, lld and mold.
+func linkerMarks() []string {
+	return []string{"LDEMULATION", "GNU gold", "LLD_REPRODUCE", "LLD_IN_TEST", "MOLD_DEBUG", "MOLD_REPRO", "MOLD_JOBS"}
+}
+
+// isGenuine tells a program from a wrapper that has its name, and gives its answers
+// when asked for a version. Only ELF files and scripts can be told.
+func isGenuine(path string, marks, env []string) bool {
+	holds := func(path string) bool {
+		file, err := elf.Open(path)
+		if err != nil {
+			return !toolchain.IsScript(path)
+		}
+		defer file.Close()
+		var constants []byte
+		if section := file.Section(".rodata"); section != nil {
+			constants, _ = section.Data()
+		} else {
+			constants, _ = os.ReadFile(path)
+		}
+		return slices.ContainsFunc(marks, func(mark string) bool { return bytes.Contains(constants, []byte(mark)) })
+	}
+	// Most of lld may be in libraries.
+	return holds(path) || slices.ContainsFunc(toolchain.SharedLibraries(env, path), func(library string) bool {
+		return strings.HasPrefix(filepath.Base(library), "liblld") && holds(library)
+	})
+}
+
+// unknownProgram says which of a tool's programs is not what its name says, or "".
+func (id *identifier) unknownProgram() string {
+	own := marksOf(id.Family)
+	if id.Family == familyGCC {
+		own = []string{"COLLECT_GCC_OPTIONS"}
+	}
+	if own != nil && !isGenuine(id.Path, own, id.env) {
+		return "it only poses as " + id.Family
+	}
+	for _, program := range id.Programs {
+		if marks := marksOf(program.Name); marks != nil && !isGenuine(program.Path, marks, id.env) {
+			return "no driver knows " + program.Path
+		}
+	}
+	return ""
+}
+
+// checkPrograms does the same for the programs that a command's options choose.
+func (d *gccDriver) checkPrograms(inv *invocation, programs []driver.Program) {
+	for _, program := range programs {
+		if program.Name == "make" || slices.Contains(inv.tool.Programs, program) {
+			continue
+		}
+		marks := marksOf(program.Name)
+		if marks == nil || program.Name == filepath.Base(inv.chosenLinker()) {
+			// Only a linker can be chosen by any name.
+			marks = linkerMarks()
+		}
+		verdict, _ := d.answers.Get([]string{"genuine", program.Name, program.Path, fileState(program.Path)}, func() (string, error) {
+			if isGenuine(program.Path, marks, inv.Env) {
+				return "", nil
+			}
+			return "the program", nil
+		})
+		if verdict != "" {
+			inv.setUnknownCode(verdict, program.Path)
+		}
+	}
+}
+
+var specsVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%:getenv\(\s*(\w+)`) })
+
+// readConfiguration notes what a compiler's installed specs or configuration files
+// add to every command: variables that they read, and code that they load.
+func (id *identifier) readConfiguration(dryRun string, commands [][]string) {
+	for _, path := range fields(dryRun, "Reading specs from ") {
+		text, _ := os.ReadFile(path)
+		for _, match := range specsVariable().FindAllSubmatch(text, -1) {
+			id.Variables.Keyed = append(id.Variables.Keyed, string(match[1]))
+		}
+	}
+	for _, command := range commands {
+		for i, word := range command {
+			linkerPlugin := word == "-plugin" && i+1 < len(command) && !containsAny(filepath.Base(command[i+1]), "lto_plugin", "LLVMgold")
+			if linkerPlugin || word == "-load" || hasAnyPrefix(word, "-fplugin=", "-fpass-plugin=", "--load-pass-plugin") {
+				id.Wrapper = "it is set up to load a plugin"
+			}
+		}
+	}
+}
