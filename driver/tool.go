@@ -78,8 +78,9 @@ type Variables struct {
 	Passed []string
 }
 
-// AlwaysPassed names the variables that reach every tool without being keyed, so
-// that a build under sudo or from an IDE recompiles nothing.
+// AlwaysPassed names the variables that reach every tool without making its steps
+// out of date, so that a build under sudo or from an IDE recompiles nothing. The
+// locale's are in the cache key all the same.
 func AlwaysPassed() []string {
 	return []string{
 		"LANG", "LANGUAGE", "LC_*", "MAKEFLAGS", "CARGO_MAKEFLAGS",

@@ -23,6 +23,9 @@ type Action struct {
 	// of observing gcc. A symlink that the commands resolve by themselves is then
 	// missing from Accesses, so the caller must know of those by other means.
 	IgnoreReadlink bool
+	// AnyProgram is set when the commands may run any program, and not only tools
+	// that a driver knows. Observation then takes more care to change nothing.
+	AnyProgram bool
 	// Offline takes the network away, where the system allows that.
 	Offline bool
 	// Confine, if set, hides every file outside it. Execute fails where that
@@ -97,6 +100,12 @@ type Outcome struct {
 	// Observed is set when Accesses is complete.
 	Observed bool
 	Accesses []Access
+	// Inodes has, for the paths of Accesses, the plain file that was there when it
+	// was first touched. It may lack any of them.
+	Inodes map[string]uint64
+	// Privileged names a program, such as a setuid one, that would have run without
+	// its privileges. The action was killed before that.
+	Privileged string
 	// Violations are what a confined action tried in vain.
 	Violations []Violation
 }

@@ -138,16 +138,17 @@ func (c *Cache) Read(blob Blob) (io.ReadCloser, error) {
 	return source, nil
 }
 
-// Restore replaces the file at path with a blob, all at once, and with the mode
-// that a compiler would have given it. On an error, path is as it was. The file
-// is never a hard link, so editing it cannot harm the cache.
-func (c *Cache) Restore(blob Blob, path string, executable bool) error {
+// Restore replaces the file at an output's path, all at once. On an error, the
+// path is as it was. The file is never a hard link, so editing it cannot harm
+// the cache.
+func (c *Cache) Restore(output Output) error {
+	blob := output.Blob
 	if blob.Size <= smallBlob {
 		data, err := c.Bytes(blob)
 		if err != nil {
 			return err
 		}
-		return replaceOutput(path, executable, func(temp *os.File) error {
+		return replaceOutput(output, func(temp *os.File) error {
 			_, err := temp.Write(data)
 			return err
 		})
@@ -157,7 +158,7 @@ func (c *Cache) Restore(blob Blob, path string, executable bool) error {
 		return err
 	}
 	defer source.Close()
-	return replaceOutput(path, executable, func(temp *os.File) error {
+	return replaceOutput(output, func(temp *os.File) error {
 		copied, err := fill(temp, source)
 		if err == nil && copied != blob {
 			return drop(source)
@@ -166,18 +167,22 @@ func (c *Cache) Restore(blob Blob, path string, executable bool) error {
 	})
 }
 
-func replaceOutput(path string, executable bool, write func(temp *os.File) error) error {
+func replaceOutput(output Output, write func(temp *os.File) error) error {
+	path := output.Path
 	if info, err := os.Lstat(path); err == nil && info.Mode().Type()&^fs.ModeSymlink != 0 {
 		// A rename by root would replace even /dev/null.
 		return fmt.Errorf("%s is not a regular file", path)
 	}
 	mode := fs.FileMode(0o666)
-	if executable {
+	if output.Executable {
 		mode = 0o777
 		// A child forked now would hold the file open for writing until its exec,
 		// and a step that ran the file meanwhile would fail with ETXTBSY.
 		syscall.ForkLock.RLock()
 		defer syscall.ForkLock.RUnlock()
+	}
+	if output.Mode != 0 {
+		mode = disk.Private
 	}
 	tempPath := disk.TempPath(filepath.Dir(path))
 	temp, err := disk.CreateMode(tempPath, mode)
@@ -187,7 +192,10 @@ func replaceOutput(path string, executable bool, write func(temp *os.File) error
 	if err != nil {
 		return err
 	}
-	return disk.Commit(temp, path, write(temp))
+	if err = write(temp); err == nil && output.Mode != 0 {
+		err = temp.Chmod(output.Mode)
+	}
+	return disk.Commit(temp, path, err)
 }
 
 // fill gives temp the content of source, and returns what temp then holds.

@@ -124,12 +124,12 @@ func TestRestoredFileIsItsOwn(t *testing.T) {
 		writeFile(t, source, []byte("edited after it was stored"))
 		output := filepath.Join(dir, "new", "output")
 		for range 2 {
-			if err := c.Restore(blob, output, false); err != nil || !bytes.Equal(testtool.Must(os.ReadFile(output)), content) {
+			if err := c.Restore(Output{Blob: blob, Path: output}); err != nil || !bytes.Equal(testtool.Must(os.ReadFile(output)), content) {
 				t.Fatalf("%d bytes did not come back: %v", len(content), err)
 			}
 			writeFile(t, output, []byte("stripped in place"))
 		}
-		if err := c.Restore(blob, dir, false); err == nil {
+		if err := c.Restore(Output{Blob: blob, Path: dir}); err == nil {
 			t.Error("a folder was replaced")
 		}
 	}
@@ -145,7 +145,7 @@ func TestDamagedBlobIsDroppedAndLeavesTheOutput(t *testing.T) {
 		blob := testtool.Must(c.PutBytes(content))
 		for spoiled := range testtool.Damaged(content) {
 			path := writeFile(t, c.path(blob.Digest, blobKind), spoiled)
-			if err := c.Restore(blob, output, false); !errors.Is(err, ErrMissing) {
+			if err := c.Restore(Output{Blob: blob, Path: output}); !errors.Is(err, ErrMissing) {
 				t.Fatalf("restoring %d damaged bytes: %v", len(spoiled), err)
 			}
 			if _, err := os.Stat(path); err == nil || string(testtool.Must(os.ReadFile(output))) != "old" || len(testtool.Must(os.ReadDir(dir))) != 1 {
@@ -276,7 +276,7 @@ func BenchmarkSmallHit(b *testing.B) {
 		_ = slices.Collect(c.ProbeSets(ActionKey(key("a"))))
 		result, _ := c.Result(ResultKey(key("a")))
 		for _, output := range result.Outputs {
-			if err := c.Restore(output.Blob, filepath.Join(dir, fmt.Sprint(n, output.Path)), false); err != nil {
+			if err := c.Restore(Output{Blob: output.Blob, Path: filepath.Join(dir, fmt.Sprint(n, output.Path))}); err != nil {
 				b.Fatal(err)
 			}
 		}

@@ -21,7 +21,7 @@ func TestHomeIsPrivateAndOutputsFollowTheUmask(t *testing.T) {
 	for _, content := range contents() {
 		blob := testtool.Must(c.PutFile(writeFile(t, output, content)))
 		for executable, want := range map[bool]fs.FileMode{false: 0o664, true: 0o775} {
-			if err := c.Restore(blob, output, executable); err != nil {
+			if err := c.Restore(Output{Blob: blob, Path: output, Executable: executable}); err != nil {
 				t.Fatal(err)
 			}
 			if got := testtool.Must(os.Stat(output)).Mode(); got != want {

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"io/fs"
 	"time"
 
 	"github.com/saggar-build/saggar/internal/codec"
@@ -16,6 +17,8 @@ type Result struct {
 	Duration time.Duration
 	// PeakMemory is in bytes.
 	PeakMemory int64
+	// ModeKey is set if the outputs have a Mode. It stands for all that decided those.
+	ModeKey digest.Digest
 }
 
 // Output is a file that a step wrote.
@@ -23,6 +26,9 @@ type Output struct {
 	Path       string
 	Blob       Blob
 	Executable bool
+	// Mode, if not 0, is the file's permissions. Otherwise they are what the umask
+	// leaves of a new file's, or of a new program's.
+	Mode fs.FileMode
 	// Listing marks text that names paths, such as a depfile.
 	Listing bool
 }
@@ -59,6 +65,12 @@ func (r *Result) Encode(e *codec.Encoder) {
 	e.Bytes(r.Printed)
 	e.Int(int64(r.Duration))
 	e.Int(r.PeakMemory)
+	if !r.ModeKey.IsZero() {
+		e.Digest(r.ModeKey)
+		for _, output := range r.Outputs {
+			e.Uint(uint64(output.Mode))
+		}
+	}
 }
 
 // DecodeResult reads what Encode wrote.
@@ -71,6 +83,12 @@ func DecodeResult(payload []byte) (*Result, bool) {
 		Printed:    d.Bytes(),
 		Duration:   time.Duration(d.Int()),
 		PeakMemory: d.Int(),
+	}
+	if d.More() {
+		result.ModeKey = d.Digest()
+		for i := range result.Outputs {
+			result.Outputs[i].Mode = fs.FileMode(d.Uint()).Perm()
+		}
 	}
 	if !d.OK() {
 		return nil, false

@@ -2,11 +2,14 @@ package known
 
 import (
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/toolchain"
 )
 
@@ -14,11 +17,45 @@ import (
 // undeclared output of every generator that imports a module.
 const NoBytecode = "PYTHONDONTWRITEBYTECODE=1"
 
+// preloadVariables make the dynamic loader put libraries into every program.
+func preloadVariables() []string { return []string{"LD_PRELOAD", "LD_AUDIT", "DYLD_INSERT_LIBRARIES"} }
+
+// localeVariables decide the language of messages and listings, how text is
+// converted, and how times are written. They are keyed, but as under ninja a
+// change of them makes no step out of date.
+func localeVariables() []string {
+	return []string{"LANG", "LANGUAGE", "LC_*", "LOCPATH", "NLSPATH", "TZ", "TZDIR"}
+}
+
+// unseal gives a step what it would have under ninja, because it runs code that
+// may read any variable or ask any server.
+func (w *work) unseal(why string) {
+	if w.unknownCode == "" {
+		w.unknownCode, w.uncacheable, w.sealed = why, why, false
+		w.engine.Notify(why + ", so its steps keep your environment and network, and are not cached")
+	}
+}
+
+// offline reports whether the step loses the network. One whose result is never
+// stored has no need to, and is spared the user namespace, in which files have other owners.
+func (w *work) offline() bool {
+	stored := (w.observe || !w.isScript()) && !slices.ContainsFunc(w.plans, func(plan driver.Plan) bool { return plan.Uncacheable != "" })
+	return w.sealed && (stored || w.engine.Settings.Hermetic == config.HermeticStrict)
+}
+
+func (w *work) unsealForPreloads() {
+	for _, name := range preloadVariables() {
+		if libraries := strings.Trim(toolchain.Getenv(w.callerEnv(), name), " :"); libraries != "" {
+			w.unseal("no driver knows " + libraries + ", which " + name + " loads")
+		}
+	}
+}
+
 // environment is what a step runs with.
 type environment struct {
 	// all is the whole environment, and keyed the part that is in the key.
 	all, keyed []string
-	// names are the caller's variables that keyed draws on.
+	// names are the caller's variables whose change makes the step out of date.
 	names []string
 }
 
@@ -26,7 +63,7 @@ type environment struct {
 // caller's, but is keyed in the same way.
 func (w *work) pin() environment {
 	caller := w.callerEnv()
-	names := slices.Concat(w.engine.Settings.PassEnv, w.expanded)
+	names := slices.Concat(w.engine.Settings.PassEnv, w.expanded, preloadVariables())
 	passed := driver.AlwaysPassed()
 	var needed, planned []string
 	for i, c := range w.calls {
@@ -38,6 +75,7 @@ func (w *work) pin() environment {
 		// Nothing says which programs a script will look for, or what it needs
 		// to load them.
 		names = append(names, "PATH", "LD_LIBRARY_PATH", "SOURCE_DATE_EPOCH")
+		names = append(names, mentionedVariables(w.job.Recipe.Command+"\n"+w.job.Recipe.ResponseContent, caller)...)
 		planned = []string{NoBytecode}
 	}
 	slices.Sort(names)
@@ -48,7 +86,7 @@ func (w *work) pin() environment {
 		// The roots are real paths, and would miss the folder under another name.
 		pwd = w.dir
 	}
-	env.keyed = toolchain.Select(caller, env.names)
+	env.keyed = toolchain.Select(caller, slices.Concat(env.names, localeVariables()))
 	for _, entry := range slices.Concat(w.assignments, needed, planned, []string{"PWD=" + pwd}) {
 		env.keyed = toolchain.Setenv(env.keyed, entry)
 	}
@@ -65,7 +103,34 @@ func (w *work) pin() environment {
 	}
 	env.all = toolchain.Setenv(base, env.keyed...)
 	slices.Sort(env.all)
+	if flags := withoutJobs(toolchain.Getenv(caller, "MAKEFLAGS")); w.isScript() && flags != "" {
+		// A script may run make, which takes options and variables from there.
+		env.keyed = toolchain.Setenv(env.keyed, "MAKEFLAGS="+flags)
+	}
 	return env
+}
+
+var namePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\$[{#!]*)?([A-Za-z_]\w*)`) })
+
+// mentionedVariables lists the variables that a command may mean to read: those
+// that it expands, at any depth of quoting, and those of env that it names.
+func mentionedVariables(command string, env []string) []string {
+	var names []string
+	for _, match := range namePattern().FindAllStringSubmatch(command, -1) {
+		name := match[2]
+		// The shell sets these two itself.
+		if _, set := toolchain.LookupEnv(env, name); (set || match[1] != "") && name != "PWD" && name != "_" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// withoutJobs drops the words of MAKEFLAGS that only share out jobs.
+func withoutJobs(flags string) string {
+	return strings.Join(slices.DeleteFunc(strings.Fields(flags), func(word string) bool {
+		return strings.HasPrefix(word, "-j") || strings.HasPrefix(word, "--jobserver")
+	}), " ")
 }
 
 // searchedPrograms are the programs that the step finds through PATH.

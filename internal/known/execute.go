@@ -57,7 +57,8 @@ func (w *work) execute(ctx context.Context, rec *record.Step) (*run, error) {
 		return nil, &Opaque{Reason: "it has no temporary folder: " + err.Error(), Transient: true}
 	}
 	defer os.RemoveAll(scratch)
-	a := &action.Action{Commands: slices.Clone(w.commands), Env: inScratch(w.env.all, scratch), Observe: w.observe, Offline: w.sealed}
+	a := &action.Action{Commands: slices.Clone(w.commands), Env: inScratch(w.env.all, scratch), Observe: w.observe, Offline: w.offline()}
+	a.AnyProgram = w.isScript() || w.unknownCode != ""
 	a.IgnoreReadlink = len(w.plans) == 1 && w.plans[0].AccountsLinks
 	plans := slices.Clone(w.plans)
 	for i := range plans {
@@ -82,9 +83,12 @@ func (w *work) execute(ctx context.Context, rec *record.Step) (*run, error) {
 		return nil, err
 	}
 	w.held.share.Learn(r.PeakMemory, r.ExitCode != 0)
-	if w.observe && !r.Observed && r.ExitCode == 0 {
+	if r.Privileged != "" {
 		r.Output.Close()
-		return nil, errUnobserved
+		return nil, w.stoppedForPrivileges(r.Privileged)
+	}
+	if w.observe && !r.Observed && r.ExitCode == 0 {
+		w.observationGaveOut(r, rec)
 	}
 	if r.Output == nil {
 		r.Output = action.NewOutput(nil)
@@ -133,7 +137,7 @@ func (w *work) account(ctx context.Context, r *run, c *call, plan driver.Plan, e
 	printed, whole := r.Output.Bytes()
 	request := driver.AccountRequest{
 		Tool: c.tool.Tool, Plan: plan, Command: driver.Command{Args: plan.Args, Dir: w.dir, Env: env},
-		Scratch: r.scratch, ExitCode: r.ExitCode, Output: printed, Observed: w.observe,
+		Scratch: r.scratch, ExitCode: r.ExitCode, Output: printed, Observed: w.observe && (r.Observed || r.ExitCode != 0),
 	}
 	if plan.Relocated {
 		request.Roots = w.roots

@@ -1,13 +1,10 @@
 package known
 
 import (
-	"cmp"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/saggar-build/saggar/internal/action"
-	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/relocate"
 )
@@ -41,6 +38,8 @@ func (w *work) gather(r *run) footprint {
 	written := map[string]bool{}
 	// found holds the same for what the kernel saw the step look at.
 	found := map[string]bool{}
+	// inodes holds the file that it read there, and accounted what a driver says it asked.
+	inodes, accounted := map[string]uint64{}, map[string]files.Query{}
 	// consulted are the written paths that the step also read, or, if it is a
 	// script, looked for.
 	var consulted []string
@@ -74,11 +73,12 @@ func (w *work) gather(r *run) footprint {
 		// This notes the symlinks on the way.
 		set.Locate(folder + "/")
 	}
-	for _, path := range r.reads {
-		add(path, files.Content)
-	}
-	for _, path := range r.absent {
-		add(path, files.Presence)
+	for query, paths := range [][]string{files.Presence: r.absent, files.Content: r.reads} {
+		for _, path := range paths {
+			if !r.ignores(path) {
+				accounted[set.Add(path, files.Query(query))] = files.Query(query)
+			}
+		}
 	}
 	for _, path := range r.writes {
 		if !r.ignores(path) {
@@ -97,9 +97,16 @@ func (w *work) gather(r *run) footprint {
 				written[path] = access.Found && !slices.Contains(w.earlier, path)
 			}
 		default:
-			if path := set.Add(access.Path, w.queryFor(access)); path == access.Path || !access.Found {
-				// Through a dangling symlink, a found path leads to an absent one.
+			path := set.Add(access.Path, w.queryFor(access))
+			// Through a dangling symlink, a path that was only looked at leads to an absent one.
+			if path == access.Path || !access.Found || access.Use != action.Looked {
 				found[path] = access.Found
+			}
+			if inode, ok := r.Inodes[access.Path]; ok {
+				if earlier, again := inodes[path]; again && earlier != inode {
+					inode = noInode
+				}
+				inodes[path] = inode
 			}
 		}
 	}
@@ -121,7 +128,7 @@ func (w *work) gather(r *run) footprint {
 	set.RemoveFunc(func(p files.Probe) bool { return r.ignores(p.Path) })
 
 	f := footprint{inputs: w.answer(set), detours: w.mapping.Detours(set)}
-	w.checkInputs(&f, r, found, written)
+	w.checkInputs(&f, r, touches{found: found, written: written, inodes: inodes, accounted: accounted})
 	w.findProducts(&f, r, written)
 	return f
 }
@@ -138,43 +145,4 @@ func (w *work) queryFor(access action.Access) files.Query {
 		return files.Content
 	}
 	return files.Presence
-}
-
-func (w *work) checkInputs(f *footprint, r *run, found, written map[string]bool) {
-	declared := make(map[string]*files.Sighting, len(w.declared))
-	for i := range w.declared {
-		declared[w.declared[i].Path] = &w.declared[i]
-	}
-	writtenFolders := map[string]bool{}
-	for path := range written {
-		writtenFolders[filepath.Dir(path)] = true
-	}
-	strict := w.engine.Settings.Hermetic == config.HermeticStrict
-	now := time.Now()
-	for i := range f.inputs {
-		input := &f.inputs[i]
-		// A script may edit what it has read. A compiler's input must hold still.
-		if _, own := written[input.Path]; own && w.isScript() {
-			continue
-		}
-		var changed bool
-		switch before := declared[input.Path]; {
-		case input.Kind == files.Folder:
-			changed = input.Query == files.Names && !writtenFolders[input.Path] && input.Stamp.ChangedDuring(r.started, now)
-		case before != nil && before.Query == input.Query:
-			changed = before.Stamp != input.Stamp || before.Entry != input.Entry
-		case !input.Digest.IsZero():
-			changed = input.Stamp.ChangedDuring(r.started, now)
-		}
-		// A strict step finds absent what is only hidden from it.
-		if was, seen := found[input.Path]; seen && was != (input.Kind != files.Absent) && input.Kind != files.Other && (was || !strict) {
-			changed = true
-		}
-		if changed {
-			f.unsteady = cmp.Or(f.unsteady, input.Path+" changed while the step ran")
-		}
-		if input.Kind == files.Other && input.Query != files.Presence {
-			f.uncacheable = input.Path + " is not a file that can be read"
-		}
-	}
 }

@@ -51,6 +51,10 @@ type Engine struct {
 
 	// evaluated holds the present values of conditions.
 	evaluated sync.Map
+	// obstacles holds what is known to keep tools and commands from being observed.
+	obstacles sync.Map
+	// folders holds, by real path, the stamps that noteFolders took.
+	folders sync.Map
 	// impatient is set once a step has waited in vain for another build.
 	impatient atomic.Bool
 	surveys   surveys

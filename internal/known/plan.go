@@ -29,6 +29,8 @@ type work struct {
 	observe  bool
 	// sealed steps have the pinned environment and no network.
 	sealed bool
+	// unknownCode names code of the step's that no driver knows. It is then not sealed.
+	unknownCode string
 	// uncacheable says why the cache is not to be used.
 	uncacheable string
 	// roots were asked of the drivers. mapping is the same if they vouched for
@@ -70,6 +72,7 @@ func (s *Step) plan(ctx context.Context, job *schedule.Job, earlier []string, ob
 			return nil, err
 		}
 	}
+	w.unsealForPreloads()
 	w.env = w.pin()
 	return w, w.declare()
 }
@@ -98,9 +101,9 @@ func (w *work) analyze(ctx context.Context, c *call) error {
 		return w.engine.driverFailed(fmt.Errorf("the %s driver planned no command", c.tool.Driver))
 	}
 	if c.tool.Wrapper != "" {
-		w.sealed = false
-		w.uncacheable = fmt.Sprintf("%s is a compiler wrapper (%s)", c.found.Path, c.tool.Wrapper)
-		w.engine.Notify(w.uncacheable + ", so its steps keep your environment and are not cached")
+		w.unseal(fmt.Sprintf("%s is a compiler wrapper (%s)", c.found.Path, c.tool.Wrapper))
+	} else if plan.UnknownCode != "" {
+		w.unseal("no driver knows " + plan.UnknownCode)
 	}
 	w.uncacheable = cmp.Or(w.uncacheable, plan.Uncacheable)
 	if !plan.Relocated {

@@ -1,6 +1,7 @@
 package known
 
 import (
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -30,6 +31,9 @@ func (w *work) findProducts(f *footprint, r *run, written map[string]bool) {
 			if !written[path] && !holdsProduct {
 				f.uncacheable = "it made the empty folder " + path
 			}
+			if !written[path] && !hasUsualMode(path) {
+				f.uncacheable = "it gave the folder " + path + " a mode of its own"
+			}
 			// A folder that is renamed into place brings files that no call named.
 			entries, _ := os.ReadDir(path)
 			for _, entry := range entries {
@@ -41,10 +45,15 @@ func (w *work) findProducts(f *footprint, r *run, written map[string]bool) {
 			// Other steps may write it too, and restoring it would undo their work.
 			f.uncacheable = "it changed " + path + ", which is not its output"
 		case stamp.Kind == files.Absent:
+			if planned && !w.output(path).Optional {
+				f.uncacheable = "it did not write its output " + path
+			}
 		case stamp == w.foreign[path]:
 			f.uncacheable = "it did not write its output " + path + ", which was there already"
 		case stamp.Kind != files.File:
 			f.uncacheable = "it wrote " + path + ", which is not a plain file"
+		case modeOf(path)&^fs.ModePerm != 0:
+			f.uncacheable = "it made " + path + " setuid, setgid or sticky"
 		case planned || w.sealed || !w.observe:
 			// What else a wrapper is seen to write, such as a log, is its own affair.
 			f.products = append(f.products, files.Sighting{

@@ -193,7 +193,13 @@ func (s *Step) addCall(ctx context.Context, args []string) error {
 		return &Opaque{Reason: "it sets its own PATH"}
 	}
 	found, ok := drivers.Find(name, s.dir, env)
-	if !ok {
+	switch _, hasPath := toolchain.LookupEnv(env, "PATH"); {
+	case ok:
+	case len(s.calls) > 0:
+		return &Opaque{Reason: "it may make " + name + " before it runs it", Transient: true}
+	case !hasPath:
+		return &Opaque{Reason: "PATH is not set, so the shell decides where " + name + " is", Transient: true}
+	default:
 		return &MissingTool{Name: name}
 	}
 	if found.Launcher != "" {

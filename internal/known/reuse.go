@@ -1,6 +1,7 @@
 package known
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"time"
@@ -33,6 +34,10 @@ func (w *work) reuse(key cache.ActionKey, rec *record.Step) (Result, bool) {
 		if path := w.overwrites(stored); path != "" {
 			rec.Missed = "its cached result would replace " + path + ", which it does not declare"
 			break
+		}
+		if !stored.ModeKey.IsZero() && stored.ModeKey != w.modeKey(w.distinct(slices.Clone(inputs))) {
+			rec.Missed = "the umask, or the mode of an input, differs from its cached run's"
+			continue
 		}
 		products, err := w.restore(stored)
 		if err != nil {
@@ -89,18 +94,19 @@ func (w *work) restoreOutput(output cache.Output) (files.Sighting, error) {
 	probe := files.Probe{Path: output.Path, Query: files.Content}
 	if w.job.Traits.Restat {
 		// An output that is right already keeps its time, which spares its users.
-		if seen := w.engine.Reader.Look(probe); seen.Digest == output.Blob.Digest && seen.Stamp.Executable == output.Executable {
+		if seen := w.engine.Reader.Look(probe); seen.Digest == output.Blob.Digest && hasModeOf(output) {
 			return seen, nil
 		}
 	}
 	if output.Listing && len(w.mapping) > 0 {
 		text, err := w.engine.Cache.Bytes(output.Blob)
 		if err == nil {
-			err = os.WriteFile(output.Path, []byte(w.mapping.ForListings().Restore(string(text))), 0o666)
+			_ = os.Remove(output.Path)
+			err = os.WriteFile(output.Path, []byte(w.mapping.ForListings().Restore(string(text))), cmp.Or(output.Mode, 0o666))
 		}
 		return w.engine.Reader.Look(probe), err
 	}
-	err := w.engine.Cache.Restore(output.Blob, output.Path, output.Executable)
+	err := w.engine.Cache.Restore(output)
 	entry := files.Entry{Probe: probe, Kind: files.File, Digest: output.Blob.Digest}
 	return files.Sighting{Entry: entry, Stamp: files.Lstat(output.Path)}, err
 }
@@ -127,6 +133,7 @@ func (w *work) store(key cache.ActionKey, result *Result, seen footprint, printe
 		}
 		stored.Outputs = append(stored.Outputs, output)
 	}
+	w.storeModes(&stored, result)
 	probes, answers := w.spell(seen)
 	second := w.resultKey(key, probes, answers)
 	err := w.engine.Cache.Put(key, probes, second, &stored)

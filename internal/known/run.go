@@ -4,22 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"time"
 
 	"github.com/saggar-build/saggar/internal/cache"
-	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/digest"
 	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/schedule"
 )
-
-// errUnobserved means that observation gave out in the middle of a run.
-var errUnobserved = errors.New("the step could not be observed")
 
 // Run brings about the step's outputs, and fills in its record. earlier are
 // the files that the step wrote last time. An *Opaque error means that the step
@@ -33,20 +27,10 @@ func (s *Step) Run(ctx context.Context, job *schedule.Job, earlier []string, rec
 			}
 		}
 	}
-	observe := e.Settings.Observe && e.Settings.Hermetic != config.HermeticOff
-	if observe {
-		if err := e.Features().Observe; err != nil {
-			// Elsewhere it is the rule, and no news.
-			if runtime.GOOS == "linux" {
-				e.Notify(fmt.Sprintf("steps cannot be observed here (%v), so drivers account for their inputs", err))
-			}
-			observe = false
-		}
+	if err := s.needsPrivileges(job); err != nil {
+		return Result{}, err
 	}
-	result, err := s.attemptInMemory(ctx, job, earlier, rec, observe)
-	if errors.Is(err, errUnobserved) {
-		result, err = s.attemptInMemory(ctx, job, earlier, rec, false)
-	}
+	result, err := s.attemptInMemory(ctx, job, earlier, rec, s.observable())
 	var opaque *Opaque
 	if errors.As(err, &opaque) && !s.isScript() && e.optsIn(&job.Traits) {
 		return e.newStep().Run(ctx, job, earlier, rec)
@@ -105,6 +89,7 @@ func (s *Step) attempt(ctx context.Context, job *schedule.Job, earlier []string,
 // make runs the step, and stores its result if that is sure to be right.
 func (w *work) make(ctx context.Context, key cache.ActionKey, rec *record.Step) (Result, error) {
 	w.preflight(ctx)
+	w.noteFolders()
 	before := w.clearOutputs()
 	run, err := w.execute(ctx, rec)
 	if err != nil {
@@ -119,14 +104,6 @@ func (w *work) make(ctx context.Context, key cache.ActionKey, rec *record.Step) 
 	}
 	result := Result{Output: run.Output, Inputs: seen.inputs, Products: seen.products, Since: run.started}
 	rec.Result, rec.ExitCode = record.Ran, run.ExitCode
-	if run.ExitCode == 0 {
-		for _, output := range w.outputs {
-			if !output.Optional && files.Lstat(output.Path).Kind == files.Absent {
-				fmt.Fprintf(result.Output, "saggar: the command succeeded, but did not write its output %s\n", output.Path)
-				rec.ExitCode = 1
-			}
-		}
-	}
 	if rec.ExitCode != 0 {
 		rec.Result, result.Products = record.Failed, nil
 		return result, nil
@@ -164,7 +141,8 @@ func (w *work) clearOutputs() []files.Sighting {
 		if w.job.Traits.Restat {
 			before = append(before, w.engine.Reader.Look(files.Probe{Path: output.Path, Query: files.Content}))
 		}
-		if _, foreign := w.foreign[output.Path]; !foreign && !w.updates(output.Path) {
+		// Unknown code may build on what it left.
+		if _, foreign := w.foreign[output.Path]; !foreign && !w.updates(output.Path) && w.unknownCode == "" {
 			_ = os.Remove(output.Path)
 		}
 	}

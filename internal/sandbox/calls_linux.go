@@ -14,7 +14,7 @@ type call struct {
 	effect effect
 	// paths are the paths that it takes. An entry with no use is none.
 	paths [2]operand
-	// flags is the argument that holds its flags, for the effects that have some.
+	// flags is the argument that holds its flags, or what else its effect depends on.
 	flags int
 }
 
@@ -46,6 +46,12 @@ const (
 	executes
 	// escapes reaches files, or changes what paths mean, out of our sight.
 	escapes
+	// setsHandler and traces concern the signalGuard.
+	setsHandler
+	traces
+	// binds and connects take a socket's address.
+	binds
+	connects
 )
 
 // lastKnownCall is the newest system call that the table has been checked

@@ -1,69 +1,109 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
-	"sync"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// orphans are the processes that a helper inherits when their parents end. So
-// none of an action's processes is lost to it, however that detaches itself.
-type orphans struct {
-	mutex sync.Mutex
-	// command is the one child whose end the launcher collects, or 0.
+// children are a helper's commands, and the processes that it inherits when their
+// parents end. So none of an action's processes is lost to it, however that
+// detaches itself.
+//
+// One thread waits for them all. Any other that waited could take a stop that is
+// meant for the signalGuard, and only the thread that traces a process may resume it.
+type children struct {
+	work  chan func()
+	ended chan commandEnd
+
+	// The rest belongs to that thread. command is the running command, or 0.
 	command int
+	guard   *signalGuard
+}
+
+type commandEnd struct {
+	status syscall.WaitStatus
+	usage  syscall.Rusage
 }
 
 // lingering is how long a process may take to end after its command has. One
 // that closed the output pipe by exiting is not quite gone at that moment.
 const lingering = 100 * time.Millisecond
 
-// adopt makes this process their parent. Like init, it then has to collect the
-// dead, or a script that waits for one to vanish would wait for ever.
-func (o *orphans) adopt() error {
+// adopt makes this process the parent of orphans. Like init, it then has to collect
+// the dead, or a script that waits for one to vanish would wait for ever.
+func (c *children) adopt() error {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("cannot follow orphaned processes: %w", err)
 	}
+	c.work, c.ended = make(chan func()), make(chan commandEnd, 1)
+	changed := make(chan os.Signal, 1)
+	signal.Notify(changed, syscall.SIGCHLD)
 	go func() {
-		for range time.Tick(lingering) {
-			o.collect()
+		runtime.LockOSThread()
+		for {
+			select {
+			case <-changed:
+				c.collect()
+			case work := <-c.work:
+				work()
+			}
 		}
 	}()
 	return nil
 }
 
-// spare starts a command, which is not collected as an orphan.
-func (o *orphans) spare(start func() (pid int)) {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	o.command = start()
+// do runs work on the thread that waits.
+func (c *children) do(work func()) {
+	done := make(chan struct{})
+	c.work <- func() {
+		work()
+		close(done)
+	}
+	<-done
 }
 
-// collect reaps dead orphans, and reports whether no child is left at all.
-func (o *orphans) collect() bool {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
+// start starts a command. Nothing is collected meanwhile, so its end is not missed.
+func (c *children) start(spawn func() (pid int)) { c.do(func() { c.command = spawn() }) }
+
+// await returns when the command has ended.
+func (c *children) await() (syscall.WaitStatus, syscall.Rusage) {
+	end := <-c.ended
+	return end.status, end.usage
+}
+
+// collect deals with all that have ended or stopped, and reports whether no child is left.
+func (c *children) collect() bool {
 	for {
-		var info unix.Siginfo
-		if err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil); err != nil {
-			return err == unix.ECHILD
+		var end commandEnd
+		pid, err := syscall.Wait4(-1, &end.status, unix.WNOHANG|unix.WALL, &end.usage)
+		if pid <= 0 {
+			return errors.Is(err, syscall.ECHILD)
 		}
-		const pidOffset = 16 // Of si_pid, which unix.Siginfo does not name.
-		dead := int(*(*int32)(unsafe.Add(unsafe.Pointer(&info), pidOffset)))
-		if dead == 0 || dead == o.command {
-			return false
+		if c.guard != nil {
+			c.guard.changed(pid, end.status)
 		}
-		_, _ = unix.Wait4(dead, nil, unix.WALL, nil)
+		if pid == c.command && (end.status.Exited() || end.status.Signaled()) {
+			c.command = 0
+			c.ended <- end
+		}
 	}
 }
 
+func (c *children) none() (none bool) {
+	c.do(func() { none = c.collect() })
+	return none
+}
+
 // gone reports, between commands, whether the earlier ones left no process.
-func (o *orphans) gone() bool {
-	o.spare(func() int { return 0 })
-	for pause := lingering / 128; !o.collect(); pause *= 2 {
+func (c *children) gone() bool {
+	for pause := lingering / 128; !c.none(); pause *= 2 {
 		if pause >= lingering {
 			return false
 		}
@@ -73,8 +113,8 @@ func (o *orphans) gone() bool {
 }
 
 // outlive returns when all have ended.
-func (o *orphans) outlive() {
-	for !o.collect() {
+func (c *children) outlive() {
+	for !c.none() {
 		time.Sleep(lingering)
 	}
 }

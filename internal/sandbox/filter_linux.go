@@ -64,6 +64,13 @@ func stoppingFilter(calls []call, stop uint32) filter {
 				f.loadArgument(c.flags)
 				f.answerWhen(unix.BPF_JSET, unix.AT_EMPTY_PATH, allow)
 			}
+			if c.effect == setsHandler || c.effect == connects {
+				// With a null pointer, it changes no handler or names no address.
+				f.loadArgument(c.flags)
+				f.answerUnless(unix.BPF_JEQ, 0, stop)
+				f.load(argumentsOffset + 8*c.flags + 4)
+				f.answerWhen(unix.BPF_JEQ, 0, allow)
+			}
 			f.answer(stop)
 		})
 	}

@@ -60,10 +60,11 @@ func (p *helpers) serviceFor(a *action.Action) service {
 	available := p.features()
 	return service{
 		// Violations are found by observing.
-		Observe: confine || a.Observe && available.Observe == nil,
-		Offline: a.Offline && available.Offline == nil,
-		Confine: confine,
-		Console: a.Console,
+		Observe:    confine || a.Observe && available.Observe == nil,
+		Offline:    a.Offline && available.Offline == nil,
+		Confine:    confine,
+		Console:    a.Console,
+		AnyProgram: a.AnyProgram && (confine || a.Observe && available.Observe == nil),
 		// Confinement follows some symlinks only when it sees them used.
 		IgnoreReadlink: a.IgnoreReadlink && a.Observe && available.Observe == nil && !confine,
 	}
@@ -77,7 +78,12 @@ func (p *helpers) assign(s service, a *action.Action) (*helper, error) {
 		}
 		h.retire() // Something killed it while it was idle.
 	}
-	h, g, err := startHelper(setup{Service: s, Isolation: p.isolation})
+	how := p.isolation
+	if how == userNamespace && s.AnyProgram && !s.Confine {
+		// In a user namespace other users' files have other owners, which a script may print.
+		how = filtered
+	}
+	h, g, err := startHelper(setup{Service: s, Isolation: how})
 	if err != nil {
 		return nil, err
 	}
@@ -126,6 +132,7 @@ func (p *helpers) probe() {
 		if err == nil {
 			if g.NoIsolation == "" && g.NoObserve == "" {
 				p.keep(s, h)
+				f.DropsPrivileges = g.DropsPrivileges
 				if p.isolation < filtered {
 					f.Confine = reason(g.NoConfine)
 				}

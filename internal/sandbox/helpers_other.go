@@ -28,3 +28,6 @@ func (*helpers) features() Features {
 }
 
 func (*helpers) close() {}
+
+// GainsPrivileges is of no interest where every action runs plainly.
+func GainsPrivileges(string) bool { return false }

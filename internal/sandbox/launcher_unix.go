@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -23,9 +24,10 @@ func Shell(line, dir string) action.Command {
 
 // launcher starts commands and waits for them.
 type launcher struct {
-	// start, if set, takes the place of spawn. A helper sets it, and needs no
-	// warden, since it outlives a killed build itself.
+	// start and await, if set, take the place of spawn and of waiting. A helper sets
+	// them, and needs no warden, since it outlives a killed build itself.
 	start  func(c *action.Command, attr *syscall.ProcAttr) (pid int, err error)
+	await  func() (syscall.WaitStatus, syscall.Rusage)
 	warden warden
 	memory memoryGauge
 }
@@ -123,15 +125,19 @@ func (l *launcher) guard(j job) {
 	}
 }
 
-func (l *launcher) wait(pid int, outcome *action.Outcome) error {
-	var (
-		status syscall.WaitStatus
-		usage  syscall.Rusage
-	)
-	_, err := syscall.Wait4(pid, &status, 0, &usage)
-	for err == syscall.EINTR {
+func (l *launcher) reap(pid int) (status syscall.WaitStatus, usage syscall.Rusage, err error) {
+	if l.await != nil {
+		status, usage = l.await()
+		return status, usage, nil
+	}
+	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
 		_, err = syscall.Wait4(pid, &status, 0, &usage)
 	}
+	return status, usage, err
+}
+
+func (l *launcher) wait(pid int, outcome *action.Outcome) error {
+	status, usage, err := l.reap(pid)
 	if err != nil {
 		return fmt.Errorf("waiting for process %d: %w", pid, err)
 	}

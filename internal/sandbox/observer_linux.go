@@ -40,6 +40,8 @@ type response struct {
 type observer struct {
 	listener int
 	calls    [lastKnownCall + 1]*call
+	// guard is nil if the calls do not include its own.
+	guard *signalGuard
 
 	// mutex guards the rest.
 	mutex sync.Mutex
@@ -57,14 +59,14 @@ type observer struct {
 
 // observeThread installs the filter on the calling thread, which must stay
 // locked, and starts observing what that thread starts.
-func observeThread(calls []call) (*observer, error) {
+func observeThread(calls []call, guard *signalGuard) (*observer, error) {
 	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
 		return nil, errors.New("/proc is not this container's")
 	}
 	if scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); string(scope) == "3\n" || string(scope) == "2\n" && os.Geteuid() != 0 {
 		return nil, errors.New("kernel.yama.ptrace_scope forbids reading a child's memory")
 	}
-	o := new(observer)
+	o := &observer{guard: guard}
 	for i := range calls {
 		o.calls[calls[i].number] = &calls[i]
 	}
@@ -128,15 +130,43 @@ func (o *observer) serve() {
 			}
 			continue
 		}
-		o.mutex.Lock()
-		if o.trail != nil {
-			o.note(&n)
-		}
-		o.mutex.Unlock()
-		if o.respond(&response{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}) == unix.EINVAL {
+		switch errno, wanted := o.examine(&n); {
+		case !wanted:
+			// The caller waits until it is killed.
+		case errno != 0:
+			_ = o.respond(&response{id: n.id, errno: -int32(errno)})
+		case o.respond(&response{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}) == unix.EINVAL:
 			_ = o.respond(&response{id: n.id, errno: -int32(unix.ENOSYS)}) // This fails check.
 		}
 	}
+}
+
+// examine notes a call, and says whether it is wanted at all, and with which error, if
+// any, it is to end without being made.
+func (o *observer) examine(n *notification) (errno unix.Errno, wanted bool) {
+	var c call
+	if n.arch == nativeCalls && n.number <= lastKnownCall {
+		c = *o.calls[n.number]
+	}
+	// A process that its action left running is guarded too.
+	guarded := true
+	switch c.effect {
+	case setsHandler:
+		guarded = o.guard.beforeHandler(n)
+	case traces:
+		guarded, errno = o.guard.beforeTracing(n)
+	default:
+	}
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	if o.trail != nil {
+		o.note(n)
+		o.trail.incomplete = o.trail.incomplete || !guarded
+	}
+	if c.effect == binds || c.effect == connects {
+		errno = o.checkAddress(n, &c)
+	}
+	return errno, o.trail == nil || o.trail.privileged == ""
 }
 
 func (o *observer) respond(r *response) unix.Errno {

@@ -26,6 +26,9 @@ var _ action.Executor = (*Executor)(nil)
 // available, and otherwise a short reason.
 type Features struct {
 	Observe, Offline, Confine error
+	// DropsPrivileges is set if a program for which GainsPrivileges holds gains
+	// nothing in an action that uses those.
+	DropsPrivileges bool
 }
 
 // New returns an Executor. It starts nothing until it is used, and needs the

@@ -21,11 +21,13 @@ type server struct {
 	*wire
 	service  service
 	launcher launcher
-	orphans  orphans
+	children children
 	// filtered runs functions on the one thread that has the filters.
 	filtered chan func()
 	// observer is nil if the service does not include it.
 	observer *observer
+	// dropsPrivileges is set if setuid programs gain nothing here.
+	dropsPrivileges bool
 	// root is what the running action has for its root folder, if confined.
 	root string
 	// chunk is reused, since garbage is never collected.
@@ -49,7 +51,7 @@ func serveAsHelper(args []string) {
 	}
 	unix.CloseOnExec(fd)
 	s := &server{wire: newWire(fd), filtered: make(chan func())}
-	s.launcher.start = s.start
+	s.launcher.start, s.launcher.await = s.start, s.children.await
 	var wanted setup
 	if s.Decode(&wanted) != nil {
 		return
@@ -64,7 +66,7 @@ func serveAsHelper(args []string) {
 	for fd := range 3 {
 		_ = unix.Close(fd)
 	}
-	s.orphans.outlive()
+	s.children.outlive()
 }
 
 func (s *server) prepare(wanted setup) (g greeting) {
@@ -83,6 +85,7 @@ func (s *server) prepare(wanted setup) (g greeting) {
 			work()
 		}
 	}()
+	hadPrivileges := !gainsNoPrivileges()
 	if err := s.isolate(wanted.Isolation); err != nil {
 		g.NoIsolation = err.Error()
 		return g
@@ -98,17 +101,32 @@ func (s *server) prepare(wanted setup) (g greeting) {
 			_ = unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0)
 		}
 		if s.service.Observe {
-			var err error
-			if s.observer, err = observeThread(observedCalls(s.service.IgnoreReadlink)); err != nil {
+			if err := s.observe(wanted.Isolation); err != nil {
 				g.NoObserve = err.Error()
 			}
 		}
+		s.dropsPrivileges = hadPrivileges && (gainsNoPrivileges() || wanted.Isolation == userNamespace && os.Geteuid() != 0)
 	})
+	g.DropsPrivileges = s.dropsPrivileges
 	return g
 }
 
+// observe runs on the filtered thread.
+func (s *server) observe(how isolation) (err error) {
+	calls := observedCalls(s.service.IgnoreReadlink)
+	var guard *signalGuard
+	if s.service.AnyProgram {
+		if calls = append(calls, guardedCalls()...); s.service.Offline && how == filtered {
+			calls = append(calls, networkCalls()...)
+		}
+		guard = newSignalGuard(&s.children, calls)
+	}
+	s.observer, err = observeThread(calls, guard)
+	return err
+}
+
 func (s *server) isolate(how isolation) (err error) {
-	if err := s.orphans.adopt(); err != nil {
+	if err := s.children.adopt(); err != nil {
 		return err
 	}
 	if s.service.Confine {
@@ -116,7 +134,7 @@ func (s *server) isolate(how isolation) (err error) {
 			return err
 		}
 	}
-	if !s.service.Offline {
+	if !s.service.Offline || how == filtered && s.service.AnyProgram {
 		return nil
 	}
 	if how != filtered {
@@ -171,7 +189,7 @@ func (s *server) serve() {
 		if ctx.Err() != nil {
 			job{pid: os.Getpid()}.stop(syscall.SIGKILL)
 		}
-		alone := s.orphans.gone()
+		alone := s.children.gone()
 		// What a process does after its action cannot be in the action's account.
 		r.Observed = r.Observed && alone
 		r.Last = !alone || s.service.Console || heapSize() > retirementSize
@@ -195,14 +213,24 @@ func (s *server) execute(ctx context.Context, a *action.Action) (*action.Outcome
 		s.root = stage
 	}
 	t := newTrail(v)
+	if s.dropsPrivileges && a.AnyProgram && v == nil {
+		var stop context.CancelCauseFunc
+		ctx, stop = context.WithCancelCause(ctx)
+		defer stop(nil)
+		t.stop = func() { stop(interruption(syscall.SIGKILL)) }
+	}
 	s.observer.follow(t)
 	outcome, err := s.launcher.run(ctx, a, s)
 	s.observer.follow(nil)
+	if t.privileged != "" {
+		job{pid: os.Getpid()}.stop(syscall.SIGKILL)
+		return &action.Outcome{ExitCode: 128 + int(syscall.SIGKILL), Privileged: t.privileged}, nil
+	}
 	if err != nil {
 		return nil, err
 	}
 	if a.Observe {
-		outcome.Observed, outcome.Accesses = !t.incomplete, t.accesses
+		outcome.Observed, outcome.Accesses, outcome.Inodes = !t.incomplete, t.accesses, t.inodes
 	}
 	if v != nil {
 		outcome.Violations = v.violations(t.accesses)
@@ -213,12 +241,12 @@ func (s *server) execute(ctx context.Context, a *action.Action) (*action.Outcome
 
 // start starts a command from the filtered thread.
 func (s *server) start(c *action.Command, attr *syscall.ProcAttr) (pid int, err error) {
-	if alone := s.orphans.gone(); s.observer != nil {
+	if alone := s.children.gone(); s.observer != nil {
 		s.observer.expect(c, alone)
 	}
 	attr.Sys = cmp.Or(attr.Sys, new(syscall.SysProcAttr))
 	attr.Sys.Chroot, attr.Sys.Pdeathsig = s.root, syscall.SIGKILL
-	s.orphans.spare(func() int {
+	s.children.start(func() int {
 		s.onFilteredThread(func() { pid, err = spawnCommand(c, attr) })
 		return pid
 	})

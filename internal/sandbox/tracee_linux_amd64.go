@@ -22,3 +22,7 @@ func (r *registers) skip(pid int, result int64) {
 }
 
 func isLstat(number uint32) bool { return number == unix.SYS_LSTAT }
+
+// willRestart reports, when a signal is being delivered, whether the thread was
+// in a call that starts again unless a handler runs.
+func (p *tracee) willRestart() bool { return -int64(p.Rax) == int64(restartUnlessHandled) }

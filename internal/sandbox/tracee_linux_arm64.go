@@ -25,3 +25,12 @@ func (r *registers) skip(pid int, result int64) {
 }
 
 func isLstat(uint32) bool { return false }
+
+// willRestart reports, when a signal is being delivered, whether the thread was
+// in a call that starts again unless a handler runs. The kernel has then put it
+// back on the instruction that makes the call.
+func (p *tracee) willRestart() bool {
+	var instruction [4]byte
+	p.read(p.Pc, instruction[:])
+	return instruction == [4]byte{0x01, 0x00, 0x00, 0xd4} // svc #0
+}

@@ -21,8 +21,16 @@ type trail struct {
 	// accesses are in the order of first touch.
 	accesses []action.Access
 	seen     map[string]sighting
+	// inodes are those of the plain files among them.
+	inodes map[string]uint64
 	// incomplete is set when something may have been missed.
 	incomplete bool
+	// stop, if set, ends the action when it comes to a program that would lose its
+	// privileges, which privileged then names.
+	stop       func()
+	privileged string
+	// bound is set once the action has given an internet socket an address.
+	bound bool
 }
 
 type sighting struct {
@@ -32,7 +40,7 @@ type sighting struct {
 
 func newTrail(v *view) *trail {
 	const smallCompile = 256
-	return &trail{view: v, accesses: make([]action.Access, 0, smallCompile), seen: make(map[string]sighting, smallCompile)}
+	return &trail{view: v, accesses: make([]action.Access, 0, smallCompile), seen: make(map[string]sighting, smallCompile), inodes: map[string]uint64{}}
 }
 
 // touch notes a use of a path, before the call that makes it.
@@ -47,6 +55,9 @@ func (t *trail) touch(path []byte, use action.Use) action.Access {
 		access.Found = err == nil
 		s = sighting{index: len(t.accesses), folder: access.Found && status.Mode&unix.S_IFMT == unix.S_IFDIR}
 		t.seen[access.Path] = s
+		if access.Found && status.Mode&unix.S_IFMT == unix.S_IFREG {
+			t.inodes[access.Path] = status.Ino
+		}
 		t.accesses = append(t.accesses, access)
 	}
 	if s.folder && use == read {
@@ -59,6 +70,10 @@ func (t *trail) touch(path []byte, use action.Use) action.Access {
 // execute notes a program, and the interpreters that the kernel will load for
 // it without a system call.
 func (t *trail) execute(program string, workingFolder func() string) {
+	if t.stop != nil && GainsPrivileges(program) {
+		t.privileged = program
+		t.stop()
+	}
 	const deepest = 6 // The kernel gives up sooner.
 	for range deepest {
 		t.touch([]byte(program), action.Executed)

@@ -29,7 +29,7 @@ func newWire(fd int) *wire {
 
 // service is what a helper does to every action that it runs.
 type service struct {
-	Observe, IgnoreReadlink, Offline, Confine, Console bool
+	Observe, IgnoreReadlink, AnyProgram, Offline, Confine, Console bool
 }
 
 // isolation is how a helper gets its namespaces.
@@ -54,6 +54,7 @@ type setup struct {
 // greeting holds the reason for each thing that a new helper cannot do.
 type greeting struct {
 	NoObserve, NoIsolation, NoConfine string
+	DropsPrivileges                   bool
 }
 
 // order is an action to run, or else a signal for the one that is running.
@@ -76,6 +77,8 @@ type result struct {
 	PeakMemory    int64
 	Observed      bool
 	Accesses      []action.Access
+	Inodes        map[string]uint64
+	Privileged    string
 	Violations    []action.Violation
 
 	Failure *failure
@@ -91,7 +94,7 @@ func resultOf(o *action.Outcome, err error) *result {
 	}
 	return &result{
 		ExitCode: o.ExitCode, Ran: o.Ran, Signal: o.Signal, CPU: o.CPU, PeakMemory: o.PeakMemory,
-		Observed: o.Observed, Accesses: o.Accesses, Violations: o.Violations,
+		Observed: o.Observed, Accesses: o.Accesses, Inodes: o.Inodes, Privileged: o.Privileged, Violations: o.Violations,
 	}
 }
 
@@ -101,7 +104,7 @@ func (r *result) outcome() (*action.Outcome, error) {
 	}
 	return &action.Outcome{
 		ExitCode: r.ExitCode, Ran: r.Ran, Signal: r.Signal, CPU: r.CPU, PeakMemory: r.PeakMemory,
-		Observed: r.Observed, Accesses: r.Accesses, Violations: r.Violations,
+		Observed: r.Observed, Accesses: r.Accesses, Inodes: r.Inodes, Privileged: r.Privileged, Violations: r.Violations,
 	}, nil
 }
 

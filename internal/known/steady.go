@@ -1,0 +1,155 @@
+package known
+
+import (
+	"cmp"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+// touches is what is known of a run's inputs from the time of the run, by real path.
+type touches struct {
+	// found is whether the kernel saw anything there, and inodes which file.
+	found  map[string]bool
+	inodes map[string]uint64
+	// written is whether the step wrote it.
+	written map[string]bool
+	// accounted is what a driver says that the step asked of it.
+	accounted map[string]files.Query
+}
+
+// noInode stands for a path at which a run found more than one file.
+const noInode = ^uint64(0)
+
+// checkInputs finds out whether the inputs, which are read after the run, are
+// what the run itself saw.
+func (w *work) checkInputs(f *footprint, r *run, t touches) {
+	declared := make(map[string]*files.Sighting, len(w.declared))
+	for i := range w.declared {
+		declared[w.declared[i].Path] = &w.declared[i]
+	}
+	writtenFolders := map[string]bool{}
+	for path := range t.written {
+		writtenFolders[filepath.Dir(path)] = true
+	}
+	strict := w.engine.Settings.Hermetic == config.HermeticStrict
+	during := folderCheck{noted: &w.engine.folders, start: r.started, end: time.Now(), folders: map[string]folderState{}}
+	for i := range f.inputs {
+		input := &f.inputs[i]
+		// A script may edit what it has read. A compiler's input must hold still.
+		if _, own := t.written[input.Path]; own && w.isScript() {
+			continue
+		}
+		query, accounted := t.accounted[input.Path]
+		was, seen := t.found[input.Path]
+		before := declared[input.Path]
+		var changed bool
+		switch {
+		case input.Kind == files.Folder:
+			changed = input.Query == files.Names && !writtenFolders[input.Path] && during.changed(input.Stamp)
+		case before != nil && before.Query == input.Query:
+			changed = before.Stamp != input.Stamp || before.Entry != input.Entry
+		case input.Kind == files.Absent:
+			changed = query == files.Content && !seen && during.folder(filepath.Dir(input.Path)).changed
+		case !input.Digest.IsZero(), accounted && !seen:
+			changed = during.changed(input.Stamp)
+		}
+		// A strict step finds absent what is only hidden from it.
+		if seen && was != (input.Kind != files.Absent) && input.Kind != files.Other && (was || !strict) {
+			changed = true
+		}
+		inode, identified := t.inodes[input.Path]
+		if changed || identified && input.Query == files.Content && inode != input.Stamp.Inode {
+			f.unsteady = cmp.Or(f.unsteady, input.Path+" changed while the step ran")
+		}
+		// A file keeps its own times when a folder above it is renamed.
+		if input.Kind != files.Absent || accounted && !seen {
+			switch above := during.folder(filepath.Dir(input.Path)); {
+			case above.moved != "":
+				f.unsteady = cmp.Or(f.unsteady, above.moved+" changed while the step ran")
+			case above.doubted != "" && before == nil && !identified && input.Kind == files.File && (accounted || input.Query == files.Content):
+				f.unsteady = cmp.Or(f.unsteady, above.doubted+" may have been replaced while the step ran")
+			}
+		}
+		if input.Kind == files.Other && input.Query != files.Presence {
+			f.uncacheable = input.Path + " is not a file that can be read"
+		}
+	}
+}
+
+// noteFolders looks, before a run, at the folders that it is known to use, and
+// those above them. The build keeps its first stamp of each.
+func (w *work) noteFolders() {
+	noted := map[string]bool{}
+	note := func(folder string) {
+		for ; !noted[folder]; folder = filepath.Dir(folder) {
+			noted[folder] = true
+			now := files.Lstat(folder)
+			if first, ok := w.engine.folders.Load(folder); !ok || first.(files.Stamp).Inode != now.Inode {
+				w.engine.folders.Store(folder, now)
+			}
+		}
+	}
+	note(w.dir)
+	for _, output := range w.outputs {
+		note(filepath.Dir(output.Path))
+	}
+	for _, input := range w.declared {
+		note(filepath.Dir(input.Path))
+	}
+	places := files.NewSetIn(w.dir)
+	for _, plan := range w.plans {
+		for _, folder := range plan.SearchDirs {
+			note(places.Add(toolchain.Abs(w.dir, folder), files.Presence))
+		}
+	}
+}
+
+// folderCheck tells which folders stayed in their places during a run.
+type folderCheck struct {
+	noted      *sync.Map
+	start, end time.Time
+	folders    map[string]folderState
+}
+
+type folderState struct {
+	// changed is set if the folder, or the nearest one above that exists, was changed.
+	changed bool
+	// moved names the folder, or one above, that is not the one that was there. doubted
+	// names one of which that cannot be told.
+	moved, doubted string
+}
+
+func (c *folderCheck) changed(stamp files.Stamp) bool { return stamp.ChangedDuring(c.start, c.end) }
+
+// folder relies on a rename changing the times of both the folder and its parent.
+// So does a new file in each, and only then does it take an earlier look to tell.
+func (c *folderCheck) folder(path string) folderState {
+	state, known := c.folders[path]
+	if known {
+		return state
+	}
+	if parent := filepath.Dir(path); parent != path {
+		state = c.folder(parent)
+	}
+	if now := files.Lstat(path); now.Kind == files.Folder {
+		inChanged := state.changed
+		if state.changed = c.changed(now); state.changed && inChanged {
+			noted, ok := c.noted.Load(path)
+			before, _ := noted.(files.Stamp)
+			switch {
+			case now.Changed != now.Modified, ok && before.Inode != now.Inode:
+				// Unlike a new file, a rename leaves the folder's modification time.
+				state.moved = path
+			case !ok || c.changed(before):
+				state.doubted = path
+			}
+		}
+	}
+	c.folders[path] = state
+	return state
+}

@@ -1,0 +1,5 @@
+package known
+
+import "io/fs"
+
+const umask fs.FileMode = 0
