@@ -12,8 +12,9 @@ type Precompiler interface {
 	// it starts no process. It returns ErrUnsupported if no header can be used.
 	Outline(ctx context.Context, req HeaderRequest) (Outline, error)
 	// Propose reads what Outline.Survey wrote, and lists the headers that could
-	// stand for the start of the source, the largest first. Saggar keeps the answer
-	// until the command, Outline.Lead or another file that was read changes.
+	// stand for the start of the source, the largest first. Saggar decides by a kept
+	// answer until the command, Outline.Lead or another file that was read changes,
+	// but surveys and asks again before each Trial.
 	Propose(ctx context.Context, req ProposeRequest) ([]Header, error)
 	// Judge says whether one of a Header's commands did what it had to.
 	Judge(ctx context.Context, req JudgeRequest) (Verdict, error)
@@ -41,8 +42,11 @@ type Outline struct {
 	// Options is the same for those among them that surely do, if their sources
 	// start alike.
 	Options string
-	// Lead is as much of the source's text as a survey depends on.
+	// Lead is as much of the source's text as the choice of headers depends on.
 	Lead []byte
+	// TriesAll promises that Trial checks the whole translation unit, and not only
+	// its lead. Without it Saggar uses no header.
+	TriesAll bool
 	// Includes guesses at the libraries' headers that the source starts with.
 	Includes []string
 	// Light is set for a language whose headers are seldom worth precompiling.
@@ -75,6 +79,9 @@ type Header struct {
 	// Includes are the includes that it stands for. Text is its source.
 	Includes []string
 	Text     []byte
+	// Refusal, if set, says why it could change the result. It is then never made,
+	// and needs only Includes and Weight.
+	Refusal string
 	// Weight is the size of the preprocessed text. Size is the likely size of the
 	// header, and Memory the likely peak while it is made. All are in bytes.
 	Weight, Size, Memory int64
@@ -95,7 +102,8 @@ const (
 	Witness Stage = "witness"
 	// Make precompiles Text.
 	Make Stage = "make"
-	// Trial shows that the source's lead means the same after the header.
+	// Trial shows that all the rest of the translation unit means the same after the
+	// header. It comes before every Use.
 	Trial Stage = "trial"
 	// Use is the compile itself, and writes the step's outputs.
 	Use Stage = "use"

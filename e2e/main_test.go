@@ -79,8 +79,8 @@ var modes = map[string][]mode{
 		{name: "plugin-unobserved", plugins: []string{"msvc"}, env: []string{"SAGGAR_OBSERVE=off"}},
 	},
 	"precompile": {
-		{name: "gcc", env: []string{"CXX=g++"}},
-		{name: "clang-plugin", plugins: []string{"gcc"}, env: []string{"CXX=clang++-16", "CXXFLAGS=-O1"}},
+		{name: "in-process", env: []string{"CXX=g++"}},
+		{name: "plugin", plugins: []string{"gcc"}, env: []string{"CXX=g++", "CXXFLAGS=-O1"}},
 	},
 	"replay": {
 		{name: "mounted"},

@@ -21,6 +21,9 @@ func (h *host) checkHeader(p *project, start snapshot, req driver.AnalyzeRequest
 	question := driver.HeaderRequest{AnalyzeRequest: req, Project: p.dir}
 	outline, err := ask(t, h.driver, optional(driver.Precompiler.Outline), question)
 	must(t, err)
+	if !outline.TriesAll {
+		t.Fatal("the outline does not set TriesAll, so no header would be used")
+	}
 
 	shelf := t.TempDir()
 	text, compiled := filepath.Join(shelf, "text"), filepath.Join(shelf, "compiled")
@@ -39,6 +42,9 @@ func (h *host) checkHeader(p *project, start snapshot, req driver.AnalyzeRequest
 		t.Fatalf("Propose gave %d headers; want one of %q first", len(headers), includes)
 	}
 	header := headers[0]
+	if header.Refusal != "" {
+		t.Fatalf("the header was refused: %s", header.Refusal)
+	}
 	must(t, os.WriteFile(text, header.Text, 0o666))
 
 	var verdict driver.Verdict

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/action"
 	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/digest"
 	"github.com/saggar-build/saggar/internal/precompile"
@@ -57,16 +58,17 @@ type headerJob struct {
 	family digest.Digest
 
 	// survey, stored under surveyKey, was still true at since. surveyed is set
-	// if it is new.
+	// if it is new, and accesses are then the preprocessor's.
 	survey    precompile.Survey
 	surveyKey digest.Digest
 	since     time.Time
 	surveyed  bool
+	accesses  []action.Access
 	// messages is the key of what a compile with the header printed, if it succeeded.
 	messages digest.Digest
 	// waited is time that went on no work of the step's.
 	waited time.Duration
-	// shelved is the best header that exists, and chosen is set if it is to be used.
+	// shelved is the best header that exists, and chosen is set if it is to be tried.
 	shelved *shelved
 	chosen  bool
 }
@@ -80,7 +82,7 @@ func (w *work) prepareHeader(ctx context.Context, rec *record.Step) (stale bool,
 	}
 	shared, worthwhile := h.worthSurvey(ctx)
 	if worthwhile {
-		if err = h.loadSurvey(ctx); err == nil && !h.pick(ctx) {
+		if err = h.loadSurvey(ctx); err == nil && !h.pick() {
 			h.noteBarren(shared)
 			stale, err = h.provide(ctx)
 		}
@@ -131,7 +133,7 @@ func (s *Step) outline(ctx context.Context, source string) (p driver.Precompiler
 	}
 	req.Project = project.(string)
 	o, err := p.Outline(ctx, req)
-	return p, req, o, err == nil
+	return p, req, o, err == nil && o.TriesAll
 }
 
 func (s *Step) peer(output string, o *driver.Outline) precompile.Peer {

@@ -111,7 +111,7 @@ func (h *headerJob) barrenKey(shared int) digest.Digest {
 func (h *headerJob) noteBarren(shared int) {
 	h.engine.headers.crowd.Weigh(h.me, h.survey.Offers)
 	promising := func(offer precompile.Offer) bool {
-		return h.reach(&offer) <= shared && h.shelf.Find(offer.Key).Refusal == ""
+		return h.reach(&offer) <= shared && h.refusal(&offer) == ""
 	}
 	if shared > 0 && h.surveyed && !slices.ContainsFunc(h.offers(), promising) {
 		precompile.Update(h.shelf, h.barrenKey(shared), func(count *int) { *count++ })
@@ -128,6 +128,11 @@ func (h *headerJob) offers() []precompile.Offer {
 	return slices.DeleteFunc(slices.Clone(h.survey.Offers), func(offer precompile.Offer) bool {
 		return offer.Weight < precompile.LeastWeight && !h.always()
 	})
+}
+
+// refusal says why an offer has no header, if the driver or its making has shown that.
+func (h *headerJob) refusal(offer *precompile.Offer) string {
+	return cmp.Or(offer.Refusal, h.shelf.Find(offer.Key).Refusal)
 }
 
 // pays decides whether this step is to make a header.

@@ -24,8 +24,11 @@ func (h *headerJob) provide(ctx context.Context) (delayed bool, err error) {
 		return false, nil
 	}
 	for _, offer := range h.offers() {
-		if refusal := h.shelf.Find(offer.Key).Refusal; refusal != "" {
-			h.headerState.note = "none: " + refusal
+		if refusal := h.refusal(&offer); refusal != "" {
+			if h.headerState.note = "none: " + refusal; offer.Refusal != "" {
+				// A smaller header may leave out the cause.
+				continue
+			}
 			return false, nil
 		}
 		h.engine.headers.crowd.Ask(h.me, &offer)

@@ -30,10 +30,19 @@ func (h *headerJob) loadSurvey(ctx context.Context) error {
 	if len(h.survey.Probes) > 0 && answersDigest(h.engine.Reader.LookAll(h.survey.Probes)) == h.survey.Answers {
 		return nil
 	}
-	h.survey = precompile.Survey{}
-	return h.excuse(ctx, h.aside(ctx, "survey", listingMemory, func(a *action.Action, scratch string) error {
+	err := h.resurvey(ctx)
+	if err == nil {
+		precompile.Save(h.shelf, h.surveyKey, h.survey)
+	}
+	return h.excuse(ctx, err)
+}
+
+// resurvey preprocesses the source as it is now.
+func (h *headerJob) resurvey(ctx context.Context) error {
+	h.survey, h.since = precompile.Survey{}, time.Now()
+	return h.aside(ctx, "survey", listingMemory, func(a *action.Action, scratch string) error {
 		return h.runSurvey(ctx, a, scratch)
-	}))
+	})
 }
 
 // isFatal picks out the errors that mean that the step is not to run.
@@ -100,7 +109,11 @@ func (h *headerJob) runSurvey(ctx context.Context, a *action.Action, scratch str
 	}
 	var survey precompile.Survey
 	for _, header := range offered {
-		if len(header.Includes) > 0 {
+		switch {
+		case len(header.Includes) == 0:
+		case header.Refusal != "":
+			survey.Offers = append(survey.Offers, precompile.Offer{Header: header})
+		default:
 			survey.Offers = append(survey.Offers, precompile.Offer{Header: header, Key: h.headerKey(&header)})
 		}
 	}
@@ -110,15 +123,14 @@ func (h *headerJob) runSurvey(ctx context.Context, a *action.Action, scratch str
 	if reason := cmp.Or(seen.unsteady, r.unaccounted); reason != "" {
 		return errors.New(reason)
 	}
-	// Of the source only the lead counts, and that is in the key.
+	// The offers depend only on the source's lead, and that is in the key.
 	source := files.NewSetIn(h.dir).Add(toolchain.Abs(h.dir, plan.Source), files.Content)
 	inputs := slices.DeleteFunc(seen.inputs, func(input files.Sighting) bool { return files.Same(input.Path, source) })
 	for i := range inputs {
 		survey.Probes = append(survey.Probes, inputs[i].Probe)
 	}
 	survey.Answers = answersDigest(inputs)
-	survey.Accesses = slices.DeleteFunc(r.Accesses, func(access action.Access) bool { return r.ignores(access.Path) })
-	precompile.Save(h.shelf, h.surveyKey, survey)
+	h.accesses = slices.DeleteFunc(r.Accesses, func(access action.Access) bool { return r.ignores(access.Path) })
 	h.survey, h.surveyed = survey, true
 	return nil
 }

@@ -1,8 +1,8 @@
 package known
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,12 +27,12 @@ type shelved struct {
 }
 
 // pick chooses a header that exists already, and reports whether there was one.
-func (h *headerJob) pick(ctx context.Context) bool {
+func (h *headerJob) pick() bool {
 	offers := h.offers()
 	for _, offer := range offers {
 		made := h.shelf.Find(offer.Key)
 		// One that covers little must not keep a better one from being made.
-		if made.Blob.Size == 0 || offer.Weight < offers[0].Weight/2 && h.shelf.Find(offers[0].Key).Refusal == "" {
+		if made.Blob.Size == 0 || offer.Weight < offers[0].Weight/2 && h.refusal(&offers[0]) == "" {
 			continue
 		}
 		if _, err := h.engine.Cache.Locate(made.Blob); err != nil {
@@ -40,10 +40,8 @@ func (h *headerJob) pick(ctx context.Context) bool {
 		}
 		s := &shelved{Offer: offer, blob: made.Blob}
 		s.fitKey = precompile.Key("fit", h.surveyKey.String(), h.survey.Answers.String(), made.Blob.Digest.String())
-		if s.fit = precompile.Load[precompile.Fit](h.shelf, s.fitKey); !s.fit.Tried {
-			h.try(ctx, s)
-		}
-		if h.shelved, h.chosen = s, s.fit.Tried && s.fit.Doubt == ""; s.fit.Doubt != "" {
+		s.fit = precompile.Load[precompile.Fit](h.shelf, s.fitKey)
+		if h.shelved, h.chosen = s, s.fit.Doubt == ""; !h.chosen {
 			h.headerState.note = "none: " + s.fit.Doubt
 		}
 		return true
@@ -51,17 +49,32 @@ func (h *headerJob) pick(ctx context.Context) bool {
 	return false
 }
 
-// try finds out whether the source's lead keeps its meaning after the header.
-func (h *headerJob) try(ctx context.Context, s *shelved) {
-	// Without a verdict the source is compiled plainly, and tried again next time.
-	_ = h.excuse(ctx, h.aside(ctx, "trial", listingMemory, func(a *action.Action, scratch string) error {
-		_, verdict, _, err := h.withHeader(ctx, a, s, driver.Trial, scratch)
-		if err = cmp.Or(err, h.undisturbed()); err == nil && h.engine.Cache.Holds(s.blob) && h.sourceHeldStill() {
-			s.fit = precompile.Fit{Tried: true, Doubt: verdict.Doubt}
-			precompile.Save(h.shelf, s.fitKey, s.fit)
+// try shows that the whole source, as it is now, keeps its meaning after the chosen
+// header. Nothing stored can stand in for that: the preprocessor goes by more than
+// the files' content, as gcc's #pragma once does by their times.
+func (h *headerJob) try(ctx context.Context) error {
+	s := h.shelved
+	if !h.surveyed {
+		if err := h.resurvey(ctx); err != nil {
+			return err
 		}
-		return err
-	}))
+	}
+	at := slices.IndexFunc(h.survey.Offers, func(offer precompile.Offer) bool { return offer.Key == s.Key })
+	if at < 0 {
+		return errors.New("the preprocessor no longer finds the header fit for it")
+	}
+	s.Offer = h.survey.Offers[at]
+	return h.aside(ctx, "trial", listingMemory, func(a *action.Action, scratch string) error {
+		_, verdict, _, err := h.withHeader(ctx, a, s, driver.Trial, scratch)
+		if err != nil || verdict.Doubt == "" {
+			return err
+		}
+		if !h.always() && ctx.Err() == nil && h.engine.Cache.Holds(s.blob) && h.sourceHeldStill() {
+			// This spares later edits the survey and the trial.
+			precompile.Save(h.shelf, s.fitKey, precompile.Fit{Doubt: verdict.Doubt})
+		}
+		return errors.New(verdict.Doubt)
+	})
 }
 
 func (h *headerJob) sourceHeldStill() bool {
@@ -92,6 +105,11 @@ func (w *work) launch(ctx context.Context, a *action.Action, r *run, rec *record
 	h := w.header
 	if w.headerState.stopLeaving(); h == nil {
 		return w.engine.Executor.Execute(ctx, a)
+	}
+	if h.chosen {
+		if err := h.try(ctx); err != nil {
+			h.chosen, rec.Header = false, "none: "+err.Error()
+		}
 	}
 	doubt := ""
 	if h.chosen {
@@ -133,7 +151,7 @@ func (h *headerJob) use(ctx context.Context, a *action.Action, r *run) (outcome 
 	// The survey read what the header stands for. It is part of this run.
 	outcome.Accesses = append(slices.DeleteFunc(outcome.Accesses, func(access action.Access) bool {
 		return slices.ContainsFunc(own, func(path string) bool { return files.Within(path, access.Path) })
-	}), h.survey.Accesses...)
+	}), h.accesses...)
 	if outcome.Output = action.NewOutput(verdict.Output); verdict.Doubt == "" {
 		r.started = h.since
 	}
@@ -150,11 +168,11 @@ func (h *headerJob) learn(plain *action.Outcome, doubt string) {
 	case s == nil || plain.ExitCode != 0 || !h.engine.Cache.Holds(s.blob) || !h.sourceHeldStill():
 	case doubt != "" && !noisy && !h.messages.IsZero() && !s.fit.Excused:
 		precompile.Save(h.shelf, h.messages, true)
-		precompile.Save(h.shelf, s.fitKey, precompile.Fit{Tried: true, Excused: true})
+		precompile.Save(h.shelf, s.fitKey, precompile.Fit{Excused: true})
 	case doubt != "":
 		// Otherwise each edit would be compiled twice.
-		precompile.Save(h.shelf, s.fitKey, precompile.Fit{Tried: true, Doubt: doubt, Noisy: noisy})
+		precompile.Save(h.shelf, s.fitKey, precompile.Fit{Doubt: doubt, Noisy: noisy})
 	case s.fit.Noisy && !noisy:
-		precompile.Save(h.shelf, s.fitKey, precompile.Fit{Tried: true})
+		precompile.Save(h.shelf, s.fitKey, precompile.Fit{})
 	}
 }

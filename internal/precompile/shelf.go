@@ -9,14 +9,13 @@ import (
 	"time"
 
 	"github.com/saggar-build/saggar/driver"
-	"github.com/saggar-build/saggar/internal/action"
 	"github.com/saggar-build/saggar/internal/cache"
 	"github.com/saggar-build/saggar/internal/digest"
 	"github.com/saggar-build/saggar/internal/files"
 )
 
 // format is part of every memo's key. It changes with any type that is stored.
-const format = "saggar precompiled headers 1"
+const format = "saggar precompiled headers 2"
 
 // Key hashes a kind of thing, and what that depends on.
 func Key(kind string, parts ...string) digest.Digest {
@@ -54,15 +53,13 @@ func Update[T any](s *Shelf, key digest.Digest, change func(*T)) {
 	Save(s, key, value)
 }
 
-// Survey is what preprocessing showed of a source. It holds while the command, the
-// source's lead and what is at Probes stay the same.
+// Survey is what preprocessing showed of a source. Its offers stand while the
+// command, the source's lead and what is at Probes stay the same.
 type Survey struct {
 	Probes []files.Probe
 	// Answers is the digest of what was there.
 	Answers digest.Digest
-	// Accesses are the preprocessor's. A plain compile would have made them too.
-	Accesses []action.Access
-	Offers   []Offer
+	Offers  []Offer
 }
 
 // Offer is a header that a source could use.
@@ -94,7 +91,6 @@ func (s *Shelf) Find(key digest.Digest) Made {
 
 // Fit is how a header has served a surveyed source.
 type Fit struct {
-	Tried bool
 	// Doubt says why it is not to be used.
 	Doubt string
 	// Noisy limits that to as long as the source has warnings.

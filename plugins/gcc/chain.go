@@ -14,8 +14,6 @@ const (
 	chainMore = "                 from "
 	// locusOn and locusOff are gcc's usual colours for a site.
 	locusOn, locusOff = "\x1b[01m\x1b[K", "\x1b[m\x1b[K"
-	// plainColour may be left over from clang's previous line.
-	plainColour = "\x1b[0m"
 )
 
 // restoreChains puts, in each "In file included from", the includes that a line
@@ -23,38 +21,27 @@ const (
 func restoreChains(tool driver.Tool, printed string, chains map[int][]string) (string, bool) {
 	const gccWithShortChains = 12
 	lines := slices.Collect(strings.Lines(printed))
-	if tool.Family == familyGCC && !tool.AtLeast(gccWithShortChains, 0) {
+	if !tool.AtLeast(gccWithShortChains, 0) {
 		return printed, true
 	}
 	var out strings.Builder
 	r := &chainRestorer{chains: chains, shown: map[string]bool{}}
 	for len(lines) > 0 {
-		if rest, ok := strings.CutPrefix(lines[0], plainColour); ok {
-			out.WriteString(plainColour)
-			lines[0] = rest
-		}
 		if !strings.HasPrefix(lines[0], chainStart) {
 			out.WriteString(lines[0])
 			lines = lines[1:]
 			continue
 		}
-		more, colour := chainStart, strings.Contains(lines[0], locusOn)
-		if tool.Family == familyGCC {
-			more = chainMore
-		}
+		colour := strings.Contains(lines[0], locusOn)
 		var sites []string
-		for prefix := chainStart; len(lines) > 0 && strings.HasPrefix(lines[0], prefix); prefix, lines = more, lines[1:] {
+		for prefix := chainStart; len(lines) > 0 && strings.HasPrefix(lines[0], prefix); prefix, lines = chainMore, lines[1:] {
 			at := strings.TrimRight(lines[0][len(prefix):], ",:\n")
 			sites = append(sites, strings.TrimSuffix(strings.TrimPrefix(at, locusOn), locusOff))
 		}
-		if r.reenters(sites, tool.Family == familyClang) {
+		if r.reenters(sites) {
 			return "", false
 		}
-		if tool.Family == familyGCC {
-			out.WriteString(r.gcc(sites, colour))
-		} else {
-			out.WriteString(r.clang(sites))
-		}
+		out.WriteString(r.spell(sites, colour))
 	}
 	return out.String(), true
 }
@@ -74,10 +61,7 @@ func (r *chainRestorer) expand(site string) []string {
 
 // reenters finds a chain through a unit that has no guard, and so was read again
 // after the header. In a plain compile, a later reading of it may be the last.
-func (r *chainRestorer) reenters(sites []string, isClang bool) bool {
-	if isClang && slices.ContainsFunc(sites, func(site string) bool { return r.expand(site) != nil }) {
-		return false
-	}
+func (r *chainRestorer) reenters(sites []string) bool {
 	for _, chain := range r.chains {
 		if slices.Contains(sites, chain[0]) {
 			return true
@@ -86,8 +70,9 @@ func (r *chainRestorer) reenters(sites []string, isClang bool) bool {
 	return false
 }
 
-// gcc lists the innermost site first, and stops at one that it has shown before.
-func (r *chainRestorer) gcc(sites []string, colour bool) string {
+// spell does as gcc, which lists the innermost site first, and stops at one that it
+// has shown before.
+func (r *chainRestorer) spell(sites []string, colour bool) string {
 	if chain := r.expand(sites[len(sites)-1]); chain != nil {
 		sites = append(sites[:len(sites)-1], chain...)
 	}
@@ -108,14 +93,4 @@ func (r *chainRestorer) gcc(sites []string, colour bool) string {
 		return ""
 	}
 	return chainStart + strings.Join(spelled, ",\n"+chainMore) + ":\n"
-}
-
-// clang lists the outermost first, and has the source's first line include the header.
-func (r *chainRestorer) clang(sites []string) string {
-	if at := slices.IndexFunc(sites, func(site string) bool { return r.expand(site) != nil }); at >= 0 {
-		chain := slices.Clone(r.expand(sites[at]))
-		slices.Reverse(chain)
-		sites = append(chain, sites[at+1:]...)
-	}
-	return chainStart + strings.Join(sites, ":\n"+chainStart) + ":\n"
 }

@@ -83,12 +83,6 @@ func compileSamples(c compilers) []drivertest.Sample {
 		{Name: "MMD", Files: project, Args: c.words("CC -MMD -MP -MF a.o.d -g" + search + "-c src/a.c -o a.o"), Shadows: shadows, Relocates: true},
 		{Name: "MD through Wp", Files: project, Args: c.words("CC -Wp,-MD,deps -Wp,-D_FORTIFY_SOURCE=2 -O2" + search + "-c src/a.c"), Shadows: shadows},
 		{
-			Name:        "automatic precompiled header",
-			Files:       with(project, files{"a.cpp": "#include \"own.h\"\nint f() { int unused; return SYS + N; }\n", "own.h": "#include <sys.h>\n"}),
-			Args:        c.words("CXX -O1 -Wall -DN=1 -MD -MP -MF a.d -isystem {dir}/sys~dir -c a.cpp -o a.o"),
-			Precompiled: []string{"sys.h"},
-		},
-		{
 			Name:  "nested response files",
 			Files: with(project, files{"outer": "-Iinc\r\n@inner\r\n", "inner": `-isystem "sys dir" -MD -c 'src/a.c'`}),
 			Args:  c.words("CC @outer -o a.o"),
@@ -133,6 +127,12 @@ func compileSamples(c compilers) []drivertest.Sample {
 	}
 	if c.isGCC() {
 		samples = append(samples,
+			drivertest.Sample{
+				Name:        "automatic precompiled header",
+				Files:       with(project, files{"a.cpp": "#include \"own.h\"\nint f() { int unused; return SYS + N; }\n", "own.h": "#include <sys.h>\n"}),
+				Args:        c.words("CXX -O1 -Wall -DN=1 -MD -MP -MF a.d -isystem {dir}/sys~dir -c a.cpp -o a.o"),
+				Precompiled: []string{"sys.h"},
+			},
 			drivertest.Sample{Name: "temporaries", Files: files{"a.c": "int a;", "o/": ""}, Args: c.words("CC -save-temps -c a.c -o o/b.o")},
 			drivertest.Sample{Name: "coverage", Files: files{"a.c": "int f(void) { return 1; }"}, Args: c.words("CC --coverage -frandom-seed=1 -c a.c -o b.o")},
 			drivertest.Sample{

@@ -40,17 +40,8 @@ func (d *gccDriver) Judge(ctx context.Context, req driver.JudgeRequest) (driver.
 		}
 		return driver.Verdict{}, nil
 	}
-	c, err := readLeading(req.HeaderRequest)
-	if err != nil {
-		return driver.Verdict{}, err
-	}
-	for e := range listing(text).events(c.lead.Lines) {
-		if e.kind == macro && !e.preamble {
-			p.Macros.apply(e.text)
-		}
-	}
-	if p.Macros.sum() != p.Final || !bytes.Equal(listing(text).codeAfter(0, c.lead.Lines), p.Rest) {
-		return driver.Verdict{Doubt: "its first lines mean something else after the header"}, nil
+	if !bytes.Equal(listing(text).restFrom(0).digest, p.Rest) {
+		return driver.Verdict{Doubt: "it means something else after the header"}, nil
 	}
 	return driver.Verdict{}, nil
 }
@@ -67,12 +58,8 @@ func complaint(req driver.JudgeRequest) string {
 // judgeUse makes the compile's messages and depfile those of a plain one.
 func (d *gccDriver) judgeUse(ctx context.Context, req driver.JudgeRequest, p *proof) (driver.Verdict, error) {
 	inv, printed := parse(req.Tool, req.Command), string(req.Output)
-	if inv.tool.Family == familyGCC && p.mayHaveMuted(printed) {
+	if p.mayHaveMuted(printed) {
 		return driver.Verdict{Doubt: "it printed a warning that a pragma in the header may turn off"}, nil
-	}
-	if inv.tool.Family == familyGCC && strings.Contains(printed, " redefined") {
-		// gcc can take a repeated definition of a precompiled macro for another.
-		return driver.Verdict{Doubt: "it redefines a macro"}, nil
 	}
 	restored, ok := restoreChains(inv.tool, printed, p.Chains)
 	if !ok || containsAny(restored, headerName, req.Scratch, req.TextPath) {
@@ -80,20 +67,17 @@ func (d *gccDriver) judgeUse(ctx context.Context, req driver.JudgeRequest, p *pr
 	}
 	if req.ExitCode != 0 {
 		found, err := d.Diagnose(ctx, driver.DiagnoseRequest{Tool: req.Tool, Output: req.Output})
-		located := slices.ContainsFunc(found, func(one driver.Diagnostic) bool { return one.Severity == driver.Error && one.Location.Line > 0 })
-		if err != nil || req.ExitCode != 1 || !located ||
-			containsAny(restored, "internal compiler error", "bug report", "precompiled", "PCH", "AST file", "redefinition", "redeclar") {
+		// An error that names an option may be one that a lost pragma turns off.
+		hard := slices.ContainsFunc(found, func(one driver.Diagnostic) bool {
+			return one.Severity == driver.Error && one.Location.Line > 0 && one.Code == ""
+		})
+		if err != nil || req.ExitCode != 1 || !hard || containsAny(restored, "internal compiler error", "bug report", "precompiled", "PCH", "Assembler messages") {
 			return driver.Verdict{Doubt: "it failed in a way that the header may have caused"}, nil
 		}
 	}
 	verdict := driver.Verdict{Output: []byte(restored)}
 	if inv.writesDepfile() {
-		text, err := os.ReadFile(inv.abs(inv.depfile))
-		if err == nil {
-			verdict.Files = []driver.File{{Path: inv.depfile, Content: inv.mergeDepfile(text, p, req.Scratch, req.TextPath)}}
-		} else if req.ExitCode == 0 {
-			return driver.Verdict{}, err
-		}
+		verdict.Files = []driver.File{{Path: inv.depfile, Content: p.Depfile}}
 	}
 	return verdict, nil
 }

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"hash/fnv"
 	"iter"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -30,19 +30,20 @@ const (
 type site struct {
 	file string
 	line int
+	// system is set in a system header.
+	system bool
 }
 
 // event is a line of a listing that means something.
 type event struct {
 	kind eventKind
+	// text is the line without its end.
 	text []byte
 	// offset is where the line starts.
 	offset int
 	// stack is the open files after the event, from the source on. The next event
 	// overwrites it.
 	stack []site
-	// system is set on entering a system header.
-	system bool
 	// preamble is set until the source begins.
 	preamble bool
 }
@@ -55,7 +56,7 @@ func (l listing) events(lastLine int) iter.Seq[*event] {
 		e := &event{stack: []site{{}}, preamble: true}
 		sawCommand, offset := false, 0
 		for line := range bytes.Lines(l) {
-			e.offset, e.text, offset = offset, bytes.TrimSpace(line), offset+len(line)
+			e.offset, e.text, offset = offset, bytes.TrimSuffix(line, []byte("\n")), offset+len(line)
 			if at, flags, ok := readMarker(line); ok {
 				sawCommand = sawCommand || strings.HasPrefix(at.file, "<command")
 				moved := e.follow(at, flags)
@@ -66,7 +67,7 @@ func (l listing) events(lastLine int) iter.Seq[*event] {
 				e.preamble = e.preamble && !begins
 				continue
 			}
-			if len(e.text) > 0 {
+			if len(bytes.TrimSpace(line)) > 0 {
 				if e.kind = kindOf(line); !e.preamble && len(e.stack) == 1 && e.top().line > lastLine || !yield(e) {
 					return
 				}
@@ -81,7 +82,7 @@ func (e *event) follow(at site, flags string) bool {
 	moved := true
 	switch {
 	case strings.Contains(flags, "1"):
-		e.kind, e.system, e.stack = enter, strings.Contains(flags, "3"), append(e.stack, at)
+		e.kind, e.stack = enter, append(e.stack, at)
 	case strings.Contains(flags, "2") && len(e.stack) > 1:
 		e.kind, e.stack = leave, e.stack[:len(e.stack)-1]
 	default:
@@ -113,11 +114,9 @@ func readMarker(line []byte) (at site, flags string, ok bool) {
 	var badLine, badFile error
 	at.line, badLine = strconv.Atoi(number)
 	at.file, badFile = strconv.Unquote(quoted[:end])
+	at.system = strings.Contains(quoted[end:], "3")
 	return at, quoted[end:], badLine == nil && badFile == nil
 }
-
-// macroTable maps the hash of each macro's name to that of its definition.
-type macroTable map[uint64]uint64
 
 // definedName is the macro of a #define or an #undef.
 func definedName(line []byte) string {
@@ -125,35 +124,47 @@ func definedName(line []byte) string {
 	return macroName(string(definition))
 }
 
-func (t macroTable) apply(line []byte) {
-	hash := func(text []byte) uint64 {
-		sum := fnv.New64a()
-		_, _ = sum.Write(text)
-		return sum.Sum64()
-	}
-	if name := hash([]byte(definedName(line))); bytes.HasPrefix(line, []byte("#undef")) {
-		delete(t, name)
-	} else {
-		t[name] = hash(line)
-	}
+// rest is what a listing holds after some point.
+type rest struct {
+	// digest covers every token and pragma, with its file and line.
+	digest  []byte
+	pragmas []string
 }
 
-// sum is the same for equal tables.
-func (t macroTable) sum() (sum uint64) {
-	for _, definition := range t {
-		sum += definition
-	}
-	return sum
-}
-
-// codeAfter hashes the code, and where it stands, from an offset of the listing
-// to a line of the source.
-func (l listing) codeAfter(offset, lastLine int) []byte {
-	sum := sha256.New()
-	for e := range l.events(lastLine) {
-		if e.kind == code && !e.preamble && e.offset >= offset {
+// restFrom reads a listing from an offset to its end.
+func (l listing) restFrom(offset int) (r rest) {
+	sum, begun := sha256.New(), false
+	for e := range l.events(math.MaxInt) {
+		if e.preamble || e.offset < offset || e.kind == enter || e.kind == leave {
+			continue
+		}
+		// After the first code, what looks like a directive may be part of a raw string.
+		if begun = begun || e.kind == code; begun {
 			fmt.Fprintf(sum, "%v %s\n", e.top(), e.text)
 		}
+		if pragma, ok := e.pragma(); ok {
+			r.pragmas = append(r.pragmas, pragma)
+		}
 	}
-	return sum.Sum(nil)
+	r.digest = sum.Sum(nil)
+	return r
+}
+
+// pragma returns what follows #pragma.
+func (e *event) pragma() (string, bool) {
+	text, ok := bytes.CutPrefix(bytes.TrimSpace(e.text), []byte("#pragma "))
+	if !ok {
+		return "", false
+	}
+	return string(text), true
+}
+
+// names returns the files that a part of a listing names, by #line too.
+func (l listing) names() (files []string) {
+	for line := range bytes.Lines(l) {
+		if at, _, ok := readMarker(line); ok {
+			files = append(files, at.file)
+		}
+	}
+	return unique(files)
 }

@@ -12,10 +12,10 @@ import (
 // its own. Only they can be precompiled without moving a token.
 type opening struct {
 	units []unit
-	// macros are the #define and #undef lines of the whole lead, in order.
+	// macros are the project's #define and #undef lines in the lead, in order.
 	macros []macroLine
-	// own are the project's headers that were entered on the way.
-	own []string
+	// concepts is set if the language has them.
+	concepts bool
 }
 
 // unit is a library's header that the project includes, with all that it includes.
@@ -25,18 +25,17 @@ type unit struct {
 	// chain is the includes that led to it, the innermost first.
 	chain []string
 	// text is its part of the listing, which ends at end.
-	text    []byte
+	text    listing
 	end     int
 	files   []string
 	pragmas []string
-	// macros and own count those of the opening up to its end.
-	macros, own int
+	// macros counts those of the opening up to its end.
+	macros int
 }
 
 type macroLine struct {
 	text []byte
-	// own is set for the project's, and unit counts the units before it.
-	own  bool
+	// unit counts the units before it.
 	unit int
 }
 
@@ -48,18 +47,21 @@ func readOpening(l listing, lastLine int, isLibrary func(e *event, operand strin
 	depth, start, ended := 0, 0, false
 	for e := range l.events(lastLine) {
 		switch {
-		case e.kind == macro:
-			o.macros = append(o.macros, macroLine{e.text, !e.preamble && depth == 0, len(o.units)})
-		case e.preamble || ended:
+		case ended:
+			return o
+		case e.preamble:
+			o.concepts = o.concepts || e.kind == macro && definedName(e.text) == "__cpp_concepts"
 		case depth > 0 && len(e.stack) < depth:
-			next.text, next.end, next.macros, next.own = l[start:e.offset], e.offset, len(o.macros), len(o.own)
+			next.text, next.end, next.macros = l[start:e.offset], e.offset, len(o.macros)
 			o.units, depth = append(o.units, next), 0
 		case depth > 0 && e.kind == enter:
 			next.files = append(next.files, e.top().file)
 		case depth > 0:
-			if pragma, ok := bytes.CutPrefix(e.text, []byte("#pragma ")); ok {
-				next.pragmas = append(next.pragmas, string(pragma))
+			if pragma, ok := e.pragma(); ok {
+				next.pragmas = append(next.pragmas, pragma)
 			}
+		case e.kind == macro:
+			o.macros = append(o.macros, macroLine{e.text, len(o.units)})
 		case e.kind == code:
 			ended = true
 		case e.kind == directive:
@@ -67,8 +69,6 @@ func readOpening(l listing, lastLine int, isLibrary func(e *event, operand strin
 			ended = next.operand == ""
 		case e.kind == enter && isLibrary(e, next.operand):
 			depth, start, next.files = len(e.stack), e.offset, []string{e.top().file}
-		case e.kind == enter:
-			o.own = append(o.own, e.top().file)
 		}
 	}
 	return o
@@ -78,7 +78,7 @@ func readOpening(l listing, lastLine int, isLibrary func(e *event, operand strin
 func includeAt(e *event) unit {
 	var u unit
 	if operand, ok := strings.CutPrefix(string(e.text), "#include "); ok && len(operand) > 2 {
-		u.operand = strings.TrimSuffix(operand, " /* clang -E -dI */")
+		u.operand = operand
 	}
 	for _, at := range slices.Backward(e.stack) {
 		u.chain = append(u.chain, fmt.Sprintf("%s:%d", at.file, at.line))

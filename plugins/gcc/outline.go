@@ -55,26 +55,6 @@ func readLeading(req driver.HeaderRequest) (*leading, error) {
 	return &leading{invocation: inv, project: req.Project, text: text[:lead.Size], lead: lead}, nil
 }
 
-// takesHeader leaves out the commands whose outputs or messages would show a
-// precompiled header, and those that may have one of their own.
-func (inv *invocation) takesHeader() bool {
-	const gccTried, clangTried = 9, 11
-	if inv.verdicts != (verdicts{}) || inv.stage != "-c" || len(inv.sources) != 1 || !atLeast(inv.tool, gccTried, clangTried) ||
-		targetsWindows(inv.tool) || inv.tool.Wrapper != "" {
-		return false
-	}
-	if inv.tool.Family == familyClang && !inv.optimises() {
-		// It would lay out torch's functions in another order.
-		return false
-	}
-	return slices.Contains([]string{"c", "c++"}, inv.sources[0].language) &&
-		len(inv.sideOutputs)+len(inv.forced)+len(inv.precompiled) == 0 && !inv.usesLTO() && !inv.recordsFlags() &&
-		!inv.has("-g3", "-ggdb3", "-gembed-source", "-fdebug-macro", "-H", "-v", "-P", "-C", "-Wp,-M", "-Xclang", "-Xpreprocessor",
-			"-Wunused-macros", "-Werror=unused-macros", "-Weverything", "-Wsystem-headers", "-fpch-", "-fpreprocessed", "-fdirectives-only",
-			"-fsanitize", "-fprofile-", "-fcs-profile-", "-fcoverage-", "-fdiagnostics-format", "-fmessage-length", "-finput-charset",
-			"-fembed-bitcode", "-emit-llvm", "-fmodule", "-fms-", "-fdelayed-template-parsing", "-funique-internal-linkage-names")
-}
-
 func (inv *invocation) optimises() bool { return !slices.Contains([]string{"", "-O0"}, inv.last("-O")) }
 
 // Outline implements driver.Precompiler.
@@ -84,23 +64,18 @@ func (*gccDriver) Outline(_ context.Context, req driver.HeaderRequest) (driver.O
 		return driver.Outline{}, err
 	}
 	outline := driver.Outline{
-		Family:  strings.Join(c.family(), "\x00"),
-		Options: strings.Join(c.wordsFor(translates, searches), "\x00"),
-		Lead:    c.text,
-		Env:     []string{hugePages},
-		Light:   c.sources[0].language == "c",
-		Survey:  c.listingArgs(c.wordsFor(translates, searches), c.depfileWords(), c.sources[0].words()),
+		Family:   strings.Join(c.family(), "\x00"),
+		Options:  strings.Join(c.wordsFor(translates, searches), "\x00"),
+		Lead:     c.text,
+		TriesAll: true,
+		Env:      []string{hugePages},
+		Survey:   c.listingArgs(c.wordsFor(translates, searches), c.depfileWords(), c.sources[0].words()),
 	}
 	c.guessIncludes(&outline.Includes, c.abs(c.sources[0].path), c.lead, map[string]bool{})
 	// gcc cannot store the templates that a header instantiates, so each compile
 	// still pays for those.
-	switch {
-	case c.tool.Family == familyClang:
-		outline.MakeCost, outline.UseCost = 1, 0.25
-	case c.optimises():
-		outline.MakeCost, outline.UseCost = 1.35, 0.55
-	default:
-		outline.MakeCost, outline.UseCost = 1.35, 0.4
+	if outline.MakeCost, outline.UseCost = 1.35, 0.5; c.optimises() {
+		outline.UseCost = 0.65
 	}
 	return outline, nil
 }
@@ -153,22 +128,27 @@ func (c *leading) listingArgs(words ...[]string) []string {
 		// A header made without them accepts these, as they are never looked up.
 		args = append(args, "-D"+macro+"="+clockMarker)
 	}
-	if c.tool.Family == familyClang {
-		args = append(args, "-Qunused-arguments")
-	} else {
-		// The first has gcc look for the precompiled headers that a compile would. The
-		// second only saves time.
-		args = append(args, "-fpch-preprocess", "-ftrack-macro-expansion=0")
-	}
+	// The first has gcc load the precompiled headers that a compile would. The second
+	// only saves time.
+	args = append(args, "-fpch-preprocess", "-ftrack-macro-expansion=0")
 	return append(args, slices.Concat(words...)...)
 }
 
-// depfileWords make a listing's depfile like the compile's.
+// depfileWords make the survey write the very depfile that a plain compile would.
 func (c *leading) depfileWords() []string {
 	if !c.writesDepfile() {
 		return nil
 	}
-	return []string{c.headerList, "-MP", "-MT", "object", "-MF", driver.Scratch + listingDeps}
+	words := []string{c.headerList, "-MF", driver.Scratch + listingDeps}
+	for _, opt := range c.options {
+		if opt.name == "-MP" || opt.name == "-MT" || opt.name == "-MQ" {
+			words = append(words, opt.words...)
+		}
+	}
+	if !c.has("-MT", "-MQ") {
+		words = append(words, "-MQ", c.output)
+	}
+	return words
 }
 
 // isLibrary tells a header that is seldom edited, and so may be precompiled, from

@@ -1,68 +1,101 @@
 package gcc
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
 
-// pragmaEffects is what a header's pragmas do that a precompiled one may lose.
+// pragmaEffects is what a header's pragmas do. gcc keeps most of that outside the
+// heap, so a precompiled header loses it.
 type pragmaEffects struct {
 	// Muted are the warnings that some part of it turns off, and Lasting those
 	// that stay off after it.
 	Muted, Lasting []string
-	// raises is set if it turns a warning on.
-	raises bool
-	// lingers is set if anything else outlasts it, or is not understood.
-	lingers bool
+	// lost is the first pragma that turns a warning on, outlasts the header in any
+	// other way, or is not understood.
+	lost string
+}
+
+// pragmaWords returns at least three words, without a leading GCC.
+func pragmaWords(pragma string) []string {
+	words := strings.FieldsFunc(pragma, func(r rune) bool { return strings.ContainsRune(" \t(),\"", r) })
+	if len(words) > 0 && words[0] == "GCC" {
+		words = words[1:]
+	}
+	return append(words, "", "", "")
+}
+
+// isLocalPragma knows those that concern only the next statement or function,
+// and those for other compilers, which gcc ignores.
+func isLocalPragma(words []string) bool {
+	if words[0] == "omp" {
+		return slices.Contains([]string{
+			"parallel", "for", "simd", "sections", "section", "single", "master", "critical", "atomic", "barrier", "flush", "ordered",
+			"task", "taskgroup", "taskloop", "taskwait",
+		}, words[1]) || words[1] == "declare" && words[2] == "simd"
+	}
+	return slices.Contains([]string{"unroll", "nounroll", "ivdep", "novector", "clang", "warning", "region", "endregion", "mark"}, words[0])
+}
+
+// reachesBack reports whether a pragma after the header may act on what is in it.
+// gcc names the header's symbols before it dumps them, so `#pragma redefine_extname`,
+// for one, comes too late.
+func reachesBack(pragma string) bool {
+	words := pragmaWords(pragma)
+	return !isLocalPragma(words) && !slices.Contains([]string{
+		"diagnostic", "message", "visibility", "pack", "push_options", "pop_options", "reset_options", "target", "optimize",
+	}, words[0])
 }
 
 func readPragmas(units []unit) pragmaEffects {
 	var effects pragmaEffects
-	// open counts the pushes of each kind that have yet to be popped.
-	open := map[string]int{}
+	// open holds the pushes of each kind that have yet to be popped.
+	open := map[string][]string{}
 	for _, u := range units {
 		for _, pragma := range u.pragmas {
-			words := strings.FieldsFunc(pragma, func(r rune) bool { return strings.ContainsRune(" \t(),\"", r) })
-			if len(words) > 0 && (words[0] == "GCC" || words[0] == "clang") {
-				words = words[1:]
+			if !effects.apply(pragma, open) {
+				effects.lost = cmp.Or(effects.lost, pragma)
 			}
-			effects.apply(append(words, "", "", ""), open)
 		}
 	}
-	for _, count := range open {
-		effects.lingers = effects.lingers || count != 0
+	for _, kind := range []string{"diagnostic", "visibility", "pack", "options"} {
+		if len(open[kind]) > 0 {
+			effects.lost = cmp.Or(effects.lost, open[kind][0])
+		}
 	}
 	effects.Muted, effects.Lasting = unique(effects.Muted), unique(effects.Lasting)
 	return effects
 }
 
-func (p *pragmaEffects) apply(words []string, open map[string]int) {
+// apply reports whether the pragma ends within the header, once every push is
+// popped, or only turns a warning off.
+func (p *pragmaEffects) apply(pragma string, open map[string][]string) bool {
+	words := pragmaWords(pragma)
 	kind, verb := words[0], words[1]
 	switch kind {
 	case "push_options", "pop_options":
 		kind, verb = "options", strings.TrimSuffix(kind, "_options")
-	case "target", "optimize", "reset_options":
+	case "target":
 		kind, verb = "options", ""
-	case "diagnostic", "visibility", "pack", "attribute":
+	case "diagnostic", "visibility", "pack":
 	default:
-		// These concern one statement or one macro, or are stored with the header.
-		harmless := []string{"omp", "unroll", "nounroll", "ivdep", "novector", "loop", "once", "system_header", "push_macro", "pop_macro"}
-		p.lingers = p.lingers || !slices.Contains(harmless, kind)
-		return
+		return isLocalPragma(words)
 	}
+	depth := len(open[kind])
 	switch {
 	case verb == "push":
-		open[kind]++
+		open[kind] = append(open[kind], pragma)
+		return true
 	case verb == "pop":
-		open[kind]--
-		p.lingers = p.lingers || open[kind] < 0
+		open[kind] = open[kind][:max(depth-1, 0)]
+		// One with a name may pop several.
+		return depth > 0 && words[2] == ""
 	case kind == "diagnostic" && verb == "ignored":
-		if p.Muted = append(p.Muted, words[2]); open[kind] == 0 {
+		if p.Muted = append(p.Muted, words[2]); depth == 0 {
 			p.Lasting = append(p.Lasting, words[2])
 		}
-	case kind == "diagnostic":
-		p.raises = true
-	case open[kind] == 0:
-		p.lingers = true
+		return true
 	}
+	return kind != "diagnostic" && depth > 0
 }

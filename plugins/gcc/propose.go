@@ -1,15 +1,12 @@
 package gcc
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,19 +22,13 @@ const (
 
 // proof is what a plain compile does, for Judge to hold the header's runs against.
 type proof struct {
-	// Units is the digest of the header's part of the listing, and Rest that of the
-	// code which follows in the lead.
+	// Units is the digest of the header's part of the listing, and Rest that of all
+	// that follows.
 	Units, Rest []byte
-	// Macros are those defined after the header alone, and Final sums those
-	// defined after the lead.
-	Macros macroTable
-	Final  uint64
 	// Chains gives the includes that each line of the header's text stands for.
 	Chains map[int][]string
-	// Listed are the words of the depfile, up to the header's last.
-	Listed []string
-	// Spaced is set if the depfile has an empty line before each phony rule.
-	Spaced bool
+	// Depfile is the preprocessor's, which a compile with the header cannot write.
+	Depfile []byte
 	pragmaEffects
 }
 
@@ -47,8 +38,6 @@ type survey struct {
 	*opening
 	listing listing
 	depfile []byte
-	// entered holds the clean names of all the files in the listing.
-	entered map[string]bool
 	// texts are the contents of the files that have been searched.
 	texts map[string][]byte
 }
@@ -60,7 +49,7 @@ func (*gccDriver) Propose(_ context.Context, req driver.ProposeRequest) ([]drive
 		// A header might hide what the preprocessor has to say.
 		return nil, err
 	}
-	s := &survey{leading: c, entered: map[string]bool{}, texts: map[string][]byte{}}
+	s := &survey{leading: c, texts: map[string][]byte{}}
 	if s.listing, err = os.ReadFile(req.Scratch + listingName); err == nil && c.writesDepfile() {
 		s.depfile, err = os.ReadFile(req.Scratch + listingDeps)
 	}
@@ -68,82 +57,43 @@ func (*gccDriver) Propose(_ context.Context, req driver.ProposeRequest) ([]drive
 		return nil, err
 	}
 	s.opening = readOpening(s.listing, c.lead.Lines, func(e *event, operand string) bool {
-		return e.system || c.isLibrary(e.top().file, operand)
+		return e.top().system || c.isLibrary(e.top().file, operand)
 	})
-	for e := range s.listing.events(math.MaxInt) {
-		if e.kind == enter {
-			s.entered[filepath.Clean(e.top().file)] = true
-		}
-	}
 	var headers []driver.Header
 	for _, cut := range s.cuts() {
-		if header, ok := s.header(s.units[:cut]); ok {
-			headers = append(headers, header)
+		header, err := s.header(s.units[:cut])
+		if err != nil {
+			return nil, err
 		}
+		headers = append(headers, header)
 	}
 	return headers, nil
 }
 
-func (s *survey) header(units []unit) (driver.Header, bool) {
-	h := driver.Header{Link: headerLink}
+func (s *survey) header(units []unit) (h driver.Header, err error) {
+	var files, names []string
 	for _, u := range units {
-		h.Files, h.Includes = append(h.Files, u.files...), append(h.Includes, u.operand[1:len(u.operand)-1])
+		files, h.Includes = append(files, u.files...), append(h.Includes, u.operand[1:len(u.operand)-1])
 		h.Weight += int64(len(u.text))
-		if bytes.Contains(u.text, []byte(clockMarker)) {
-			return h, false
-		}
 	}
-	h.Files = unique(h.Files)
 	last := units[len(units)-1]
-	p := proof{
-		Units: digestOf(units), Rest: s.listing.codeAfter(last.end, s.lead.Lines), pragmaEffects: readPragmas(units),
-		Listed: listedThrough(s.depfile, slices.Concat(s.own[:last.own], h.Files), s.entered), Spaced: bytes.Contains(s.depfile, []byte("\n\n")),
+	after, effects := s.listing.restFrom(last.end), readPragmas(units)
+	if h.Refusal = s.refusal(units, effects, after); h.Refusal != "" {
+		return h, nil
 	}
-	isGCC := s.tool.Family == familyGCC
-	if p.lingers || p.raises && isGCC || !s.showsAllState(h.Files, s.own[:last.own]) {
-		return h, false
+	for _, u := range units {
+		names = append(names, u.text.names()...)
 	}
+	h.Files, h.Link = unique(files), headerLink
+	p := proof{Units: digestOf(units), Rest: after.digest, Depfile: s.depfile, pragmaEffects: effects}
 	needed := s.neededMacros(h.Files, s.macros[:last.macros])
-	h.Text = s.spell(units, needed, &p)
-	words, identity := s.headerWords(h.Files, needed)
+	h.Text, p.Chains = s.spell(units, needed)
+	words, identity := s.headerWords(names, needed)
 	h.Identity = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %x", identity, h.Text, p.Units)))
 	h.Commands = s.commands(words)
-	if h.Size, h.Memory = 10*h.Weight, 80*h.Weight; isGCC {
-		h.Size, h.Memory = 50*h.Weight, 150*h.Weight
-	}
-	var err error
+	h.Size, h.Memory = 50*h.Weight, 150*h.Weight
 	h.Details, err = json.Marshal(p)
-	return h, err == nil
-}
-
-// showsAllState reports whether listings have all that the files do to the
-// preprocessor, and whether a precompiled header keeps it.
-func (s *survey) showsAllState(files, own []string) bool {
-	stacked := func(text []byte) bool { return mentions(text, "push_macro") || mentions(text, "pop_macro") }
-	if stacked(s.text) || slices.ContainsFunc(own, func(file string) bool { return stacked(s.content(file)) }) {
-		return false
-	}
-	pushed := 0
-	for _, file := range files {
-		text := s.content(file)
-		pushed += bytes.Count(text, []byte("push_macro")) - bytes.Count(text, []byte("pop_macro"))
-		if text == nil || !s.survives(file, text) {
-			return false
-		}
-	}
-	// Saggar watches all of the source only if it is read just as the source.
-	source := s.abs(s.sources[0].path)
-	return pushed <= 0 && !slices.ContainsFunc(slices.Concat(s.own, files), func(file string) bool { return s.abs(file) == source })
-}
-
-// survives reports whether a file is the same to the compiler once precompiled.
-func (s *survey) survives(file string, text []byte) bool {
-	if s.tool.Family == familyGCC {
-		// gcc forgets the #pragma once of a file with a byte-order mark.
-		return !bytes.HasPrefix(text, []byte("\xef\xbb\xbf"))
-	}
-	// clang would call it by a tidy, absolute path, in messages and in source_location.
-	return filepath.IsAbs(file) && !containsAny(file, "/./", "//")
+	return h, err
 }
 
 func (s *survey) content(file string) []byte {
@@ -164,9 +114,8 @@ func (s *survey) neededMacros(files []string, lines []macroLine) map[string]bool
 		}
 	}
 	for _, line := range lines {
-		if name := definedName(line.text); line.own {
-			bodies[name] = append(append(bodies[name], ' '), line.text...)
-		}
+		name := definedName(line.text)
+		bodies[name] = append(append(bodies[name], ' '), line.text...)
 	}
 	needed := map[string]bool{}
 	var search func(text []byte)
@@ -184,27 +133,22 @@ func (s *survey) neededMacros(files []string, lines []macroLine) map[string]bool
 	return needed
 }
 
-// spell writes the header's text, and notes in p what that stands for.
-func (s *survey) spell(units []unit, needed map[string]bool, p *proof) []byte {
-	cut := units[len(units)-1].macros
-	defines, final := make([][]string, len(units)), macroTable{}
-	p.Macros, p.Chains = macroTable{}, map[int][]string{}
-	for i, line := range s.macros {
-		final.apply(line.text)
-		if i < cut && (!line.own || needed[definedName(line.text)]) {
-			if p.Macros.apply(line.text); line.own {
-				defines[line.unit] = append(defines[line.unit], string(line.text))
-			}
+// spell writes the header's text, and says what each include in it stands for.
+func (s *survey) spell(units []unit, needed map[string]bool) (text []byte, chains map[int][]string) {
+	defines := make([][]string, len(units))
+	for _, line := range s.macros[:units[len(units)-1].macros] {
+		if needed[definedName(line.text)] {
+			defines[line.unit] = append(defines[line.unit], string(line.text))
 		}
 	}
-	p.Final = final.sum()
+	chains = map[int][]string{}
 	lines := []string{`#line 1 "` + headerName + `"`}
 	for i, u := range units {
 		lines = append(lines, defines[i]...)
-		p.Chains[len(lines)] = u.chain
+		chains[len(lines)] = u.chain
 		lines = append(lines, "#include "+s.operandFromAnywhere(u))
 	}
-	return []byte(strings.Join(lines, "\n") + "\n")
+	return []byte(strings.Join(lines, "\n") + "\n"), chains
 }
 
 // operandFromAnywhere names a unit as well from the cache as from its includer.
@@ -243,14 +187,10 @@ func (s *survey) headerWords(files []string, needed map[string]bool) (words, ide
 }
 
 func (s *survey) commands(words []string) map[driver.Stage][]string {
-	link := driver.Scratch + "/" + headerLink
 	// Nearly all that gcc allocates for a header is kept, so collecting is waste.
-	making, using := []string{"--param=ggc-min-heapsize=4000000"}, []string{"-include", strings.TrimSuffix(link, ".gch")}
-	if s.tool.Family == familyClang {
-		making = []string{"-Qunused-arguments", "-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"}
-		using = []string{"-include-pch", link}
-	}
-	text := []string{"-x", s.sources[0].language + "-header", driver.HeaderText}
+	making := []string{"--param=ggc-min-heapsize=4000000"}
+	using := []string{"-include", driver.Scratch + "/" + strings.TrimSuffix(headerLink, ".gch")}
+	text := []string{"-x", "c++-header", driver.HeaderText}
 	return map[driver.Stage][]string{
 		driver.Witness: s.listingArgs(words, text),
 		driver.Make:    slices.Concat(s.Args[:1], making, words, text, []string{"-o", driver.HeaderOutput}),

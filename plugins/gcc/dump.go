@@ -1,0 +1,98 @@
+package gcc
+
+// g++'s precompiled header is a dump of its heap, taken after the last token and
+// before any of the work at the end of a unit. A compile that loads it goes on from
+// there. This file keeps out whatever leaves state in another place.
+//
+// clang's is no dump. It rebuilds declarations when they are first needed, which
+// shows in the order of its output, so nothing says that the program is the same.
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// takesHeader admits only the commands whose options are known to act alike on
+// the making of a header and on its use, and that have no header of their own.
+func (inv *invocation) takesHeader() bool {
+	const oldest = 9
+	if inv.tool.Family != familyGCC || !inv.tool.AtLeast(oldest, 0) || targetsWindows(inv.tool) || inv.tool.Wrapper != "" ||
+		inv.verdicts != (verdicts{}) || inv.stage != "-c" || len(inv.sources) != 1 || inv.sources[0].language != "c++" {
+		return false
+	}
+	return len(inv.sideOutputs) == 0 && !slices.ContainsFunc(inv.options, func(opt option) bool { return !opt.suitsHeader() })
+}
+
+// headerFeatures are the starts of the -f options, less any "no-", that only set a
+// variable which the parser or a later pass reads.
+var headerFeatures = []string{
+	"PIC", "pic", "PIE", "pie", "plt", "common", "semantic-interposition", "visibility", "tls-model", "gnu-unique", "ident",
+	"function-sections", "data-sections", "exceptions", "non-call-exceptions", "asynchronous-unwind-tables", "unwind-tables", "rtti",
+	"threadsafe-statics", "sized-deallocation", "aligned-new", "abi-version", "permissive", "char8_t", "signed-char", "unsigned-char",
+	"short-enums", "template-", "constexpr-", "builtin", "wrapv", "strict-", "delete-null-pointer-checks", "lifetime-dse",
+	"stack-protector", "stack-clash-protection", "cf-protection", "omit-frame-pointer", "openmp",
+	"fast-math", "math-errno", "trapping-math", "finite-math-only", "unsafe-math-optimizations", "associative-math", "reciprocal-math",
+	"signed-zeros", "rounding-math", "fp-contract", "tree-", "unroll-", "inline", "align-", "merge-constants", "var-tracking",
+	"diagnostics-color", "max-errors", "file-prefix-map", "debug-prefix-map", "macro-prefix-map",
+}
+
+func (opt option) suitsHeader() bool {
+	word := opt.words[0]
+	switch opt.name {
+	case "-f":
+		return word == "-fno-lto" || hasAnyPrefix(strings.TrimPrefix(opt.value, "no-"), headerFeatures...)
+	case "-g":
+		return slices.Contains([]string{"", "0", "1", "2", "gdb", "gdb1", "gdb2", "z"}, opt.value) || hasAnyPrefix(opt.value, "dwarf", "no-")
+	case "-W":
+		// These tell a macro or a file that is read again from one that is not.
+		return !containsAny(word, "unused-macros", "system-headers") || strings.HasPrefix(word, "-Wno-")
+	case "-Wp,":
+		return !slices.ContainsFunc(opt.forwarded(), func(inner string) bool { return !hasAnyPrefix(inner, "-D", "-U") })
+	}
+	return opt.purpose == searches || opt.purpose == links || slices.Contains([]string{
+		"-c", "-o", "-x", "-MD", "-MMD", "-MP", "-MF", "-MT", "-MQ", "-D", "-U", "-O", "-std=", "--std", "-ansi",
+		"-w", "-pedantic", "--pedantic", "-pthread", "-pipe", "--param",
+	}, opt.name)
+}
+
+// refusal says why a dump that is taken after the units would not do, if so.
+func (s *survey) refusal(units []unit, effects pragmaEffects, after rest) string {
+	source := s.abs(s.sources[0].path)
+	for _, u := range units {
+		switch {
+		case bytes.Contains(u.text, []byte(clockMarker)):
+			return "its includes expand the date or the time"
+		case s.concepts && (u.text.hasKeyword("requires") || u.text.hasKeyword("concept")):
+			// A later declaration could then change an answer that a plain compile keeps.
+			return "its includes use concepts, whose answers g++ leaves out of a header"
+		case u.text.hasKeyword("register"):
+			return "its includes may reserve a register, which g++ leaves out of a header"
+		case slices.ContainsFunc(u.files, func(file string) bool { return s.abs(file) == source }):
+			return "its includes read the source itself"
+		}
+	}
+	if effects.lost != "" {
+		return "a header would lose #pragma " + effects.lost
+	}
+	if at := slices.IndexFunc(after.pragmas, reachesBack); at >= 0 {
+		return "a header could escape #pragma " + after.pragmas[at]
+	}
+	return ""
+}
+
+// quoted matches a string or a character.
+const quoted = `"(?:\\.|[^"\\])*"|\B'(?:\\.|[^'\\])*'`
+
+// hasKeyword reports whether the word is among a listing's tokens.
+func (l listing) hasKeyword(word string) bool {
+	literals := regexp.MustCompile(quoted)
+	for line := range bytes.Lines(l) {
+		// Raw strings have quoting of their own, so a line with one is taken whole.
+		if mentions(line, word) && line[0] != '#' && (bytes.Contains(line, []byte(`R"`)) || mentions(literals.ReplaceAll(line, []byte(" ")), word)) {
+			return true
+		}
+	}
+	return false
+}
