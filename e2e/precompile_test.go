@@ -15,6 +15,13 @@ import (
 // headerNotes returns what the latest build's steps say of precompiled headers.
 func headerNotes(ts *testscript.TestScript) (notes, printed []string) {
 	ts.Check(ts.Exec("saggar", "show", "--json"))
+	notes, printed, err := readHeaderNotes(ts.ReadFile("stdout"))
+	ts.Check(err)
+	return notes, printed
+}
+
+// readHeaderNotes takes those from the JSON of a build, for the steps that ran.
+func readHeaderNotes(shown string) (notes, printed []string, err error) {
 	var build struct {
 		Steps []struct {
 			Header string `json:"precompiled_header"`
@@ -22,13 +29,13 @@ func headerNotes(ts *testscript.TestScript) (notes, printed []string) {
 			Output string
 		}
 	}
-	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &build))
+	err = json.Unmarshal([]byte(shown), &build)
 	for _, step := range build.Steps {
 		if step.Result != "cached" {
 			notes, printed = append(notes, step.Header), append(printed, step.Output)
 		}
 	}
-	return notes, printed
+	return notes, printed, err
 }
 
 // headers MADE USED checks how many steps of the latest build made a precompiled

@@ -2,14 +2,14 @@ package gcc
 
 // g++'s precompiled header is a dump of its heap, taken after the last token and
 // before any of the work at the end of a unit. A compile that loads it goes on from
-// there. This file keeps out whatever leaves state in another place.
+// there. This file, construct.go and pragma.go admit only the options, attributes
+// and pragmas that leave no state in another place.
 //
 // clang's is no dump. It rebuilds declarations when they are first needed, which
 // shows in the order of its output, so nothing says that the program is the same.
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -61,14 +61,11 @@ func (opt option) suitsHeader() bool {
 func (s *survey) refusal(units []unit, effects pragmaEffects, after rest) string {
 	source := s.abs(s.sources[0].path)
 	for _, u := range units {
-		switch {
+		switch lost := lostConstruct(u.text, s.concepts); {
 		case bytes.Contains(u.text, []byte(clockMarker)):
 			return "its includes expand the date or the time"
-		case s.concepts && (u.text.hasKeyword("requires") || u.text.hasKeyword("concept")):
-			// A later declaration could then change an answer that a plain compile keeps.
-			return "its includes use concepts, whose answers g++ leaves out of a header"
-		case u.text.hasKeyword("register"):
-			return "its includes may reserve a register, which g++ leaves out of a header"
+		case lost != "":
+			return "a header could lose " + lost
 		case slices.ContainsFunc(u.files, func(file string) bool { return s.abs(file) == source }):
 			return "its includes read the source itself"
 		}
@@ -80,19 +77,4 @@ func (s *survey) refusal(units []unit, effects pragmaEffects, after rest) string
 		return "a header could escape #pragma " + after.pragmas[at]
 	}
 	return ""
-}
-
-// quoted matches a string or a character.
-const quoted = `"(?:\\.|[^"\\])*"|\B'(?:\\.|[^'\\])*'`
-
-// hasKeyword reports whether the word is among a listing's tokens.
-func (l listing) hasKeyword(word string) bool {
-	literals := regexp.MustCompile(quoted)
-	for line := range bytes.Lines(l) {
-		// Raw strings have quoting of their own, so a line with one is taken whole.
-		if mentions(line, word) && line[0] != '#' && (bytes.Contains(line, []byte(`R"`)) || mentions(literals.ReplaceAll(line, []byte(" ")), word)) {
-			return true
-		}
-	}
-	return false
 }

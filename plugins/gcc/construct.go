@@ -1,0 +1,69 @@
+package gcc
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/saggar-build/saggar/toolchain/pathuse"
+)
+
+// keptAttributes are those that g++ records in the declaration, type or statement
+// itself. Others may go elsewhere: init_priority's table is keyed by addresses,
+// which a dump changes.
+var keptAttributes = strings.Fields(`
+	abi_tag access aligned alloc_align alloc_size always_inline artificial assume assume_aligned carries_dependency cdecl cold const
+	deprecated error externally_visible fallthrough flatten format format_arg gnu_inline hot leaf likely malloc may_alias maybe_unused
+	mode no_sanitize no_sanitize_address no_sanitize_thread no_sanitize_undefined no_unique_address noclone nodiscard noinline noipa nonnull nonstring
+	noreturn nothrow packed pure regparm returns_nonnull returns_twice sentinel target tls_model unavailable unlikely unused used
+	vector_size visibility warn_unused warn_unused_result warning`)
+
+// lostConstruct says what in a header's part of a listing a dump would not keep, if
+// anything. concepts is set if the language has them.
+func lostConstruct(text listing, concepts bool) string {
+	var attributes attributeReader
+	for token := range pathuse.Tokens(text) {
+		switch name := attributes.read(token); {
+		case name != "" && !slices.Contains(keptAttributes, name):
+			return "the attribute " + name
+		case concepts && (string(token) == "concept" || string(token) == "requires"):
+			// A later declaration could then change an answer that a plain compile keeps.
+			return "the answers of concepts"
+		case string(token) == "register":
+			return "a reserved register"
+		}
+	}
+	return ""
+}
+
+// attributeReader finds the names in __attribute__((…)) and [[…]].
+type attributeReader struct {
+	// open counts the brackets that are open in an attribute. Names are inside two.
+	open     int
+	previous []byte
+}
+
+// read takes the next token, and returns it without underscores if it is such a name.
+func (r *attributeReader) read(token []byte) (name string) {
+	previous := r.previous
+	r.previous = token
+	switch {
+	case r.open > 0:
+	case token[0] == '(' && (string(previous) == "__attribute__" || string(previous) == "__attribute"):
+	case token[0] == '[' && string(previous) == "[":
+		r.open++
+	default:
+		return ""
+	}
+	switch token[0] {
+	case '(', '[':
+		r.open++
+	case ')', ']':
+		r.open--
+	case ',', ':':
+	default:
+		if name = strings.Trim(string(token), "_"); r.open == 2 && name != "gnu" && name != "using" {
+			return name
+		}
+	}
+	return ""
+}
