@@ -15,6 +15,9 @@ const (
 	maxChecks, maxFailedChecks = 4, 32
 )
 
+// These bound the search of a step's sources for what its output may repeat.
+const maxSources, maxSourceSize = 16, 16 << 10
+
 // masker takes the secrets out of the steps of one build.
 type masker struct {
 	args []string
@@ -66,6 +69,12 @@ func (m *masker) replace(before, after *secret.Set) bool {
 // replay knows them again.
 func (m *masker) mask(step *Step) *Step {
 	secrets := m.learn(step).WithOutput(string(step.Output))
+	if step.Opaque != "" && len(step.Output) > 0 {
+		// A script may print what it has read from a file of settings.
+		for _, source := range step.Sources[:min(len(step.Sources), maxSources)] {
+			secrets = secrets.WithFile(source, secret.ReadFile(step.Absolute(source), maxSourceSize))
+		}
+	}
 	masked := step.without(secrets)
 	for i, ref := range masked.Secrets {
 		if value, ok := secrets.Value(ref.Name); ok {

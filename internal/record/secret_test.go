@@ -46,13 +46,14 @@ func TestMaskedStepKeepsOnlyChecks(t *testing.T) {
 	home, dir := t.TempDir(), t.TempDir()
 	testtool.Must(0, os.WriteFile(filepath.Join(dir, "flags"), []byte("--token In4a7File"), 0o600))
 	first := &Step{Dir: dir, Command: "tool @flags --password In4a7Line {masked:mine}", Key: digest.Digest{1}, Output: []byte("In4a7File")}
-	second := &Step{Command: "another", Key: digest.Digest{2}, Output: []byte("In4a7Line")}
+	testtool.Must(0, os.WriteFile(filepath.Join(dir, "settings"), []byte("API_KEY=In4a7Source"), 0o600))
+	second := &Step{Dir: dir, Opaque: "a script", Sources: []string{"settings"}, Key: digest.Digest{2}, Output: []byte("In4a7Line In4a7Source")}
 	r := testtool.Must(Open(home, write(home, Build{}, first, second)))
 	got, later := r.Step(first.ID), r.Step(second.ID)
 	if len(got.Secrets) != 1 || !got.Secrets[0].Accepts("In4a7Line") || !got.Key.IsZero() || string(got.Output) != "{masked:TOKEN}" {
 		t.Errorf("got %+v", got)
 	}
-	if len(later.Secrets) != 0 || later.Key != second.Key || string(later.Output) != "{masked:PASSWORD}" {
+	if len(later.Secrets) != 0 || later.Key != second.Key || string(later.Output) != "{masked:PASSWORD} {masked:API_KEY}" {
 		t.Errorf("got %+v", later)
 	}
 	var export bytes.Buffer

@@ -49,16 +49,8 @@ func (s *Subject) labelledToday() (found *secret.Set) {
 	for _, arguments := range secret.ResponseFiles(s.Dir, s.Command) {
 		found = found.WithCommand(arguments)
 	}
-	manifest := readToday(filepath.Join(s.Dir, ninja.DefaultManifest), maxManifest)
+	manifest := secret.ReadFile(filepath.Join(s.Dir, ninja.DefaultManifest), maxManifest)
 	return found.WithLines(strings.NewReplacer("$$", "$", "$:", ":", "$ ", " ", "$\n", "").Replace(string(manifest)))
-}
-
-func readToday(path string, limit int64) []byte {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
-		return nil
-	}
-	content, _ := os.ReadFile(path)
-	return content
 }
 
 // restoreSecrets puts back what the record masked. It takes a value that it cannot
@@ -103,7 +95,7 @@ func (r *replayer) unmaskCopy(input files.Entry) (lacking string) {
 	}
 	defer copied.Close()
 	masked, _ := io.ReadAll(copied)
-	today := secret.Environment().WithFile(input.Path, readToday(input.Path, secret.MaxFile))
+	today := secret.Environment().WithFile(input.Path, secret.ReadFile(input.Path, secret.MaxFile))
 	values := maps.Clone(r.secrets)
 	var variables []string
 	for _, name := range secret.Names(string(masked)) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,12 +24,29 @@ func IsCredentialsFile(path string) bool {
 
 func isBinary(content []byte) bool { return bytes.IndexByte(content, 0) >= 0 }
 
+// isUTF16 goes by the byte order mark. Masking passes over such a file's NULs.
+func isUTF16(content []byte) bool {
+	return bytes.HasPrefix(content, []byte{0xff, 0xfe}) || bytes.HasPrefix(content, []byte{0xfe, 0xff})
+}
+
+// ReadFile returns nothing for what is not a regular file of at most limit bytes.
+func ReadFile(path string, limit int64) []byte {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
+		return nil
+	}
+	content, _ := os.ReadFile(path)
+	return content
+}
+
 // WithFile adds the private keys in a file, and what it labels.
 func (s *Set) WithFile(path string, content []byte) *Set {
 	f := finder{wary: !IsCredentialsFile(path) && !settingsExtensions[filepath.Ext(path)] || filepath.Base(path) == "CMakeLists.txt"}
-	if isBinary(content) {
+	switch {
+	case isUTF16(content):
+		f.text(strings.ReplaceAll(string(content[2:]), "\x00", ""))
+	case isBinary(content):
 		f.privateKeys(string(content))
-	} else {
+	default:
 		f.text(string(content))
 	}
 	return s.with(f.found)
@@ -65,7 +83,7 @@ func (s *Set) inFile(content []byte) bool {
 	if s == nil {
 		return false
 	}
-	if !isBinary(content) || len(s.secrets) > maxExact {
+	if !isBinary(content) || isUTF16(content) || len(s.secrets) > maxExact {
 		return s.In(string(content))
 	}
 	return slices.ContainsFunc(s.secrets, func(f finding) bool { return !isShort(f.value) && bytes.Contains(content, []byte(f.value)) })

@@ -70,6 +70,7 @@ func (f *finder) pair(line string, start, end int, l level) int {
 	name := nameOf(label)
 	rest, separator := cutSeparator(line[end:], label, before)
 	if separator == "" {
+		f.neighbour(name, line[end:], l)
 		return end
 	}
 	isHeader := separator == ":" && (strings.Contains(name, "-") || strings.EqualFold(name, "authorization")) || strings.EqualFold(name, "bearer")
@@ -88,16 +89,41 @@ func (f *finder) pair(line string, start, end int, l level) int {
 	case isCode:
 	case isSetting:
 		believed = true
-	case l == doubtful, strings.ContainsAny(value, " \t"), !quoted && strings.TrimSpace(after) != "":
+	case l == doubtful, strings.ContainsAny(value, " \t"), !quoted && !endsLine(after):
 	case quoted && l == certain && !hasStem(value):
 		believed = len(value) >= minLength
 	default:
-		believed = len(value) >= 8 && !isPhrase(value)
+		believed = looksGenerated(value)
 	}
 	if believed {
 		f.add(name, line[start:len(line)-len(rest)], value, l)
 	}
 	return len(line) - len(after)
+}
+
+// maxNeighbour bounds the text that neighbour reads, since the search goes over it again.
+const maxNeighbour = 256
+
+// neighbour finds a value that only follows its label: set(NAME "value"),
+// name{"value"}, setenv("NAME", "value"), or the "password value" of a netrc.
+func (f *finder) neighbour(name, text string, l level) {
+	rest, _ := strings.CutPrefix(text[:min(len(text), maxNeighbour)], `",`)
+	if rest = strings.TrimLeft(rest, " \t({"); l == doubtful || strings.HasPrefix(text, rest) {
+		return
+	}
+	value, after, quoted := cutValue(rest)
+	isNetrc := name == "password" && text[0] == ' ' && endsLine(after) && !strings.ContainsAny(value, "([{=")
+	if (quoted || isNetrc) && looksGenerated(value) && !strings.ContainsAny(value, " \t") {
+		f.add(name, "", value, l)
+	}
+}
+
+func looksGenerated(value string) bool { return len(value) >= 8 && !isPhrase(value) }
+
+// endsLine allows a comment.
+func endsLine(text string) bool {
+	text = strings.TrimLeft(text, " \t\r\n")
+	return text == "" || text[0] == '#'
 }
 
 // cutSeparator takes off what stands between a label and its value. separator is
@@ -142,10 +168,7 @@ func cutScheme(text string) string {
 func cutValue(text string) (value, after string, quoted bool) {
 	escapes := len(text) - len(strings.TrimLeft(text, `\`))
 	if escapes == len(text) || text[escapes] != '"' && text[escapes] != '\'' {
-		end := strings.IndexAny(text, " \t\r\n\"'&;,)<>")
-		if end < 0 {
-			end = len(text)
-		}
+		end := endOf(text, " \t\r\n\"'&;,)<>")
 		return strings.TrimRight(text[:end], `\`), text[end:], false
 	}
 	quote, text := text[escapes], text[escapes+1:]
@@ -161,6 +184,14 @@ func cutValue(text string) (value, after string, quoted bool) {
 	return text, "", true
 }
 
+// endOf returns where the first of some characters is, or the length of text.
+func endOf(text, characters string) int {
+	if end := strings.IndexAny(text, characters); end >= 0 {
+		return end
+	}
+	return len(text)
+}
+
 // urlCredentials names the user and password in a URL.
 const urlCredentials = "URL_CREDENTIALS"
 
@@ -171,9 +202,11 @@ func (f *finder) urls(text string) {
 		if !ok {
 			return
 		}
-		end := strings.IndexAny(rest, "/ \t\r\n\"")
-		if end < 0 {
-			end = len(rest)
+		end := endOf(rest, "/ \t\r\n\"")
+		// What follows a colon and is no port is a password, which may hold a slash.
+		if _, port, ok := strings.Cut(rest[:end], ":"); ok && !isNumber(port) && !strings.ContainsAny(rest[:end], "@[$%{<") {
+			end += endOf(rest[end:], ":?# \t\r\n\"")
+			end = min(end, endOf(rest[:end], "@")+1)
 		}
 		text = rest[end:]
 		if at := strings.LastIndexByte(rest[:end], '@'); at <= 0 {

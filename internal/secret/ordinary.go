@@ -12,7 +12,7 @@ var commonWords = wordSet(`on off yes no true false none null nil auto all any e
 	release debug nightly stable latest production development staging testing test dev local global experimental minimal
 	relwithdebinfo minsizerel static shared native generic standard system bundled internal external public private protected
 	include source library build target output install config version example sample dummy unknown linux windows darwin ubuntu
-	python pytorch postgres openssl keyring basic bearer user username pass password secret token key`)
+	python pytorch postgres openssl keyring basic bearer option options value user username pass password secret token key`)
 
 // ordinary reports whether a value is no secret, although its name is like one's.
 func ordinary(name, value string, l level) bool {

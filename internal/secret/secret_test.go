@@ -42,7 +42,7 @@ func TestLabelsInCommands(t *testing.T) {
 		`curl -H 'Authorization: Bearer @@'`, `curl -H "Authorization:Basic @@"`, `curl -H 'X-Api-Key: @@'`, `curl --header=PRIVATE-TOKEN:\ @@`,
 		`curl -u me:@@ host`, `curl 'https://host/x?a=1&access_token=@@&b=2'`, `curl -d '{"password": "@@"}'`, `curl -H 'Cookie: id=@@'`,
 		`git clone https://me:@@@host/x`, `git clone https://@@@host/x`, `git clone https://@@:x-oauth-basic@host/x`, `git -c http.extraheader="AUTHORIZATION: bearer @@" fetch`,
-		`tool "Server=a;Password=@@;Port=1"`,
+		`git clone https://me:a/@@@host/x`, `tool "Server=a;Password=@@;Port=1"`,
 	} {
 		line = strings.Replace(line, "@@", madeUp, 1)
 		hidden(t, (*Set)(nil).WithCommand(line), line, madeUp)
@@ -66,7 +66,7 @@ func TestOrdinaryCommandsAndVariablesHoldNoSecret(t *testing.T) {
 		`cc -DUSE_PASSWORD auth.c -DNO_TOKEN token.c -Rpass=inline -fpass-plugin=lib/Plugin.so -mllvm -debug-pass=Structure -pass-exit-codes -c src/secret.c -o secret.o`,
 		`cc -DCPU_CAPABILITY=AVX2 -DKEY=at::DispatchKey::CPU -I/opt/keyutils/include -MT CMakeFiles/auth.dir/key.c.o -Wl,--defsym=key_table=0x1000`,
 		`sort --key=2,2nr; A_TOKEN=$FROM_ENV B_TOKEN="${B}" tool --password "$(cat file)" --token $T --password-stdin next --key-file my.pem --api-key=%KEY%`,
-		`API_TOKEN= deploy-tool; git clone ssh://git@example.org/a@b http://example.org/@scope https://me:$PASSWORD@example.org https://bob@example.org`,
+		`API_TOKEN= deploy-tool; git clone ssh://git@example.org/a@b http://example.org/@scope http://example.org:80/@scope https://me:$PASSWORD@example.org https://bob@example.org`,
 		`tool --password={masked:PASSWORD} https://{masked}@example.org`,
 	} {
 		if s := (*Set)(nil).WithCommand(line); s != nil {
@@ -97,6 +97,8 @@ func TestLabelsInFiles(t *testing.T) {
 	for _, c := range [][2]string{
 		{"a.h", `#define API_TOKEN "@@"`}, {"a.cc", `static const char kApiKey[] = "@@";`}, {"a.py", `connect(password='@@')`}, {"a.sh", "export API_TOKEN=@@\n"},
 		{"a.xml", "<password>@@</password>"}, {"a.yml", "db:\n  password: @@\n"}, {"a.json", `{"a":1,"client_secret":"@@"}`}, {"flags", "-O2\n-DAPI_KEY=@@\n"},
+		{"a.cmake", `set(API_TOKEN "@@")`}, {"a.h", `std::string api_key{"@@"};`}, {"a.c", `setenv("HF_TOKEN", "@@", 1);`}, {"login", "machine a login b password @@\n"},
+		{"a.mk", "api_token = @@ # mine\n"}, {"a.ps1", "\xff\xfe" + strings.Join(strings.Split("TOKEN="+madeUp, ""), "\x00")},
 		{"a.pem", "first\n" + begin + "\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n@@+1\n@@/2\n" + end},
 		{"a.c", `"` + begin + `\r\n" \` + "\n" + `  "@@+1\r\n" \` + "\n" + `  "x@@\n" "` + end + `"`}, {"a.dat", `{"k":"` + begin + `\n@@"}`},
 	} {

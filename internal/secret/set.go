@@ -129,9 +129,9 @@ func ResponseFiles(dir, line string) []string {
 				continue
 			}
 			path := toolchain.Abs(dir, word[strings.LastIndexAny(word, "@=")+1:])
-			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= MaxFile && !seen[path] {
+			if !seen[path] {
 				seen[path] = true
-				if content, err := os.ReadFile(path); err == nil && !isBinary(content) {
+				if content := ReadFile(path, MaxFile); len(content) > 0 && !isBinary(content) {
 					lines = append(lines, string(content))
 				}
 			}
