@@ -15,9 +15,11 @@ import (
 	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/drivers"
 	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/relocate"
 	"github.com/saggar-build/saggar/internal/remote"
 	"github.com/saggar-build/saggar/internal/sandbox"
+	"github.com/saggar-build/saggar/internal/secret"
 	"github.com/saggar-build/saggar/toolchain"
 )
 
@@ -46,6 +48,8 @@ type Engine struct {
 	// Processors is the most threads that a command is given.
 	Processors int
 	Features   func() sandbox.Features
+	// Secrets returns those of the build so far, and of a step.
+	Secrets func(*record.Step) *secret.Set
 	// Notify prints a line, unless it has been printed already.
 	Notify func(line string)
 
@@ -55,6 +59,8 @@ type Engine struct {
 	obstacles sync.Map
 	// folders holds, by real path, the stamps that noteFolders took.
 	folders sync.Map
+	// unmarked holds the digests of private content that the cache could not note.
+	unmarked sync.Map
 	// impatient is set once a step has waited in vain for another build.
 	impatient atomic.Bool
 	surveys   surveys

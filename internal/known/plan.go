@@ -49,6 +49,7 @@ type work struct {
 	// responseFile and depfile are real paths, or empty. The scheduler removes
 	// both after the step, so neither counts for being up to date.
 	responseFile, depfile string
+	secrecy               secrecy
 	// header is nil for a step that can have no precompiled header.
 	header *headerJob
 }

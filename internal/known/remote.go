@@ -46,6 +46,9 @@ func (w *work) travels() bool {
 	if !e.Remote.Executes() || w.abroad.grounded || w.held.alone || len(w.calls) != 1 || w.plans[0].Kind != driver.Compile {
 		return false
 	}
+	if w.secrecy.private || w.secrecy.known.InArgs(w.env.all) {
+		return false
+	}
 	if runtime.GOOS != "linux" || !w.observe || e.Settings.Hermetic != config.HermeticOn {
 		e.Notify("steps run here: remote execution needs Linux, observation and SAGGAR_HERMETIC=on")
 		return false

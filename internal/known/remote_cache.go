@@ -16,7 +16,7 @@ import (
 // leaves the step without a job.
 func (w *work) fetch(ctx context.Context, key cache.ActionKey) bool {
 	client := w.engine.Remote
-	if !client.Reachable() || w.abroad.asked {
+	if !client.Reachable() || w.abroad.asked || w.secrecy.private {
 		return false
 	}
 	w.job.Slot.StepAside(ctx)
@@ -56,7 +56,8 @@ func (w *work) fits(result *cache.Result) error {
 
 // share uploads a result, if that is wanted and others would accept it.
 func (w *work) share(entry remote.Entry) {
-	if w.engine.Remote.Uploads() && w.fits(entry.Result) == nil {
+	isPrivate := func(output cache.Output) bool { return w.engine.isPrivate(output.Blob.Digest) }
+	if w.engine.Remote.Uploads() && w.fits(entry.Result) == nil && !w.secrecy.private && !slices.ContainsFunc(entry.Result.Outputs, isPrivate) {
 		entry.Outputs = len(w.outputs)
 		w.engine.Remote.Publish(entry)
 	}

@@ -44,6 +44,7 @@ func (s *Step) attempt(ctx context.Context, job *schedule.Job, earlier []string,
 		return Result{}, err
 	}
 	w.describe(rec)
+	w.findSecrets(rec)
 	key := w.actionKey()
 	rec.Key = digest.Digest(key)
 	var result Result
@@ -75,6 +76,7 @@ func (s *Step) attempt(ctx context.Context, job *schedule.Job, earlier []string,
 	} else if err != nil {
 		return Result{}, err
 	}
+	w.markPrivate(result.Products)
 	rec.Inputs, rec.Products = files.Entries(result.Inputs), files.Entries(result.Products)
 	for _, old := range w.declared {
 		if w.output(old.Path) != nil {
@@ -110,6 +112,7 @@ func (w *work) make(ctx context.Context, key cache.ActionKey, rec *record.Step) 
 	}
 	printed, whole := result.Output.Bytes()
 	rec.Uncached = cmp.Or(w.uncacheable, run.uncacheable, seen.unsteady, seen.uncacheable)
+	rec.Uncached = cmp.Or(rec.Uncached, w.secretInResult(&result, printed))
 	if rec.Uncached == "" && !whole {
 		rec.Uncached = "it printed too much to keep"
 	}

@@ -78,7 +78,7 @@ func (s *Session) newEngine() *known.Engine {
 	return &known.Engine{
 		Settings: s.Settings, Env: s.env, Dir: s.dir,
 		Drivers: s.drivers, Cache: s.cache, Reader: s.reader, Executor: s.executor, Features: s.executor.Features,
-		Budget: s.budget, Claims: s.claims, Processors: runtime.GOMAXPROCS(0), Notify: s.notify, Remote: s.remote,
+		Budget: s.budget, Claims: s.claims, Processors: runtime.GOMAXPROCS(0), Notify: s.notify, Remote: s.remote, Secrets: s.record.SecretsOf,
 	}
 }
 

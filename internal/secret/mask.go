@@ -42,6 +42,9 @@ func (m Mark) Of(value string) string {
 // In reports whether text holds one of the secrets.
 func (s *Set) In(text string) bool { return s != nil && len(s.matcher().find(text)) > 0 }
 
+// InArgs also finds a secret that was split among arguments.
+func (s *Set) InArgs(args []string) bool { return s != nil && s.In(strings.Join(args, "\x00")) }
+
 // Mask puts marks in place of the secrets in text.
 func (s *Set) Mask(text string) string {
 	return s.replace(text, func(m Mark, _ int) string { return m.String() })
