@@ -98,8 +98,9 @@ func (w *work) prepareHeader(ctx context.Context, rec *record.Step) (stale bool,
 func (w *work) newHeaderJob(ctx context.Context) *headerJob {
 	e := w.engine
 	// Only the kernel's account of a survey is full enough to stand for a compile's.
+	// A header would carry the secrets of a private step into the cache.
 	if e.Settings.Precompile == config.PrecompileOff || e.Settings.Hermetic != config.HermeticOn || e.Settings.Home == "" ||
-		!w.observe || w.uncacheable != "" || len(w.plans) != 1 || w.plans[0].Source == "" {
+		!w.observe || w.uncacheable != "" || w.secrecy.private || len(w.plans) != 1 || w.plans[0].Source == "" {
 		return nil
 	}
 	h := &headerJob{work: w}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/saggar-build/saggar/internal/terminal"
 	"github.com/saggar-build/saggar/internal/verify"
 )
 
@@ -83,7 +84,9 @@ func triggerNames(triggers []verify.Trigger) string {
 }
 
 // OpaqueSteps names all the steps that verify is about to repeat with their side effects.
-func OpaqueSteps(w io.Writer, steps []verify.Opaque) {
+func OpaqueSteps(to io.Writer, steps []verify.Opaque) {
+	w := terminal.NewWriter(to, terminal.Plain)
+	defer w.Close()
 	fmt.Fprintln(w, "saggar: verify repeats these opaque steps at least twice, with any side effects that they have:")
 	for _, s := range steps {
 		fmt.Fprintf(w, "  %s: %s\n", outputNames(s.Outputs), line(s.Command))
