@@ -13,6 +13,13 @@ type SpellRequest struct {
 	// Flags are the user's own, passed on after those that the driver spells.
 	Flags []string
 	Mode  Mode
+	// BazelFlags adds the flags that every version of Bazel gives this tool.
+	BazelFlags bool
+	// WarningsAreErrors makes a warning fail the command.
+	WarningsAreErrors bool
+	// ResponseFile, if set, is a file that may hold the arguments, which are too
+	// long for a command line.
+	ResponseFile string
 
 	// Language is that of the source, or for a link the runtime that it needs.
 	Language Language
@@ -29,6 +36,8 @@ type SpellRequest struct {
 
 	// Shared links a shared library rather than a program.
 	Shared bool
+	// Static links a program that needs no shared library.
+	Static bool
 	// Libraries are linked in this order, after Inputs.
 	Libraries   []Library
 	LibraryDirs []string
@@ -90,4 +99,6 @@ type Spelling struct {
 	IncludePrefix string
 	// SideOutputs are written beside the output.
 	SideOutputs []string
+	// ResponseContent is what the request's ResponseFile must hold, if it is used.
+	ResponseContent string
 }

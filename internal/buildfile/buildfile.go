@@ -3,7 +3,8 @@
 // of the workspace.
 //
 // Package label reads names, workspace evaluates files into targets, rules turns
-// targets into steps, and installed finds Python, CUDA and protobuf.
+// targets into steps, bazelrc reads options, and installed finds Python, CUDA and
+// protobuf.
 package buildfile
 
 import (
@@ -28,10 +29,10 @@ type Request struct {
 	Dir string
 	// Patterns name the targets. None means all in and below Dir.
 	Patterns []string
-	// Survey is for tools that look at a graph and do not build it. Wildcards then
-	// take in targets tagged manual, faults go to Result.Skipped, and each label is
-	// a file of the graph.
-	Survey bool
+	// Python is the interpreter that was asked for, if any.
+	Python string
+	// DryRun leaves the output folder as it is.
+	DryRun bool
 }
 
 // Result is the targets that were asked for.
@@ -50,8 +51,11 @@ const requested = workspace.OutputDir + "/requested"
 func Load(ctx context.Context, req Request) (*Result, error) {
 	w := workspace.Open(ctx, req.Options)
 	defer w.Close()
-	l := &loader{Request: req, workspace: w, analysis: rules.New(ctx, w, req.Config)}
-	err := l.load()
+	l := &loader{Request: req, workspace: w}
+	var err error
+	if l.analysis, err = rules.New(ctx, w, req.Config); err == nil {
+		err = l.load(ctx)
+	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -73,7 +77,7 @@ type wanted struct {
 	wildcard bool
 }
 
-func (l *loader) load() error {
+func (l *loader) load(ctx context.Context) error {
 	targets, err := l.match()
 	if err != nil {
 		return err
@@ -99,7 +103,15 @@ func (l *loader) load() error {
 	if err := finish(); err != nil {
 		return err
 	}
-	return writeForwarders(l.Root, l.analysis.Forwarders)
+	if !l.Survey {
+		if err := l.removeLeftovers(ctx); err != nil {
+			return err
+		}
+	}
+	if l.DryRun {
+		return nil
+	}
+	return writeLinks(l.Root, l.analysis.Links)
 }
 
 func (l *loader) skip(err error) bool {
@@ -163,7 +175,7 @@ func (l *loader) expand(pattern label.Pattern, excluded func(label.Label) bool) 
 			return nil, err
 		}
 		for _, rule := range pkg.Rules {
-			if tags, _ := rule.Attrs["tags"].([]string); l.Survey || !slices.Contains(tags, "manual") {
+			if tags, _ := rule.Attrs["tags"].([]string); l.Survey || l.wantsTags(tags) {
 				labels = append(labels, rule.Label)
 			}
 		}
@@ -171,11 +183,26 @@ func (l *loader) expand(pattern label.Pattern, excluded func(label.Label) bool) 
 	return labels, err
 }
 
+// wantsTags reports whether a wildcard takes in a target with some tags.
+func (l *loader) wantsTags(tags []string) bool {
+	filters, _ := l.RC.Last("build_tag_filters")
+	required, found := false, false
+	for filter := range strings.FieldsFuncSeq(filters.Value+",-manual", func(c rune) bool { return c == ',' }) {
+		tag, excluded := strings.CutPrefix(filter, "-")
+		has := slices.Contains(tags, strings.TrimPrefix(tag, "+"))
+		if excluded && has {
+			return false
+		}
+		required, found = required || !excluded, found || has
+	}
+	return found || !required
+}
+
 // setDefaults makes the graph build the targets, and nothing else.
 func (l *loader) setDefaults() error {
 	var all []string
 	for _, t := range l.result.Targets {
-		all = append(append(all, t.Outputs...), t.Runtime...)
+		all = append(append(all, t.Outputs...), t.Needs...)
 	}
 	return l.addDefault("phony", requested, all)
 }
@@ -187,7 +214,7 @@ func (l *loader) nameTargets() error {
 	g := l.analysis.Graph
 	loose := g.Roots()
 	for i, t := range l.result.Targets {
-		files := slices.Concat(t.Outputs, t.Runtime)
+		files := slices.Concat(t.Outputs, t.Needs)
 		for ; len(loose) > 0 && g.Producer(loose[0]) < l.stepsAfter[i]; loose = loose[1:] {
 			if path := g.Path(loose[0]); !slices.Contains(files, path) {
 				files = append(files, path)

@@ -13,7 +13,9 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/buildfile/bazelrc"
 	"github.com/saggar-build/saggar/internal/buildfile/installed"
+	"github.com/saggar-build/saggar/internal/shell"
 )
 
 // recorder is a set of tools that keeps what it is asked to spell, by output.
@@ -123,6 +125,28 @@ func (f *fixture) command(pattern string) string {
 		f.Fatal(err)
 	}
 	return recipe.Command
+}
+
+// script is the text that a genrule hands to bash.
+func (f *fixture) script(pattern string) []string {
+	f.Helper()
+	chain, err := shell.Parse(f.command(pattern), f.Root, nil)
+	if err != nil {
+		f.Fatal(err)
+	}
+	return chain.Calls[0].Args[4:5]
+}
+
+// configure gives the workspace a .bazelrc, and reads it.
+func (f *fixture) configure(text string, configs ...string) {
+	f.Helper()
+	f.write(".bazelrc", text)
+	rc, err := bazelrc.Read(f.Root, []string{filepath.Join(f.Root, ".bazelrc")}, configs)
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Defines, f.Overrides = nil, nil
+	f.Configure(rc, "")
 }
 
 // libraries are those of a link, by base name, marked if whole or shared.

@@ -30,27 +30,27 @@ cc_binary(name = "top", srcs = ["top.cc", "sub/top.cc"], deps = [":a"], defines 
 	f.same(f.requests["p/_objs/a/b.c.o"].Flags, "-one", "-two", "three words here", "fastbuild$", "c")
 	f.same(top.Defines, "A", `TEXT="x"`, "TOP")
 	f.same(top.Flags)
-	f.same(top.QuoteDirs, ".", "saggar-out/bin")
-	f.same(top.SystemDirs, "p/mine", "saggar-out/bin/p/mine", "p/inc", "saggar-out/bin/p/inc", "p", "saggar-out/bin/p")
+	f.same(top.QuoteDirs, ".")
+	f.same(top.SystemDirs, "p/mine", "p/inc", "p")
 	f.same(f.requests["p/top"].Inputs, "saggar-out/bin/p/_objs/top/top.cc.o", "saggar-out/bin/p/_objs/top/sub/top.cc.o")
 }
 
 func TestRenamedHeadersAreExactlyThoseOfHdrs(t *testing.T) {
 	const rule = `cc_library(name = "x", hdrs = %s, strip_include_prefix = "inc", include_prefix = "x")`
 	f := newFixture(t, fmt.Sprintf(rule, `["inc/a.h", "inc/b.h"]`)+"\n-- inc/a.h, inc/b.h, c.h --\n")
-	forwarders := func() []string {
+	links := func() []string {
 		f.load(":x")
 		var texts []string
 		names, _ := filepath.Glob(filepath.Join(f.Root, "saggar-out/bin/_virtual_includes/x/x/*"))
 		for _, name := range names {
-			text, _ := os.ReadFile(name)
-			texts = append(texts, filepath.Base(name)+" "+string(text))
+			text, _ := os.Readlink(name)
+			texts = append(texts, filepath.Base(name)+" "+text)
 		}
 		return texts
 	}
-	f.same(forwarders(), "a.h #include \"inc/a.h\"\n", "b.h #include \"inc/b.h\"\n")
+	f.same(links(), "a.h ../../../../../inc/a.h", "b.h ../../../../../inc/b.h")
 	f.write("BUILD", fmt.Sprintf(rule, `["inc/b.h"]`))
-	f.same(forwarders(), "b.h #include \"inc/b.h\"\n")
+	f.same(links(), "b.h ../../../../../inc/b.h")
 	f.write("BUILD", fmt.Sprintf(rule, `["c.h"]`))
 	f.fails(":x", "strip_include_prefix: //:c.h is not under inc")
 }
@@ -69,9 +69,9 @@ cc_test(name = "test", deps = [":left", ":right"])
 	f.load(":app", ":test")
 	f.same(f.libraries("app"), "libleft.a whole", "libright.a", "libv.so.1 shared", "libbase.a", "libboth.a")
 	f.same(f.requests["app"].Flags, "map.lds", "left", "base")
-	f.same(f.requests["app"].RunPaths, "../../vendor")
+	f.same(f.requests["app"].RunPaths, "_imports/right")
 	f.same(f.libraries("test"), "lib_Cleft.so shared", "lib_Cright.so shared", "libv.so.1 shared", "libbase.a", "libboth.so shared")
-	f.same(f.requests["test"].RunPaths, "_solib", "../../vendor")
+	f.same(f.requests["test"].RunPaths, "_solib", "_imports/right", "_imports/both")
 	f.same(f.outputs(":plugin"), "saggar-out/bin/libplugin.so")
 	f.same(f.outputs(":left"), "saggar-out/bin/libleft.a", "saggar-out/bin/libleft.so")
 	f.same(f.outputs(":base"), "saggar-out/bin/libbase.a")
@@ -113,10 +113,6 @@ genrule(
 )
 `)
 	f.Defines = map[string]string{"LEVEL": "3"}
-	script := func(pattern string) []string {
-		_, text, _ := strings.Cut(f.command(pattern), "; A ")
-		return []string{strings.NewReplacer(`'\''`, "'", `\"`, `"`).Replace(text[:len(text)-1])}
-	}
-	f.same(script("//p:one"), `'p/b c.txt' "p/b c.txt" saggar-out/bin/p/d/o saggar-out/bin/p/d saggar-out/bin/p $x 3`)
-	f.same(script("//p:two"), "./tool.sh p/a.txt saggar-out/bin/p/d/o saggar-out/bin/p/o1 saggar-out/bin/p/o2 saggar-out/bin/p/o2 p/d/o")
+	f.same(f.script("//p:one"), `A 'p/b c.txt' "p/b c.txt" saggar-out/bin/p/d/o saggar-out/bin/p/d saggar-out/bin/p $x 3`)
+	f.same(f.script("//p:two"), "A ./tool.sh p/a.txt saggar-out/bin/p/d/o saggar-out/bin/p/o1 saggar-out/bin/p/o2 saggar-out/bin/p/o2 p/d/o")
 }

@@ -54,6 +54,7 @@ func newTool() *cobra.Command {
 	}
 	outputs := add("outputs", "Print the files that targets of BUILD files make, without building them", flags.printOutputs)
 	addJSONFlag(outputs, &flags.json)
+	cmd.AddCommand(newPrecheck())
 	return cmd
 }
 

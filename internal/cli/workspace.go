@@ -16,18 +16,26 @@ import (
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/build"
 	"github.com/saggar-build/saggar/internal/buildfile"
+	"github.com/saggar-build/saggar/internal/buildfile/bazelrc"
 	"github.com/saggar-build/saggar/internal/buildfile/installed"
+	"github.com/saggar-build/saggar/internal/buildfile/precheck"
 	"github.com/saggar-build/saggar/internal/buildfile/workspace"
+	"github.com/saggar-build/saggar/internal/cache"
+	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/drivers"
+	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/internal/ninja"
 	"github.com/saggar-build/saggar/internal/runner"
 	"github.com/saggar-build/saggar/internal/schedule"
+	"github.com/saggar-build/saggar/toolchain"
 )
 
 // workspaceFlags are the flags that apply to BUILD files.
 type workspaceFlags struct {
 	mode, python       string
 	defines, overrides []string
+	configs, rcFiles   []string
 }
 
 func (f *workspaceFlags) addFlags(cmd *cobra.Command) {
@@ -36,18 +44,15 @@ func (f *workspaceFlags) addFlags(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.defines, "define", nil, "BUILD files: set `NAME=VALUE` for select and Make variables")
 	flags.StringVar(&f.python, "python", "", "BUILD files: build extensions for the interpreter `PROGRAM`")
 	flags.StringArrayVar(&f.overrides, "override-repository", nil, "BUILD files: take a repository from disk, as `NAME=DIR`")
+	flags.StringArrayVar(&f.configs, "config", nil, "BUILD files: take the options of build:`NAME` in .bazelrc")
+	flags.StringArrayVar(&f.rcFiles, "bazelrc", nil, "BUILD files: read `FILE` in place of the usual rc files; "+os.DevNull+" for none")
 	_ = cmd.RegisterFlagCompletionFunc("compilation-mode", cobra.FixedCompletions(modes(), cobra.ShellCompDirectiveNoFileComp))
 }
 
 func modes() []string { return []string{"fastbuild", string(driver.Optimized), string(driver.Debug)} }
 
 // buildFiles is a workspace that a command works on.
-type buildFiles struct {
-	buildfile.Request
-	// started is the folder that the command acts as if started in.
-	started string
-	python  string
-}
+type buildFiles struct{ buildfile.Request }
 
 // find returns the workspace that dir is in. It is nil if a manifest was named or
 // is there.
@@ -65,23 +70,23 @@ func (f *workspaceFlags) find(named string, manifestNamed bool) (*buildFiles, er
 		}
 		return nil, nothingToBuild(dir)
 	}
-	if f.mode != "" || f.python != "" || len(f.defines)+len(f.overrides) > 0 {
-		err = errors.New("-c, --define, --python and --override-repository apply only to BUILD files, which are read where there is no build.ninja")
+	if f.mode != "" || f.python != "" || len(f.defines)+len(f.overrides)+len(f.configs)+len(f.rcFiles) > 0 {
+		err = errors.New("-c, --config, --bazelrc, --define, --python and --override-repository apply only to BUILD files, which are read where there is no build.ninja")
 	}
 	return nil, err
 }
 
 func (f *workspaceFlags) configure(root, dir string) (w *buildFiles, err error) {
-	w = &buildFiles{started: dir, python: f.python}
-	w.Root = root
+	w = &buildFiles{}
+	w.Root, w.Env, w.Python = root, os.Environ(), f.python
+	if f.python != "" && filepath.Base(f.python) != f.python {
+		w.Python = toolchain.Abs(dir, f.python)
+	}
 	if w.Dir, err = filepath.Rel(root, dir); err != nil {
 		return nil, err
 	}
 	w.Dir = filepath.ToSlash(w.Dir)
-	switch i := slices.Index(modes(), f.mode); {
-	case i > 0:
-		w.Mode = driver.Mode(f.mode)
-	case i < 0 && f.mode != "":
+	if f.mode != "" && !slices.Contains(modes(), f.mode) {
 		return nil, fmt.Errorf("-c takes fastbuild, opt or dbg, not %q", f.mode)
 	}
 	if w.Defines, err = assignments("--define", f.defines); err != nil {
@@ -95,6 +100,18 @@ func (f *workspaceFlags) configure(root, dir string) (w *buildFiles, err error) 
 			w.Overrides[name] = filepath.Join(w.Dir, path)
 		}
 	}
+	rcFiles := bazelrc.DefaultFiles(root)
+	if len(f.rcFiles) > 0 {
+		rcFiles = slices.DeleteFunc(slices.Clone(f.rcFiles), func(path string) bool { return path == os.DevNull })
+		for i, path := range rcFiles {
+			rcFiles[i] = toolchain.Abs(dir, path)
+		}
+	}
+	rc, err := bazelrc.Read(root, rcFiles, f.configs)
+	if err != nil {
+		return nil, err
+	}
+	w.Configure(rc, f.mode)
 	return w, nil
 }
 
@@ -114,7 +131,8 @@ func assignments(flag string, entries []string) (map[string]string, error) {
 // targets as the patterns.
 func (w *buildFiles) replaceManifest(ctx context.Context, options *build.Options, session *runner.Session) {
 	patterns := options.Targets
-	options.Manifest, options.Targets = "", nil
+	options.Manifest, options.Targets, w.DryRun = "", nil, options.DryRun
+	session.Settings.PassEnv = slices.Concat(session.Settings.PassEnv, w.InheritedVariables())
 	options.Load = func() (*graph.Graph, error) {
 		result, err := w.load(ctx, session, patterns)
 		if err != nil {
@@ -128,21 +146,40 @@ func (w *buildFiles) replaceManifest(ctx context.Context, options *build.Options
 func (w *buildFiles) load(ctx context.Context, session *runner.Session, patterns []string) (*buildfile.Result, error) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	finder := &installed.Finder{Env: os.Environ(), Dir: w.Root, Python: w.python, Memo: session.Memo()}
-	if filepath.Base(w.python) != w.python && w.python != "" && !filepath.IsAbs(w.python) {
-		finder.Python = filepath.Join(w.started, w.python)
-	}
-	tools := session.Drivers().Toolset(finder.Env, finder.Interpreter)
-	finder.CUDACompiler = func(ctx context.Context) (string, error) {
-		tool, _, err := tools.Choose(ctx, driver.CUDACompiler)
-		return tool.Path, err
-	}
-	w.Patterns, w.Messages, w.Tools, w.Installed = patterns, os.Stderr, tools, finder
-	result, err := buildfile.Load(ctx, w.Request)
+	w.Patterns, w.Messages = patterns, os.Stderr
+	equip(&w.Request, session.Drivers(), session.Memo())
+	result, err := precheck.Load(ctx, w.Request, []string{"saggar", "tool", precheckName}, session.Memo())
 	if ctx.Err() != nil {
 		return nil, schedule.Interrupted()
 	}
 	return result, err
+}
+
+// equip gives a request the tools of its environment.
+func equip(req *buildfile.Request, registry *drivers.Registry, memo files.Memo) {
+	finder := &installed.Finder{Env: req.Env, Dir: req.Root, Python: req.Python, Memo: memo}
+	tools := registry.Toolset(req.Env, finder.Interpreter)
+	finder.CUDACompiler = func(ctx context.Context) (string, error) {
+		tool, _, err := tools.Choose(ctx, driver.CUDACompiler)
+		return tool.Path, err
+	}
+	req.Tools, req.Installed = tools, finder
+}
+
+// precheckName is the tool that a command starts to try BUILD files for it.
+const precheckName = "precheck"
+
+func newPrecheck() *cobra.Command {
+	return &cobra.Command{Use: precheckName, Hidden: true, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		settings, err := config.Load(".")
+		if err != nil {
+			return err
+		}
+		memo := cache.Open(settings.Home)
+		registry := drivers.New(settings, memo, files.NewReader(memo))
+		defer registry.Close()
+		return precheck.Serve(cmd.Context(), func(req *buildfile.Request) { equip(req, registry, memo) })
+	}}
 }
 
 // survey loads targets to look at, by default all of the workspace's.
@@ -151,7 +188,8 @@ func (w *buildFiles) survey(ctx context.Context, patterns []string) (*buildfile.
 	if err != nil {
 		return nil, err
 	}
-	defer session.Drivers().Close()
+	// A driver writes each command when it is wanted.
+	cobra.OnFinalize(session.Drivers().Close)
 	if w.Survey = true; len(patterns) == 0 {
 		patterns = []string{"//..."}
 	}

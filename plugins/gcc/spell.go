@@ -14,6 +14,25 @@ import (
 
 // Spell implements driver.Driver.
 func (*gccDriver) Spell(_ context.Context, req driver.SpellRequest) (driver.Spelling, error) {
+	spelling, err := spell(req)
+	if err == nil && req.ResponseFile != "" {
+		args := spelling.Commands[0]
+		spelling.Commands[0], spelling.ResponseContent = []string{args[0], "@" + req.ResponseFile}, responseText(args[1:])
+	}
+	return spelling, err
+}
+
+// responseText is what splitWords reads back as words.
+func responseText(words []string) string {
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+	var text strings.Builder
+	for _, word := range words {
+		text.WriteString(`"` + escape.Replace(word) + "\"\n")
+	}
+	return text.String()
+}
+
+func spell(req driver.SpellRequest) (driver.Spelling, error) {
 	compiler := !isArchiver(req.Tool)
 	switch {
 	case req.Kind == driver.Compile && compiler && req.Language != driver.CUDA:
@@ -43,6 +62,12 @@ func spellCompile(req driver.SpellRequest) driver.Spelling {
 	case driver.Debug:
 		args = append(args, "-g")
 	}
+	if req.BazelFlags && !targetsWindows(req.Tool) {
+		args = append(args, bazelCompileFlags(req)...)
+	}
+	if req.WarningsAreErrors {
+		args = append(args, "-Werror")
+	}
 	if req.Standard != "" {
 		args = append(args, "-std="+req.Standard)
 	}
@@ -68,9 +93,41 @@ func spellCompile(req driver.SpellRequest) driver.Spelling {
 	return spelling
 }
 
+// bazelCompileFlags leaves out Bazel's warnings, and its C++ standard, which
+// differs between its versions.
+func bazelCompileFlags(req driver.SpellRequest) []string {
+	flags := []string{"-U_FORTIFY_SOURCE", "-fstack-protector", "-fno-omit-frame-pointer"}
+	if req.Mode == driver.Optimized {
+		flags = append(flags, "-D_FORTIFY_SOURCE=1", "-ffunction-sections", "-fdata-sections")
+	}
+	if req.Tool.Family == familyGCC {
+		// Otherwise gcc may follow a header's symlink, and look for its siblings there.
+		flags = append(flags, "-fno-canonical-system-headers")
+	}
+	return append(flags, "-Wno-builtin-macro-redefined", `-D__DATE__="redacted"`, `-D__TIME__="redacted"`, `-D__TIMESTAMP__="redacted"`)
+}
+
+// linkMode spells what applies to the whole of a link.
+func linkMode(req driver.SpellRequest) []string {
+	var flags []string
+	if req.BazelFlags && containsAny(req.Tool.Target, "linux", "bsd") {
+		flags = forLinker("--no-as-needed", "-z", "relro", "-z", "now")
+		if req.Mode == driver.Optimized {
+			flags = append(flags, forLinker("--gc-sections")...)
+		}
+	}
+	if req.WarningsAreErrors && !targetsApple(req.Tool) {
+		flags = append(flags, forLinker("--fatal-warnings")...)
+	}
+	if req.Static {
+		flags = append(flags, "-static")
+	}
+	return flags
+}
+
 func spellLink(req driver.SpellRequest) []string {
 	apple := targetsApple(req.Tool)
-	args := []string{req.Tool.Path}
+	args := append([]string{req.Tool.Path}, linkMode(req)...)
 	switch name := filepath.Base(req.Output); {
 	case req.Shared && apple:
 		// As elsewhere, a module may leave symbols to the program that loads it.

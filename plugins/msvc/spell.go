@@ -9,9 +9,23 @@ import (
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/toolchain"
+	"github.com/saggar-build/saggar/toolchain/winargs"
 )
 
 func (d *msvc) Spell(ctx context.Context, req driver.SpellRequest) (driver.Spelling, error) {
+	spelling, err := d.spell(ctx, req)
+	if err == nil && req.ResponseFile != "" {
+		args := spelling.Commands[0]
+		var text strings.Builder
+		for _, arg := range args[1:] {
+			text.WriteString(winargs.Quote(arg) + "\n")
+		}
+		spelling.Commands[0], spelling.ResponseContent = []string{args[0], "@" + req.ResponseFile}, text.String()
+	}
+	return spelling, err
+}
+
+func (d *msvc) spell(ctx context.Context, req driver.SpellRequest) (driver.Spelling, error) {
 	if req.Kind != kindOf(req.Tool.Family, nil) {
 		return driver.Spelling{}, fmt.Errorf("%s cannot %s: %w", req.Tool.Family, req.Kind, driver.ErrUnsupported)
 	}
@@ -61,6 +75,9 @@ func spellCompile(req driver.SpellRequest) (driver.Spelling, error) {
 		args = append(args, "/O2", "/DNDEBUG", "/Gy")
 	case driver.Debug:
 		args = append(args, "/Od", "/Z7")
+	}
+	if req.WarningsAreErrors {
+		args = append(args, "/WX")
 	}
 	args = append(args, prefixed("/D", req.Defines)...)
 	args = append(args, prefixed("/I", slices.Concat(req.QuoteDirs, req.IncludeDirs))...)

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/buildfile/bazelrc"
 	"github.com/saggar-build/saggar/internal/buildfile/installed"
 	"github.com/saggar-build/saggar/internal/buildfile/label"
 	"github.com/saggar-build/saggar/internal/buildfile/workspace"
@@ -20,8 +21,12 @@ import (
 	"github.com/saggar-build/saggar/internal/typo"
 )
 
-// BinDir holds a folder of outputs for each package.
-const BinDir = workspace.OutputDir + "/bin"
+const (
+	// binDir holds a folder of outputs for each package.
+	binDir = workspace.OutputDir + "/bin"
+	// execBinDir does so for what is built as a tool of other steps.
+	execBinDir = workspace.OutputDir + "/exec/bin"
+)
 
 // maxDepth is the longest chain of dependencies.
 const maxDepth = 10_000
@@ -36,7 +41,15 @@ type Tools interface {
 type Config struct {
 	Mode driver.Mode
 	// Defines are the values of --define.
-	Defines   map[string]string
+	Defines map[string]string
+	// RC is the options of the rc files, but for those that the fields above hold.
+	RC bazelrc.Options
+	// Env is the environment in which compilers are chosen.
+	Env []string
+	// Survey is for tools that look at a graph and do not build it. Wildcards then
+	// take in targets tagged manual, faults are skipped, each label is a file of
+	// the graph, and commands are whole however long.
+	Survey    bool
 	Tools     Tools
 	Installed *installed.Finder
 }
@@ -44,39 +57,66 @@ type Config struct {
 // Analysis adds the steps of targets to a graph. It is not safe for concurrent
 // use.
 type Analysis struct {
-	Config
-	// Graph holds the steps of every target analysed so far.
-	Graph *graph.Graph
-	// Forwarders maps folders to the headers that must be written in them before
-	// the build, by path within the folder.
-	Forwarders map[string]map[string]string
-
+	*Result
+	configuration
 	ctx       context.Context
 	workspace *workspace.Workspace
 	kinds     map[string]kind
-	recipes   recipes
 	targets   map[label.Label]*target
-	// chain is the targets in progress, each needed by the one before.
-	chain    []label.Label
+	// exec analyses the tools that steps run. It shares the Result.
+	exec     *Analysis
 	tools    map[driver.Role]*chosenTool
 	platform func() platform
 }
 
+// Result is what the targets that have been analysed so far come to.
+type Result struct {
+	Graph *graph.Graph
+	// Links maps folders to the links that must be made in them before the build,
+	// by path within the folder.
+	Links map[string]map[string]Link
+	// Owners gives the rule of each output that other steps could come upon. It
+	// includes those that a rule makes only when something asks for them.
+	Owners map[string]*workspace.Target
+
+	recipes recipes
+	// chain is the targets in progress, each needed by the one before.
+	chain []label.Label
+	// views maps each folder of generated headers to what stands for its files.
+	views       map[string][]string
+	hasSymlinks func() bool
+	// latest is the whole usage that was gathered last.
+	latest struct {
+		top   *library
+		usage usage
+	}
+}
+
 // New starts an analysis, which lasts no longer than ctx.
-func New(ctx context.Context, w *workspace.Workspace, config Config) *Analysis {
+func New(ctx context.Context, w *workspace.Workspace, config Config) (*Analysis, error) {
 	a := &Analysis{
-		Config:     config,
-		Graph:      graph.New(),
-		Forwarders: map[string]map[string]string{},
-		ctx:        ctx,
-		workspace:  w,
-		kinds:      kinds(),
-		targets:    map[label.Label]*target{},
-		tools:      map[driver.Role]*chosenTool{},
+		Result: &Result{
+			Graph:       graph.New(),
+			Links:       map[string]map[string]Link{},
+			Owners:      map[string]*workspace.Target{},
+			views:       map[string][]string{},
+			hasSymlinks: sync.OnceValue(func() bool { return allowsSymlinks(w.Root) }),
+		},
+		ctx:       ctx,
+		workspace: w,
+		kinds:     kinds(),
+		targets:   map[label.Label]*target{},
+		tools:     map[driver.Role]*chosenTool{},
+		exec:      &Analysis{},
 	}
 	a.Graph.Recipes = &a.recipes
 	a.platform = sync.OnceValue(a.findPlatform)
-	return a
+	*a.exec = *a
+	a.exec.targets = map[label.Label]*target{}
+	if err := a.configure(config, false); err != nil {
+		return nil, err
+	}
+	return a, a.exec.configure(config, true)
 }
 
 // file is a source or an output.
@@ -102,8 +142,10 @@ type target struct {
 	files []file
 	// moreFiles, if set, adds those of them that dependents seldom need.
 	moreFiles func()
-	// runtime are the files that it needs beside them when it runs.
-	runtime []file
+	// members are the targets whose files are a filegroup's.
+	members []*target
+	// runtime stands for the files that it needs beside them when it runs.
+	runtime []string
 
 	library   *library
 	proto     *protoLibrary
@@ -120,9 +162,11 @@ var errInProgress = errors.New("in progress")
 type Built struct {
 	Label label.Label
 	Kind  string
-	// Outputs are the target's own files, and Runtime those that it needs to run.
+	// Outputs are the target's own files.
 	Outputs []string
-	Runtime []string
+	// Needs stands for what is built with them: the files that it needs to run,
+	// and the libraries that a library depends on.
+	Needs []string
 }
 
 // Analyze adds the steps of a target, and of all that it needs.
@@ -131,8 +175,28 @@ func (a *Analysis) Analyze(l label.Label) (Built, error) {
 	if err != nil {
 		return Built{}, err
 	}
+	built, actual := Built{Label: l, Kind: t.kind}, t.resolved()
+	if built.Needs = actual.runtime; actual.library != nil {
+		built.Needs = slices.Concat(built.Needs, actual.library.built)
+	}
 	files, err := t.allFiles()
-	return Built{Label: l, Kind: t.kind, Outputs: paths(files), Runtime: paths(t.resolved().runtime)}, err
+	built.Outputs = paths(files)
+	return built, err
+}
+
+// Analyzed reports whether Owners lists all that a rule now makes in the tree of
+// outputs that holds a path.
+func (a *Analysis) Analyzed(l label.Label, output string) bool {
+	if label.Within(output, execBinDir) {
+		a = a.exec
+	}
+	t := a.targets[l]
+	return t != nil && t.err == nil
+}
+
+// IsOutput reports whether a path is that of the generated file with a label.
+func (a *Analysis) IsOutput(l label.Label, path string) bool {
+	return path == a.outputOf(l).path || path == a.exec.outputOf(l).path
 }
 
 // resolved follows aliases.
@@ -144,12 +208,19 @@ func (t *target) resolved() *target {
 }
 
 func (t *target) allFiles() ([]file, error) {
-	t = t.resolved()
-	if more := t.moreFiles; more != nil {
-		t.moreFiles = nil
-		more()
+	var lists [][]file
+	for t := range preorder(t, func(t *target) []*target { return t.resolved().members }) {
+		t = t.resolved()
+		if more := t.moreFiles; more != nil {
+			t.moreFiles = nil
+			more()
+		}
+		if t.err != nil {
+			return nil, t.err
+		}
+		lists = append(lists, t.files)
 	}
-	return t.files, t.err
+	return union(lists...), nil
 }
 
 func paths(files []file) []string {
@@ -198,13 +269,15 @@ func (a *Analysis) fill(t *target) (err error) {
 	case t.rule.Label != t.label:
 		maker, err := a.target(t.rule.Label)
 		if err == nil {
-			t.kind, t.files, t.runtime = "generated file", []file{output(t.label)}, maker.runtime
+			t.kind, t.files, t.runtime = "generated file", []file{a.outputOf(t.label)}, maker.runtime
 		}
 		return err
 	}
 	t.kind = t.rule.Kind
 	r := &rule{Analysis: a, target: t}
+	a.workspace.Step(t.rule.Stack)
 	r.analyze()
+	r.finishRuntime()
 	return r.failure
 }
 
@@ -240,15 +313,15 @@ func noSuchTarget(t *target) error {
 	return err
 }
 
-// output is the file that a step makes under a label.
-func output(l label.Label) file {
-	return file{path: path.Join(outputRoot(l.Repo), l.Path()), label: l, generated: true}
+// outputOf is the file that a step makes under a label.
+func (a *Analysis) outputOf(l label.Label) file {
+	return file{path: path.Join(a.outputRoot(l.Repo), l.Path()), label: l, generated: true}
 }
 
 // outputRoot mirrors a repository's root.
-func outputRoot(repo string) string {
+func (a *Analysis) outputRoot(repo string) string {
 	if repo == "" {
-		return BinDir
+		return a.binDir
 	}
-	return BinDir + "/external/" + repo
+	return a.binDir + "/external/" + repo
 }

@@ -2,8 +2,8 @@ package rules
 
 import (
 	"path"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/saggar-build/saggar/driver"
 )
@@ -13,7 +13,7 @@ type sources struct {
 	compiled []file
 	headers  []file
 	objects  []file
-	prebuilt []linked
+	prebuilt []file
 }
 
 func language(f file) (driver.Language, bool) {
@@ -30,14 +30,12 @@ func language(f file) (driver.Language, bool) {
 	return "", false
 }
 
-func isSharedLibrary(name string) bool {
-	ext := path.Ext(name)
-	return ext == ".so" || ext == ".dylib" || ext == ".dll" || strings.Contains(path.Base(name), ".so.")
-}
+var sharedLibraryName = regexp.MustCompile(`\.(dll|dylib|so(\.\d\w*)*)$`)
+
+func isSharedLibrary(name string) bool { return sharedLibraryName.MatchString(name) }
 
 func (r *rule) sources() sources {
 	var s sources
-	whole := r.rule.Attrs["alwayslink"] != nil && r.boolean("alwayslink", false)
 	for _, f := range r.filesOf("srcs") {
 		lang, compiled := language(f)
 		switch ext := path.Ext(f.path); {
@@ -45,14 +43,14 @@ func (r *rule) sources() sources {
 			r.failf("srcs", "%s belongs in a cuda_library", f.label)
 		case compiled:
 			s.compiled = append(s.compiled, f)
+		case slices.Contains([]string{".m", ".mm", ".ifso", ".tbd", ".rlib"}, ext):
+			r.failf("srcs", "%s is of a kind that is not supported", f.label)
 		case ext == ".o" || ext == ".obj":
 			s.objects = append(s.objects, f)
-		case ext == ".a" || ext == ".lib" || ext == ".lo":
-			s.prebuilt = append(s.prebuilt, linked{file: f, whole: whole || ext == ".lo"})
 		case ext == ".dll":
 			r.needAtRunTime([]file{f})
-		case isSharedLibrary(f.path):
-			s.prebuilt = append(s.prebuilt, linked{file: f, shared: true})
+		case ext == ".a" || ext == ".lib" || ext == ".lo" || isSharedLibrary(f.path):
+			s.prebuilt = append(s.prebuilt, f)
 		default:
 			s.headers = append(s.headers, f)
 		}
@@ -60,44 +58,77 @@ func (r *rule) sources() sources {
 	return s
 }
 
-// compile adds a step for each source, and returns the objects. The request holds
-// what is particular to the kind of rule.
-func (r *rule) compile(sources []file, u usage, base driver.SpellRequest) []file {
+// compile adds a step for each source of a library, and returns the objects. They
+// may also use the private libraries. The request holds what is particular to the
+// kind of rule.
+func (r *rule) compile(sources []file, own *library, private []*library, base driver.SpellRequest) []file {
 	if len(sources) == 0 {
 		return nil
 	}
-	base.Kind, base.Mode, base.PIC, base.Standard = driver.Compile, r.Mode, true, u.standard
-	base.Defines = slices.Concat(u.defines, base.Defines, r.defines("local_defines"))
-	base.QuoteDirs = union([]string{".", BinDir}, u.quoteDirs)
-	if r.label.Repo != "" {
-		// Its own headers come before any of the main repository with their paths.
-		base.QuoteDirs = union(r.roots(), base.QuoteDirs)
+	extra := r.filesOf("additional_compiler_inputs")
+	s := step{name: "compile", implicit: paths(extra)}
+	c := &compilation{rule: r, top: &library{usage: own.usage, public: slices.Concat(own.public, private)}}
+	c.top.usage.generated = slices.Concat(own.usage.generated, onlyGenerated(extra))
+	c.view, s.orderOnly = r.view(c.usage().generated)
+	for _, l := range append([]*library{own}, private...) {
+		s.orderOnly = slices.Concat(s.orderOnly, l.headers)
 	}
-	base.IncludeDirs, base.SystemDirs = u.includeDirs, u.systemDirs
-	extraInputs := paths(r.filesOf("additional_compiler_inputs"))
+	base.Kind, base.Mode = driver.Compile, r.Mode
+	base.PIC = r.feature("pic", true) && r.feature("supports_pic", true)
+	base.Defines = slices.Concat(base.Defines, r.defines("local_defines"))
 
 	objects := make([]file, len(sources))
 	for i, source := range sources {
 		req := base
 		objects[i] = r.object(source)
 		req.Inputs, req.Output = []string{source.path}, objects[i].path
-		role := r.adapt(&req, source, u.flags)
-		r.spell(role, req, step{
-			name:      "compile",
-			subject:   source.path,
-			inputs:    req.Inputs,
-			implicit:  extraInputs,
-			orderOnly: u.generated,
-		})
+		role := r.adapt(&req, source)
+		s.subject, s.inputs, s.outputs = source.path, req.Inputs, []string{req.Output}
+		r.spell(role, func() driver.SpellRequest { return c.complete(req) }, s)
 	}
 	return objects
 }
 
+// compilation is what the sources of one rule have in common.
+type compilation struct {
+	*rule
+	// top has the libraries whose headers they may use.
+	top *library
+	// view is the folder in which they find generated headers.
+	view string
+}
+
+// usage is kept for one compilation at a time, whose sources come in a row.
+func (c *compilation) usage() usage {
+	if c.latest.top != c.top {
+		c.latest.top, c.latest.usage = c.top, wholeUsage(c.top)
+	}
+	return c.latest.usage
+}
+
+// complete adds to a request what it inherits.
+func (c *compilation) complete(req driver.SpellRequest) driver.SpellRequest {
+	u := c.usage()
+	// A repository's own headers come before any of the main one with their paths.
+	req.QuoteDirs = c.searched(union(c.roots(), []string{".", c.binDir}, u.quoteDirs), u.generated, c.view)
+	req.IncludeDirs, req.SystemDirs = u.includeDirs, c.searched(u.systemDirs, u.generated, c.view)
+	req.Defines = slices.Concat(u.defines, req.Defines)
+	if req.Language == driver.CUDA {
+		req.HostFlags = slices.Concat(u.flags, req.HostFlags)
+	} else {
+		req.Flags = slices.Concat(u.flags, req.Flags)
+	}
+	if req.Language == driver.CUDA || req.Language == driver.CXX {
+		req.Standard = u.standard
+	}
+	return req
+}
+
 // adapt fits a request to the language of its source, and says who compiles it.
-func (r *rule) adapt(req *driver.SpellRequest, source file, inherited []string) driver.Role {
+func (r *rule) adapt(req *driver.SpellRequest, source file) driver.Role {
 	req.Language, _ = language(source)
 	if req.Language == driver.CUDA {
-		req.Flags, req.HostFlags = r.options("copts"), slices.Concat(inherited, r.options("host_copts"))
+		req.Flags, req.HostFlags = r.options("copts"), slices.Concat(r.compileFlags[driver.CXX], r.options("host_copts"), r.perFileFlags(source))
 		req.HostCompiler = r.hostCompiler()
 		return driver.CUDACompiler
 	}
@@ -106,16 +137,17 @@ func (r *rule) adapt(req *driver.SpellRequest, source file, inherited []string) 
 	if r.kind == "cuda_library" {
 		common = "host_copts"
 	}
-	req.Flags = slices.Concat(inherited, r.options(common))
-	if req.Language == driver.CXX {
-		req.Flags = append(req.Flags, r.options("cxxopts")...)
-		return driver.CXXCompiler
+	role := driver.CCompiler
+	switch req.Language {
+	case driver.CXX:
+		role, req.Flags = driver.CXXCompiler, slices.Concat(r.compileFlags[driver.CXX], r.options(common), r.options("cxxopts"))
+	case driver.C:
+		req.Flags = slices.Concat(r.compileFlags[driver.C], r.options(common), r.options("conlyopts"))
+	default:
+		req.Flags = slices.Concat(r.compileFlags[""], r.options(common))
 	}
-	req.Standard = ""
-	if req.Language == driver.C {
-		req.Flags = append(req.Flags, r.options("conlyopts")...)
-	}
-	return driver.CCompiler
+	req.Flags = append(req.Flags, r.perFileFlags(source)...)
+	return role
 }
 
 // object names a source's object by its whole path, so that no two share one.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saggar-build/saggar/internal/buildfile/bazelrc"
 	"github.com/saggar-build/saggar/internal/buildfile/label"
 )
 
@@ -43,6 +44,7 @@ func (r *rule) conditionOf(attribute string, t *target) *condition {
 
 func configSetting(r *rule) {
 	c := &condition{matches: true}
+	var unknown string
 	define := func(name, want string) {
 		got, ok := r.Defines[name]
 		c.require("define "+name+"="+want, ok && got == want)
@@ -52,7 +54,10 @@ func configSetting(r *rule) {
 			name, want, _ := strings.Cut(entry.Value, "=")
 			define(name, want)
 		} else {
-			c.require(entry.Key+"="+entry.Value, r.optionIs(entry.Key, entry.Value))
+			holds, known := r.optionIs(entry.Key, entry.Value)
+			if c.require(entry.Key+"="+bazelrc.Normal(entry.Value), holds || !known); !known {
+				unknown = entry.Key
+			}
 		}
 	}
 	for _, entry := range r.dict("define_values") {
@@ -75,23 +80,26 @@ func configSetting(r *rule) {
 	}
 	if r.condition = c; len(c.terms) == 0 {
 		r.failf("", "it needs values, define_values, constraint_values or flag_values")
+	} else if c.matches && unknown != "" {
+		r.failf("values", "the option %q is not supported, so nothing can tell whether it holds", unknown)
 	}
 }
 
 func (a *Analysis) compilationMode() string { return cmp.Or(string(a.Mode), "fastbuild") }
 
-// optionIs answers for Bazel's command line options. Those that Saggar lacks
-// have no value.
-func (a *Analysis) optionIs(option, want string) bool {
+// optionIs answers for Bazel's command line options, if it can.
+func (a *Analysis) optionIs(option, want string) (holds, known bool) {
 	switch option {
 	case "compilation_mode":
-		return want == a.compilationMode()
+		return strings.EqualFold(want, a.compilationMode()), true
 	case "compiler":
-		return want == a.platform().compiler
-	case "cpu":
-		return slices.Contains(a.platform().cpuOptions(), want)
+		return want == a.platform().compiler, true
+	case "cpu", "host_cpu":
+		return slices.Contains(a.platform().cpuOptions(), want), true
+	case "copt", "conlyopt", "cxxopt", "linkopt", "features", "action_env":
+		option = a.prefix + option
 	}
-	return false
+	return a.RC.Has(option, want)
 }
 
 func configSettingGroup(r *rule) {
@@ -122,9 +130,12 @@ func constraintValue(r *rule) {
 	r.condition = &condition{matches: holds, terms: []string{r.label.String()}}
 }
 
-// flag takes its value from --define LABEL=VALUE, or else its default.
+// flag takes its value from --define LABEL=VALUE, an rc file, or else its default.
 func flag(r *rule) {
 	value, ok := r.Defines[r.label.String()]
+	if !ok {
+		value, ok = r.flags[r.label]
+	}
 	switch {
 	case ok:
 	case r.label == label.Label{Repo: "bazel_tools", Package: "tools/cpp", Name: "compiler"}:
@@ -143,5 +154,5 @@ func flagText(kind, value string) string {
 	if kind != "bool_flag" {
 		return value
 	}
-	return fmt.Sprint(slices.Contains([]string{"1", "true", "yes"}, strings.ToLower(value)))
+	return fmt.Sprint(bazelrc.Normal(value) == "true")
 }

@@ -55,7 +55,7 @@ func (r *rule) deviceLink(libraries []*library) []file {
 	}
 	out := r.intermediate("device_link" + r.platform().objectSuffix())
 	req.Output, req.HostCompiler = out.path, r.hostCompiler()
-	r.spell(driver.CUDACompiler, req, step{name: "device-link", inputs: req.Inputs})
+	r.spell(driver.CUDACompiler, func() driver.SpellRequest { return req }, step{name: "device-link", inputs: req.Inputs, outputs: []string{out.path}})
 	return []file{out}
 }
 

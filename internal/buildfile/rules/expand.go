@@ -8,6 +8,9 @@ import (
 	"github.com/saggar-build/saggar/driver"
 )
 
+// maxExpansion bounds an attribute that names a long list of files many times.
+const maxExpansion = 64 << 20
+
 // expander replaces Make variables in one attribute of a rule.
 type expander struct {
 	*rule
@@ -28,6 +31,9 @@ func (e expander) expand(text string) string {
 		}
 		var name string
 		switch {
+		case out.Len() > maxExpansion:
+			e.failf(e.attribute, "expands to more than the limit of %dM", maxExpansion>>20)
+			return ""
 		case rest == "":
 			e.failf(e.attribute, "ends in $; write $$ for a dollar sign")
 			continue
@@ -73,7 +79,7 @@ func (e expander) variable(name string) string {
 	}
 	switch name {
 	case "BINDIR", "GENDIR":
-		return BinDir
+		return e.binDir
 	case "COMPILATION_MODE":
 		return e.compilationMode()
 	case "TARGET_CPU":
@@ -118,7 +124,7 @@ func (e expander) declaredFiles(text string) ([]file, bool) {
 	l, err := e.workspace.ParseLabel(text, e.label)
 	e.fail(e.attribute, err)
 	if l.SamePackage(e.label) && slices.Contains(e.rule.rule.Outputs, l.Name) {
-		return []file{output(l)}, true
+		return []file{e.outputOf(l)}, true
 	}
 	for _, name := range e.sources {
 		for _, t := range e.deps(name) {

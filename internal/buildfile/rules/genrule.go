@@ -3,10 +3,14 @@ package rules
 import (
 	"cmp"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/saggar-build/saggar/internal/digest"
+	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/internal/shell"
+	"github.com/saggar-build/saggar/toolchain"
 )
 
 func genrule(r *rule) {
@@ -14,7 +18,7 @@ func genrule(r *rule) {
 	r.declareOutputs("outs")
 	s := step{inputs: paths(srcs), implicit: paths(r.filesOf("tools", "exec_tools")), subject: r.text("message")}
 	for _, tool := range slices.Concat(r.deps("tools"), r.deps("exec_tools")) {
-		s.implicit = append(s.implicit, paths(tool.resolved().runtime)...)
+		s.implicit = append(s.implicit, tool.resolved().runtime...)
 	}
 	name := "cmd"
 	if r.text("cmd_bash") != "" {
@@ -28,7 +32,26 @@ func genrule(r *rule) {
 	s.hermetic = !r.boolean("local", false) && !slices.ContainsFunc(r.list("tags"), func(tag string) bool {
 		return slices.Contains([]string{"local", "no-cache", "no-sandbox", "requires-network"}, tag)
 	})
-	r.script(s, e.expand(r.text(name)), r.boolean("executable", false))
+	r.script(s, r.scriptEnvironment(s.hermetic)+e.expand(r.text(name)))
+}
+
+// scriptEnvironment is shell text that gives a script what the rc files ask for.
+func (r *rule) scriptEnvironment(hermetic bool) string {
+	env := r.setEnv
+	strict := r.RC.IsOn("incompatible_strict_action_env") || r.RC.IsOn("experimental_strict_action_env")
+	if strict && runtime.GOOS != "windows" && !slices.Contains(r.inheritedEnv, "PATH") {
+		env = toolchain.Setenv([]string{"PATH=/bin:/usr/bin:/usr/local/bin"}, env...)
+	}
+	var text string
+	if len(env) > 0 {
+		text = shell.QuotePOSIX(append([]string{"export"}, env...)...) + "; "
+	}
+	if !hermetic && len(r.inheritedEnv) > 0 {
+		// Only its command can make such a step run again, and that is no place for
+		// values that may be secret.
+		text += ": " + digest.Of([]byte(strings.Join(toolchain.Select(r.Env, r.inheritedEnv), "\x00"))).Short() + "; "
+	}
+	return text
 }
 
 func genruleVariable(e expander, name string, srcs []file) ([]string, bool) {
@@ -66,17 +89,22 @@ func (r *rule) declareOutputs(attribute string) {
 	}
 }
 
-// script adds a step that makes the rule's files with bash. They are removed
-// first, since scripts often append.
-func (r *rule) script(s step, text string, executable bool) {
+// scriptFrame runs its first argument, which makes the files that the others name.
+// They are removed first, since scripts often append. Afterwards each must exist,
+// and is made executable as under Bazel, unless it is a link to another file.
+const scriptFrame = `set -euo pipefail; rm -rf "${@:2}"; (eval "set --; $1"); find "${@:2}" -prune -type f -links 1 -exec chmod +x {} +`
+
+// script adds a step that makes the rule's files with bash.
+func (r *rule) script(s step, text string) {
 	s.name, s.subject, s.outputs = r.kind, cmp.Or(s.subject, r.label.String()), paths(r.files)
-	outputs := shell.QuotePOSIX(s.outputs...)
-	prologue := "set -euo pipefail; rm -rf " + outputs + "; "
-	if executable {
-		// In a trap, so that it also follows a script that ends with exit.
-		prologue = "trap " + shell.QuotePOSIX("chmod -f +x "+outputs+" || :") + " EXIT; " + prologue
+	args := append([]string{text}, s.outputs...)
+	recipe := graph.Recipe{Command: shell.Join(append([]string{"bash", "-c", scriptFrame, "bash"}, args...))}
+	if r.tooLong(recipe.Command) {
+		recipe.ResponseFile = r.intermediate("script.sh").path
+		recipe.ResponseContent = "set -- " + shell.QuotePOSIX(args...) + "\n" + scriptFrame + "\n"
+		recipe.Command = shell.Join([]string{"bash", recipe.ResponseFile})
 	}
-	r.run(s, []string{"bash", "-c", prologue + text})
+	r.run(s, func() graph.Recipe { return recipe })
 }
 
 // fileScript is script for the rules of bazel_skylib that make one file, which
@@ -84,7 +112,7 @@ func (r *rule) script(s step, text string, executable bool) {
 func (r *rule) fileScript(text string, inputs ...file) {
 	if r.declareOutputs("out"); r.failure == nil {
 		text = "{ " + text + "; } > " + shell.QuotePOSIX(r.files[0].path)
-		r.script(step{inputs: paths(inputs), hermetic: true}, text, r.boolean("is_executable", false))
+		r.script(step{inputs: paths(inputs), hermetic: true}, text)
 	}
 }
 

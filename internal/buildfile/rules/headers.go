@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -8,8 +9,7 @@ import (
 	"github.com/saggar-build/saggar/internal/buildfile/label"
 )
 
-// usage is what a compile needs in order to use a library and all that the
-// library's headers use. Its lists are shared, and are never changed.
+// usage is what a compile needs in order to use a library's headers.
 type usage struct {
 	defines     []string
 	quoteDirs   []string
@@ -18,44 +18,67 @@ type usage struct {
 	// flags and standard come from installed libraries.
 	flags    []string
 	standard string
-	// generated are the files that must exist before a compile starts. Which of
-	// them it reads is learnt from the compiler.
-	generated []string
+	// generated are the headers that steps make.
+	generated []file
 }
 
-// with adds the usage of dependencies. Their folders are searched after ours,
-// and their defines come first.
-func (u usage) with(deps []*library) usage {
-	gather := func(field func(*usage) []string) [][]string {
-		lists := make([][]string, len(deps))
-		for i, dep := range deps {
-			lists[i] = field(&dep.usage)
-		}
-		return lists
+// wholeUsage is that of a library and of all that its headers use. Their folders
+// are searched after its own, and their defines come first.
+func wholeUsage(top *library) usage {
+	var u usage
+	for l := range preorder(top, func(l *library) []*library { return l.public }) {
+		u.quoteDirs = append(u.quoteDirs, l.usage.quoteDirs...)
+		u.includeDirs = append(u.includeDirs, l.usage.includeDirs...)
+		u.systemDirs = append(u.systemDirs, l.usage.systemDirs...)
+		u.flags = append(u.flags, l.usage.flags...)
+		u.generated = append(u.generated, l.usage.generated...)
+		u.standard = max(u.standard, l.usage.standard)
 	}
-	ownFirst := func(field func(*usage) []string) []string {
-		return union(field(&u), union(gather(field)...))
+	for _, l := range postorder(top, func(l *library) iter.Seq2[int, *library] { return slices.All(l.public) }) {
+		u.defines = append(u.defines, l.usage.defines...)
 	}
-	u.defines = union(union(gather(func(u *usage) []string { return u.defines })...), u.defines)
-	u.quoteDirs = ownFirst(func(u *usage) []string { return u.quoteDirs })
-	u.includeDirs = ownFirst(func(u *usage) []string { return u.includeDirs })
-	u.systemDirs = ownFirst(func(u *usage) []string { return u.systemDirs })
-	u.flags = ownFirst(func(u *usage) []string { return u.flags })
-	u.generated = ownFirst(func(u *usage) []string { return u.generated })
-	for _, dep := range deps {
-		u.standard = max(u.standard, dep.usage.standard)
-	}
+	u.defines, u.flags, u.generated = union(u.defines), union(u.flags), union(u.generated)
+	u.quoteDirs, u.includeDirs, u.systemDirs = union(u.quoteDirs), union(u.includeDirs), union(u.systemDirs)
 	return u
+}
+
+// searched moves the folders that are in the tree of outputs to a view of it, and
+// drops those that hold none of the generated headers.
+func (a *Analysis) searched(dirs []string, generated []file, view string) []string {
+	// A header's folders map to false. It maps to true, as it may be a folder too.
+	holds := map[string]bool{}
+	for _, f := range generated {
+		holds[f.path] = true
+		for dir := path.Dir(f.path); dir != "."; dir = path.Dir(dir) {
+			holds[dir] = holds[dir]
+		}
+	}
+	var kept []string
+	for _, dir := range dirs {
+		if !label.Within(dir, a.binDir) {
+			kept = append(kept, dir)
+			continue
+		}
+		_, wanted := holds[dir]
+		for above := dir; len(holds) > 0 && !wanted && above != a.binDir; above = path.Dir(above) {
+			wanted = holds[above]
+		}
+		if wanted {
+			kept = append(kept, view+dir[len(a.binDir):])
+		}
+	}
+	return kept
 }
 
 // roots are the folders from which the rule's headers, source and generated, are
 // included by their full paths.
 func (r *rule) roots() []string {
-	return []string{path.Join(r.pkg.RepositoryDir(), "."), outputRoot(r.label.Repo)}
+	return []string{path.Join(r.pkg.RepositoryDir(), "."), r.outputRoot(r.label.Repo)}
 }
 
-// publicUsage is what the rule's own attributes and deps ask of its dependents.
-func (r *rule) publicUsage(deps []*library, privateHeaders []file) usage {
+// publicUsage is what the rule's own attributes ask of its dependents, and the
+// files that must exist before one of them is compiled.
+func (r *rule) publicUsage(privateHeaders []file) (usage, []string) {
 	u := usage{defines: r.defines("defines"), quoteDirs: r.roots()}
 	for _, entry := range r.list("includes") {
 		dir := path.Join(r.label.Package, expander{rule: r, attribute: "includes"}.expand(entry))
@@ -66,18 +89,20 @@ func (r *rule) publicUsage(deps []*library, privateHeaders []file) usage {
 			u.systemDirs = append(u.systemDirs, path.Join(root, dir))
 		}
 	}
-	headers := r.filesOf("hdrs", "textual_hdrs")
-	if dir, ok := r.forward(headers); ok {
-		u.includeDirs = []string{dir}
-	}
-	for _, header := range slices.Concat(headers, privateHeaders) {
-		if header.generated {
-			u.generated = append(u.generated, header.path)
+	u.generated = onlyGenerated(slices.Concat(r.filesOf("hdrs", "textual_hdrs"), privateHeaders))
+	needed := paths(u.generated)
+	if renamed := r.renamedHeaders(); len(renamed) > 0 {
+		dir := r.linkFolder("_virtual_includes")
+		u.includeDirs, needed = []string{dir}, append(needed, r.linkHeaders(dir, renamed)...)
+		for name := range renamed {
+			r.own(path.Join(dir, name))
 		}
 	}
-	u = u.with(deps)
-	u.generated = r.group("headers", u.generated)
-	return u
+	return u, needed
+}
+
+func onlyGenerated(files []file) []file {
+	return slices.DeleteFunc(files, func(f file) bool { return !f.generated })
 }
 
 // defines reads a list in which each entry is one word.
@@ -122,35 +147,21 @@ func (n renamer) rename(f file) string {
 	return path.Join(n.prefix, strings.TrimPrefix(strings.TrimPrefix(f.label.Path(), n.strip), "/"))
 }
 
-// forward makes a folder in which the headers, and no others, have the names
-// that strip_include_prefix and include_prefix give them. It holds one-line
-// headers rather than links, which Windows does not allow.
-func (r *rule) forward(headers []file) (string, bool) {
+// renamedHeaders are the headers by the names that strip_include_prefix and
+// include_prefix give them. A textual header elsewhere keeps only its path.
+func (r *rule) renamedHeaders() map[string]file {
 	n, renamed := r.renamer("strip_include_prefix", "include_prefix")
-	if !renamed || len(headers) == 0 {
-		return "", false
+	if !renamed {
+		return nil
 	}
-	originals := map[string]string{}
-	for _, header := range headers {
-		originals[n.rename(header)] = header.path
-	}
-	return r.forwarders("_virtual_includes", originals), r.failure == nil
-}
-
-// forwarders notes headers that only include others, and returns their folder.
-func (r *rule) forwarders(kind string, originals map[string]string) string {
-	dir := r.output(path.Join(kind, r.label.Name)).path
-	contents := make(map[string]string, len(originals))
-	for name, original := range originals {
-		// The compiler looks beside the including file first, and could find
-		// another of these there. Otherwise it finds the path from the root.
-		if _, shadowed := originals[path.Join(path.Dir(name), original)]; shadowed {
-			original = strings.Repeat("../", strings.Count(path.Join(dir, name), "/")) + original
+	headers := map[string]file{}
+	for _, header := range r.filesOf("textual_hdrs") {
+		if label.Within(header.label.Path(), n.strip) {
+			headers[n.rename(header)] = header
 		}
-		contents[name] = `#include "` + original + "\"\n"
 	}
-	if r.failure == nil {
-		r.Forwarders[dir] = contents
+	for _, header := range r.filesOf("hdrs") {
+		headers[n.rename(header)] = header
 	}
-	return dir
+	return headers
 }

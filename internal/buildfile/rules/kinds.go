@@ -118,8 +118,8 @@ func alias(r *rule) {
 }
 
 func filegroup(r *rule) {
-	r.files = r.filesOf("srcs")
-	r.inheritRuntime(r.deps("srcs"))
+	r.members = r.deps("srcs")
+	r.inheritRuntime(r.members)
 }
 
 func testSuite(r *rule) {

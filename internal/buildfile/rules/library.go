@@ -9,18 +9,21 @@ import (
 
 // library is what a target gives to the compiles and links of its dependents.
 type library struct {
-	usage usage
+	// usage is its own. That of the public libraries is its dependents' too.
+	usage  usage
+	public []*library
 	// deps are linked after it.
 	deps []*library
+	// headers stands for the files that must exist before a dependent is compiled.
+	// Which of them that reads is learnt from the compiler.
+	headers []string
+	// built stands for its archive and headers, and those of all below it.
+	built []string
 	// installed is the name of a library that was found on this machine.
 	installed string
 
-	// archive holds its own objects, if it has any.
-	archive *linked
-	// shared, if set, makes the form of archive that a dynamic link takes.
-	shared func() (linked, error)
-	// prebuilt are linked after its own objects.
-	prebuilt []linked
+	// files are linked in this order. Its own objects come first.
+	files []forms
 	// names are libraries that the linker finds by itself.
 	names     []string
 	runPaths  []string
@@ -39,6 +42,19 @@ type linked struct {
 	shared bool
 	// whole keeps the members that nothing refers to.
 	whole bool
+	// link, if set, is the path by which the linker and the loader find it.
+	link string
+}
+
+// forms are the files of one library, of which a link takes one.
+type forms struct {
+	static *linked
+	// shared, if set, makes the form that a dynamic link takes.
+	shared func() (linked, error)
+}
+
+func sharedForm(lib linked) func() (linked, error) {
+	return func() (linked, error) { return lib, nil }
 }
 
 // libraries are the libraries that an attribute names.
@@ -56,8 +72,10 @@ func (r *rule) libraries(name string) []*library {
 }
 
 func linkerScripts(t *target) []file {
-	files := t.resolved().files
-	if len(files) == 1 && slices.Contains([]string{".ld", ".lds", ".ldscript"}, path.Ext(files[0].path)) {
+	if t.resolved().library != nil {
+		return nil
+	}
+	if files, _ := t.allFiles(); len(files) == 1 && slices.Contains([]string{".ld", ".lds", ".ldscript"}, path.Ext(files[0].path)) {
 		return files
 	}
 	return nil
@@ -81,17 +99,22 @@ func (r *rule) builtin(text string) []*library {
 func (r *rule) compileLibrary(implied []*library, base driver.SpellRequest) (*library, []file) {
 	src := r.sources()
 	public, private := append(r.libraries("deps"), implied...), r.libraries("implementation_deps")
-	l := &library{
-		usage:      r.publicUsage(public, src.headers),
-		deps:       slices.Concat(public, private),
-		prebuilt:   src.prebuilt,
-		linkFlags:  r.linkOptions(),
-		linkInputs: r.filesOf("additional_linker_inputs"),
-	}
+	own, headers := r.publicUsage(src.headers)
+	l := r.newLibrary(own, headers, public)
+	l.deps, l.files = slices.Concat(public, private), r.prebuiltForms(src.prebuilt)
+	l.linkFlags, l.linkInputs = r.linkOptions(), r.filesOf("additional_linker_inputs")
 	for _, t := range r.deps("deps") {
 		l.linkInputs = union(l.linkInputs, linkerScripts(t))
 	}
-	return l, append(r.compile(src.compiled, l.usage.with(private), base), src.objects...)
+	return l, append(r.compile(src.compiled, l, private, base), src.objects...)
+}
+
+// newLibrary has no files yet. Headers are the generated files of its own usage.
+func (r *rule) newLibrary(own usage, headers []string, public []*library) *library {
+	for _, dep := range public {
+		headers = append(headers, dep.headers...)
+	}
+	return &library{usage: own, public: public, deps: public, headers: r.group("headers", headers)}
 }
 
 // linkOptions reads linkopts, where a word may be the label of a linker script
@@ -113,28 +136,37 @@ func (r *rule) linkOptions() []string {
 func ccLibrary(r *rule) {
 	l, objects := r.compileLibrary(nil, driver.SpellRequest{})
 	r.library = l
-	if !r.archive(l, objects) || r.boolean("linkstatic", false) || !r.platform().sharesLibraries() {
+	if r.archive(l, objects); len(objects) == 0 || r.boolean("linkstatic", false) || !r.sharesLibraries() {
 		return
 	}
-	r.moreFiles = func() {
-		shared := r.decorated(r.platform().sharedLibrary())
-		// A cc_binary may have taken the name for a library that is complete.
-		if r.pkg.Rule(shared.label.Name) == nil {
-			r.files = append(r.files, r.linkAlone(shared, objects).file)
+	// A cc_binary may have taken the name for a library that is complete.
+	if shared := r.decorated(r.platform().sharedLibrary()); r.pkg.Rule(shared.label.Name) == nil {
+		r.own(shared.path)
+		r.moreFiles = func() {
+			r.files = append(r.files, r.linkAlone(shared, objects, l).file)
 			r.err = r.failure
 		}
 	}
 	r.shareWhenAsked(l, objects)
 }
 
-// archive gives a library its objects, and reports whether there were any.
-func (r *rule) archive(l *library, objects []file) bool {
-	if len(objects) == 0 {
-		return false
+func (r *rule) sharesLibraries() bool {
+	return r.platform().sharesLibraries() && r.feature("supports_dynamic_linker", true)
+}
+
+// archive completes a library with its objects, if it has any.
+func (r *rule) archive(l *library, objects []file) {
+	built := slices.Clone(l.headers)
+	for _, dep := range l.deps {
+		built = append(built, dep.built...)
 	}
-	l.archive = &linked{file: r.decorated(r.platform().archive()), whole: r.boolean("alwayslink", false)}
-	r.files = append(r.files, l.archive.file)
-	req := driver.SpellRequest{Kind: driver.Archive, Inputs: paths(objects), Output: l.archive.path}
-	r.spell(driver.Archiver, req, step{name: "archive", inputs: req.Inputs})
-	return true
+	if len(objects) > 0 {
+		out := r.decorated(r.platform().archive())
+		l.files = slices.Insert(l.files, 0, forms{static: &linked{file: out, whole: r.boolean("alwayslink", false)}})
+		r.files, built = append(r.files, out), append(built, out.path)
+		r.own(out.path)
+		req := driver.SpellRequest{Kind: driver.Archive, Inputs: paths(objects), Output: out.path}
+		r.spell(driver.Archiver, func() driver.SpellRequest { return req }, step{name: "archive", inputs: req.Inputs, outputs: []string{out.path}})
+	}
+	l.built = r.group("built", built)
 }

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"cmp"
+	"iter"
 	"path"
 	"path/filepath"
 	"slices"
@@ -13,20 +15,7 @@ import (
 // linkOrder lists a library and all below it, each before those that it depends
 // on, and otherwise in the order of deps.
 func linkOrder(top *library) []*library {
-	var order []*library
-	seen := map[*library]bool{}
-	var visit func(*library)
-	visit = func(l *library) {
-		if seen[l] {
-			return
-		}
-		seen[l] = true
-		for _, dep := range slices.Backward(l.deps) {
-			visit(dep)
-		}
-		order = append(order, l)
-	}
-	visit(top)
+	order := postorder(top, func(l *library) iter.Seq2[int, *library] { return slices.Backward(l.deps) })
 	slices.Reverse(order)
 	return order
 }
@@ -35,22 +24,11 @@ func linkOrder(top *library) []*library {
 // what kind of file to make.
 func (r *rule) link(out file, objects []file, top *library, static bool, req driver.SpellRequest) {
 	order := linkOrder(top)
-	objects = slices.Concat(objects, r.deviceLink(order))
-	s := step{name: "link", inputs: paths(objects)}
+	s := step{name: "link", inputs: paths(slices.Concat(objects, r.deviceLink(order))), outputs: []string{out.path}}
 	for _, l := range order {
 		for _, lib := range r.libraryFiles(l, static) {
-			req.Libraries = append(req.Libraries, driver.Library{Path: lib.path, WholeArchive: lib.whole, Shared: lib.shared})
 			s.implicit = append(s.implicit, lib.path)
-			// An installed library has no label, and says itself where it is found.
-			if lib.shared && lib.label.Name != "" {
-				req.RunPaths = union(req.RunPaths, []string{r.runPath(out, lib.file)})
-			}
 		}
-		for _, name := range l.names {
-			req.Libraries = append(req.Libraries, driver.Library{Name: name})
-		}
-		req.RunPaths = union(req.RunPaths, l.runPaths)
-		req.Flags = append(req.Flags, l.linkFlags...)
 		s.implicit = append(s.implicit, paths(l.linkInputs)...)
 	}
 	req.Kind, req.Language, req.Mode = driver.Link, driver.CXX, r.Mode
@@ -59,47 +37,80 @@ func (r *rule) link(out file, objects []file, top *library, static bool, req dri
 	if r.failure == nil && r.platform().isMSVC() {
 		role = driver.Linker
 	}
-	r.spell(role, req, s)
+	r.own(out.path)
+	r.spell(role, func() driver.SpellRequest { return r.withLibraries(req, top, static) }, s)
+}
+
+// withLibraries adds to a link what it inherits. Folders that hold only declared
+// libraries are searched before those that hold others too.
+func (r *rule) withLibraries(req driver.SpellRequest, top *library, static bool) driver.SpellRequest {
+	var declared, runPaths, otherRunPaths []string
+	for _, l := range linkOrder(top) {
+		for _, lib := range r.libraryFiles(l, static) {
+			found := cmp.Or(lib.link, lib.path)
+			req.Libraries = append(req.Libraries, driver.Library{Path: found, WholeArchive: lib.whole, Shared: lib.shared})
+			// An installed library has no label, and says itself where it is found.
+			if lib.shared && lib.label.Name != "" {
+				declared, runPaths = append(declared, path.Dir(found)), append(runPaths, r.runPath(req.Output, found))
+				if filepath.IsAbs(lib.path) {
+					// This one still serves an output that is copied elsewhere.
+					otherRunPaths = append(otherRunPaths, path.Dir(lib.path))
+				}
+			}
+		}
+		for _, name := range l.names {
+			req.Libraries = append(req.Libraries, driver.Library{Name: name})
+		}
+		otherRunPaths, req.Flags = append(otherRunPaths, l.runPaths...), append(req.Flags, l.linkFlags...)
+	}
+	if len(otherRunPaths) > 0 {
+		req.LibraryDirs = union(declared)
+	}
+	req.RunPaths, req.Flags = union(runPaths, otherRunPaths), append(req.Flags, r.linkFlags...)
+	return req
 }
 
 func (r *rule) libraryFiles(l *library, static bool) []linked {
-	switch {
-	case !static && l.shared != nil:
-		shared, err := l.shared()
+	files := make([]linked, len(l.files))
+	for i, f := range l.files {
+		if f.static != nil && (static || f.shared == nil) {
+			files[i] = *f.static
+			continue
+		}
+		var err error
+		files[i], err = f.shared()
 		r.fail("", err)
-		return append([]linked{shared}, l.prebuilt...)
-	case l.archive != nil:
-		return append([]linked{*l.archive}, l.prebuilt...)
 	}
-	return l.prebuilt
+	return files
 }
 
 // runPath leads from an output to a shared library's folder. It is relative
 // within the workspace, which can then be moved.
-func (r *rule) runPath(out, lib file) string {
-	dir := path.Dir(lib.path)
+func (r *rule) runPath(out, lib string) string {
+	dir := path.Dir(lib)
 	if filepath.IsAbs(dir) {
 		return dir
 	}
-	relative, err := filepath.Rel(path.Dir(out.path), dir)
+	relative, err := filepath.Rel(path.Dir(out), dir)
 	r.fail("", err)
 	return filepath.ToSlash(relative)
 }
 
 // linkAlone makes a shared library of a rule's own objects. What they need of
 // other libraries is left to the program that loads it.
-func (r *rule) linkAlone(out file, objects []file) linked {
-	r.link(out, objects, &library{}, true, driver.SpellRequest{Shared: true})
+func (r *rule) linkAlone(out file, objects []file, l *library) linked {
+	r.link(out, objects, &library{linkFlags: l.linkFlags, linkInputs: l.linkInputs}, true, driver.SpellRequest{Shared: true})
 	return linked{file: out, shared: true}
 }
 
 // shareWhenAsked lets dynamic links take a library as a shared one. The loader
 // knows these by base name alone, so the name spells the whole label.
 func (r *rule) shareWhenAsked(l *library, objects []file) {
-	l.shared = sync.OnceValues(func() (linked, error) {
-		name := strings.NewReplacer("_", "_U", "/", "_S", ":", "_C", "@", "_A").Replace(strings.TrimPrefix(r.label.String(), "//"))
-		out := file{path: BinDir + "/_solib/lib" + name + ".so", label: r.label, generated: true}
-		shared := r.linkAlone(out, objects)
+	name := strings.NewReplacer("_", "_U", "/", "_S", ":", "_C", "@", "_A").Replace(strings.TrimPrefix(r.label.String(), "//"))
+	out := file{path: r.binDir + "/_solib/lib" + name + ".so", label: r.label, generated: true}
+	r.own(out.path)
+	l.files[0].shared = sync.OnceValues(func() (linked, error) {
+		shared := r.linkAlone(out, objects, l)
 		return shared, r.failure
 	})
 }
@@ -119,8 +130,18 @@ func ccBinary(r *rule) {
 		out = r.decorated(r.platform().sharedLibrary())
 	}
 	r.files = []file{out}
-	static := r.boolean("linkstatic", r.kind != "cc_test" || !r.platform().sharesLibraries())
-	r.link(out, objects, l, static, driver.SpellRequest{Shared: shared})
+	r.link(out, objects, l, r.linksStatically(), driver.SpellRequest{Shared: shared, Static: r.feature("fully_static_link", false)})
+}
+
+// linksStatically reports whether a program takes the archives of its libraries.
+func (r *rule) linksStatically() bool {
+	switch mode, _ := r.RC.Last("dynamic_mode"); {
+	case r.prefix == "" && strings.EqualFold(mode.Value, "fully"):
+		return false
+	case r.prefix == "" && strings.EqualFold(mode.Value, "off"):
+		return true
+	}
+	return r.boolean("linkstatic", r.kind != "cc_test" || !r.platform().sharesLibraries())
 }
 
 func pyExtension(r *rule) {
@@ -144,5 +165,5 @@ func pyExtension(r *rule) {
 	r.fail("", err)
 	out := r.output(path.Join(path.Dir(r.label.Name), module+suffix))
 	r.files = []file{out}
-	r.link(out, objects, l, r.boolean("linkstatic", true), driver.SpellRequest{Shared: true})
+	r.link(out, objects, l, r.linksStatically(), driver.SpellRequest{Shared: true, Static: r.feature("fully_static_link", false)})
 }

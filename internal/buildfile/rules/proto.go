@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/graph"
+	"github.com/saggar-build/saggar/internal/shell"
 )
 
 // protoLibrary is a set of .proto files.
@@ -13,13 +15,15 @@ type protoLibrary struct {
 	// owner makes the C++ code, once, however many cc_proto_library rules ask.
 	owner   *rule
 	sources []protoSource
-	// imports are the sources of all the libraries below it.
-	imports []protoSource
 	deps    []*protoLibrary
+	// all stands for its sources, and those of all the libraries below it.
+	all []string
+	// dir is the folder of the generated files, if they are not beside the sources.
+	dir string
+	// code is a source and a header for each of sources.
+	code []file
 
 	cc *library
-	// code is the generated files.
-	code []file
 }
 
 type protoSource struct {
@@ -54,25 +58,53 @@ func protoRule(r *rule) {
 		}
 		p.sources = append(p.sources, protoSource{f, n.rename(f)})
 	}
-	for _, dep := range p.deps {
-		p.imports = union(p.imports, dep.sources, dep.imports)
+	for _, source := range p.sources {
+		p.all = append(p.all, source.path)
 	}
+	for _, dep := range p.deps {
+		p.all = append(p.all, dep.all...)
+	}
+	p.all = r.group("protos", p.all)
+	p.nameCode()
 	r.proto = p
+}
+
+// nameCode keeps the names that files are imported by. Where those are not their
+// paths, the code goes in a folder of its own.
+func (p *protoLibrary) nameCode() {
+	r := p.owner
+	if slices.ContainsFunc(p.sources, func(s protoSource) bool { return s.name != s.label.Path() }) {
+		p.dir = path.Join(r.label.Package, "_virtual_imports", r.label.Name)
+	}
+	for _, source := range p.sources {
+		stem := r.label
+		stem.Package, stem.Name = p.dir, strings.TrimSuffix(source.name, ".proto")
+		if p.dir == "" {
+			stem.Package, stem.Name = source.label.Package, strings.TrimSuffix(source.label.Name, ".proto")
+		}
+		p.code = append(p.code, r.outputOf(stem.Sibling(stem.Name+".pb.cc")), r.outputOf(stem.Sibling(stem.Name+".pb.h")))
+	}
+	if len(p.code) > 0 {
+		r.own(append(paths(p.code), r.decorated(r.platform().archive()).path)...)
+	}
 }
 
 func ccProtoLibrary(r *rule) {
 	var deps []*library
 	for _, p := range r.protoLibraries("deps") {
-		deps = append(deps, r.protoCode(p))
-		r.files = slices.Concat(r.files, p.code)
+		cc := r.protoCode(p)
+		deps, r.files = append(deps, cc), slices.Concat(r.files, p.code)
+		for _, f := range cc.files {
+			r.files = append(r.files, f.static.file)
+		}
 	}
-	r.library = &library{usage: usage{}.with(deps), deps: deps}
+	r.library = r.newLibrary(usage{}, nil, deps)
+	r.archive(r.library, nil)
 }
 
 // protoCode is a proto library's C++ form, for a rule that needs it.
 func (r *rule) protoCode(p *protoLibrary) *library {
 	if p.cc == nil {
-		p.cc = &library{}
 		p.generate()
 	}
 	r.fail("deps", p.owner.failure)
@@ -81,39 +113,27 @@ func (r *rule) protoCode(p *protoLibrary) *library {
 
 func (p *protoLibrary) generate() {
 	r := p.owner
+	var deps []*library
 	for _, dep := range p.deps {
-		p.cc.deps = append(p.cc.deps, r.protoCode(dep))
+		deps = append(deps, r.protoCode(dep))
 	}
-	p.cc.deps = append(p.cc.deps, r.builtin("@com_google_protobuf//:protobuf")...)
-	own := usage{quoteDirs: r.roots()}
-	// Files keep the names that they are imported by. Where those are not their
-	// paths, they go in a folder of their own.
-	var dir string
-	if slices.ContainsFunc(p.sources, func(s protoSource) bool { return s.name != s.label.Path() }) {
-		dir = path.Join(r.label.Package, "_virtual_imports", r.label.Name)
-		own.includeDirs = []string{path.Join(outputRoot(r.label.Repo), dir)}
+	deps = append(deps, r.builtin("@com_google_protobuf//:protobuf")...)
+	own, dir := usage{quoteDirs: r.roots()}, path.Join(r.outputRoot(r.label.Repo), p.dir)
+	if p.dir != "" {
+		own.includeDirs = []string{dir}
 	}
 	var compiled []file
-	for _, source := range p.sources {
-		stem := r.label
-		stem.Package, stem.Name = dir, strings.TrimSuffix(source.name, ".proto")
-		if dir == "" {
-			stem.Package, stem.Name = source.label.Package, strings.TrimSuffix(source.label.Name, ".proto")
-		}
-		code, header := output(stem.Sibling(stem.Name+".pb.cc")), output(stem.Sibling(stem.Name+".pb.h"))
-		compiled, own.generated, p.code = append(compiled, code), append(own.generated, header.path), append(p.code, code, header)
+	for pair := range slices.Chunk(p.code, 2) {
+		compiled, own.generated = append(compiled, pair[0]), append(own.generated, pair[1])
 	}
-	p.runProtoc(path.Join(outputRoot(r.label.Repo), dir))
-	p.cc.usage = own.with(p.cc.deps)
-	p.cc.usage.generated = r.group("headers", p.cc.usage.generated)
-	if r.archive(p.cc, r.compile(compiled, p.cc.usage, driver.SpellRequest{})) {
-		p.code = append(p.code, p.cc.archive.file)
-	}
+	p.runProtoc(dir)
+	p.cc = r.newLibrary(own, paths(own.generated), deps)
+	r.archive(p.cc, r.compile(compiled, p.cc, nil, driver.SpellRequest{}))
 }
 
 func (p *protoLibrary) runProtoc(outputDir string) {
 	r := p.owner
-	protoc := r.lookup("", "@com_google_protobuf//:protoc")
+	protoc := r.lookup("tools", "@com_google_protobuf//:protoc")
 	if protoc == nil || len(p.sources) == 0 {
 		return
 	}
@@ -122,12 +142,24 @@ func (p *protoLibrary) runProtoc(outputDir string) {
 		r.failf("", "%s is not one program", protoc.label)
 		return
 	}
-	s := step{name: "protoc", subject: r.label.String(), outputs: paths(p.code), implicit: program, hermetic: true}
-	args := []string{program[0], "--cpp_out=" + outputDir}
-	// Each file is mapped by itself, so that only those of deps can be imported.
-	for _, source := range slices.Concat(p.sources, p.imports) {
-		args = append(args, "--proto_path="+source.name+"="+source.path)
+	s := step{name: "protoc", subject: r.label.String(), outputs: paths(p.code), implicit: slices.Concat(program, p.all), hermetic: true}
+	for _, source := range p.sources {
 		s.inputs = append(s.inputs, source.path)
 	}
-	r.run(s, append(args, s.inputs[:len(p.sources)]...))
+	r.run(s, func() graph.Recipe {
+		args := append([]string{"--cpp_out=" + outputDir}, r.RC.Values("protocopt")...)
+		// Each file is mapped by itself, so that only those of deps can be imported.
+		for p := range preorder(p, func(p *protoLibrary) []*protoLibrary { return p.deps }) {
+			for _, source := range p.sources {
+				args = append(args, "--proto_path="+source.name+"="+source.path)
+			}
+		}
+		args = append(args, s.inputs...)
+		recipe := graph.Recipe{Command: shell.Join(slices.Concat(program, args))}
+		if r.tooLong(recipe.Command) {
+			recipe.ResponseFile, recipe.ResponseContent = r.intermediate("protoc.rsp").path, strings.Join(args, "\n")
+			recipe.Command = shell.Join([]string{program[0], "@" + recipe.ResponseFile})
+		}
+		return recipe
+	})
 }

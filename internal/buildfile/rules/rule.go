@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 
 	"github.com/saggar-build/saggar/internal/buildfile/workspace"
 )
@@ -18,6 +17,7 @@ type rule struct {
 	failure error
 	// resolvedDeps keeps the targets of the attributes read so far.
 	resolvedDeps map[string][]*target
+	features     map[string]featureSetting
 }
 
 // fail places an error at the rule, unless it has a place already.
@@ -96,15 +96,22 @@ func (r *rule) lookup(attribute, text string) *target {
 	l, err := r.workspace.ParseLabel(text, r.label)
 	var t *target
 	if err == nil {
-		t, err = r.Analysis.target(l)
+		t, err = r.analysisFor(attribute).target(l)
 	}
-	if err == nil {
+	if err == nil && r.RC.IsOn("check_visibility") {
 		err = r.checkVisible(t, r.label)
 	}
 	if r.fail(attribute, err); err != nil {
 		return nil
 	}
 	return t
+}
+
+func (r *rule) analysisFor(attribute string) *Analysis {
+	if attribute == "tools" || attribute == "exec_tools" {
+		return r.exec
+	}
+	return r.Analysis
 }
 
 // deps are the targets of a list of labels.
@@ -167,51 +174,31 @@ func (r *rule) fileOf(name string) (file, bool) {
 func (r *rule) needAtRunTime(files []file) {
 	for _, f := range files {
 		if f.generated {
-			r.runtime = append(slices.Clip(r.runtime), f)
+			r.runtime = append(r.runtime, f.path)
 		}
 	}
 }
 
 func (r *rule) inheritRuntime(targets []*target) {
-	lists := [][]file{r.runtime}
 	for _, t := range targets {
-		lists = append(lists, t.resolved().runtime)
+		r.runtime = append(r.runtime, t.resolved().runtime...)
 	}
-	r.runtime = union(lists...)
 }
 
+func (r *rule) finishRuntime() { r.runtime = r.group("runtime", r.runtime) }
+
 // output is a file that the rule makes in its package.
-func (r *rule) output(name string) file { return output(r.label.Sibling(name)) }
+func (r *rule) output(name string) file { return r.outputOf(r.label.Sibling(name)) }
+
+// own notes files that the rule makes, or would if asked.
+func (r *rule) own(paths ...string) {
+	for _, path := range paths {
+		r.Owners[path] = r.rule
+	}
+}
 
 // decorated is an output named after the rule, as libNAME.a is.
 func (r *rule) decorated(a affixes) file {
 	dir, base := path.Split(r.label.Name)
 	return r.output(dir + a.prefix + base + a.suffix)
-}
-
-// union joins lists in order, without repeats. It may return one of them, so
-// the result must not be changed.
-func union[T comparable](lists ...[]T) []T {
-	var joined []T
-	var seen map[T]bool
-	for _, list := range lists {
-		switch {
-		case len(list) == 0 || slices.Equal(list, joined):
-			continue
-		case joined == nil:
-			joined = slices.Clip(list)
-			continue
-		case seen == nil:
-			seen = make(map[T]bool, len(joined)+len(list))
-			for _, item := range joined {
-				seen[item] = true
-			}
-		}
-		for _, item := range list {
-			if !seen[item] {
-				seen[item], joined = true, append(joined, item)
-			}
-		}
-	}
-	return joined
 }

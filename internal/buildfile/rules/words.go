@@ -2,6 +2,8 @@ package rules
 
 import (
 	"errors"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/saggar-build/saggar/internal/shell"
@@ -11,16 +13,40 @@ import (
 func (r *rule) options(name string) []string {
 	var all []string
 	for _, entry := range r.list(name) {
-		all = append(all, r.words(name, entry)...)
+		if name != "linkopts" && r.feature("no_copts_tokenization", false) {
+			all = append(all, r.optionExpander(name).expand(entry))
+		} else {
+			all = append(all, r.words(name, entry)...)
+		}
 	}
-	return all
+	return r.placeRepositories(all)
+}
+
+// externalPath matches a word that is a path in Bazel's folder for a repository,
+// alone or as the value of an option other than one that defines a macro.
+var externalPath = regexp.MustCompile(`^((?:-[^D/][^/]*?|/I)??(?:\./)?)external/([^/]+)`)
+
+// placeRepositories respells such paths, since a local repository stays where it is.
+func (a *Analysis) placeRepositories(words []string) []string {
+	words = slices.Clone(words)
+	for i, word := range words {
+		if m := externalPath.FindStringSubmatch(word); m != nil {
+			if dir, ok := a.workspace.RepositoryDir(m[2]); ok {
+				words[i] = strings.TrimSuffix(m[1], "./") + dir + word[len(m[0]):]
+			}
+		}
+	}
+	return words
+}
+
+func (r *rule) optionExpander(attribute string) expander {
+	return expander{rule: r, attribute: attribute, sources: []string{
+		"srcs", "hdrs", "deps", "data", "additional_compiler_inputs", "additional_linker_inputs",
+	}}
 }
 
 func (r *rule) words(attribute, entry string) []string {
-	e := expander{rule: r, attribute: attribute, sources: []string{
-		"srcs", "hdrs", "deps", "data", "additional_compiler_inputs", "additional_linker_inputs",
-	}}
-	words, err := tokenize(e.expand(entry))
+	words, err := tokenize(r.optionExpander(attribute).expand(entry))
 	if err != nil {
 		r.failf(attribute, "%q %w", entry, err)
 	}

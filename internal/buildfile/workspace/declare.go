@@ -17,9 +17,15 @@ func (w *Workspace) readDeclarations() error {
 		return w.declarations.err
 	}
 	w.declarations = &outcome[struct{}]{}
-	err := w.readModule(w.main)
+	var err error
+	if !w.PreferModule {
+		err = w.readModule(w.main)
+	}
 	if err == nil {
 		err = w.readRootFile(w.main, "WORKSPACE.bazel", "WORKSPACE")
+	}
+	if err == nil {
+		err = w.readModule(w.main)
 	}
 	w.declarations.err = err
 	return err
@@ -154,7 +160,8 @@ func (w *Workspace) declareLocal(d declaration) error {
 		r.rootBuildFile = func() (source, error) { return w.readLabel(file) }
 	}
 	w.repositories[name] = r
-	return nil
+	rule := new(starlark.Dict)
+	return errors.Join(rule.SetKey(starlark.String("name"), starlark.String(name)), d.in.declared.SetKey(starlark.String(name), rule))
 }
 
 func trimAt(name string) string {

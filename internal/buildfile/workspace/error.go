@@ -34,6 +34,17 @@ func (s Stack) String() string {
 	return s[0].Pos.String()
 }
 
+// Describe returns what goes before and after a message about the place.
+func (s Stack) Describe() (place, calls string) {
+	if len(s) > 0 {
+		place = s[len(s)-1].Pos.String() + ": "
+	}
+	for i := len(s) - 1; i > 0; i-- {
+		calls += fmt.Sprintf("\n  in %s, called from %s", s[i].Name, s[i-1].Pos)
+	}
+	return place, calls
+}
+
 // Error is a fault at a place in a file.
 type Error struct {
 	Stack Stack
@@ -47,13 +58,8 @@ const maxTrail = 10
 
 func (e *Error) Error() string {
 	var text strings.Builder
-	if len(e.Stack) > 0 {
-		fmt.Fprintf(&text, "%s: ", e.Stack[len(e.Stack)-1].Pos)
-	}
-	text.WriteString(e.Err.Error())
-	for i := len(e.Stack) - 1; i > 0; i-- {
-		fmt.Fprintf(&text, "\n  in %s, called from %s", e.Stack[i].Name, e.Stack[i-1].Pos)
-	}
+	place, calls := e.Stack.Describe()
+	text.WriteString(place + e.Err.Error() + calls)
 	for _, line := range e.Trail {
 		text.WriteString("\n  " + line)
 	}
@@ -78,7 +84,7 @@ func withSuggestion(err error, predeclared starlark.StringDict) error {
 	var list resolve.ErrorList
 	if errors.As(err, &list) {
 		name, undefined := strings.CutPrefix(list[0].Msg, "undefined: ")
-		if nearest := typo.Nearest(name, predeclared.Keys()); undefined && nearest != "" && nearest != factorName {
+		if nearest := typo.Nearest(name, predeclared.Keys()); undefined && nearest != "" && nearest != factorName && nearest != markName {
 			list[0].Msg += " (did you mean " + nearest + "?)"
 		}
 	}

@@ -40,6 +40,19 @@ func scopeOf(thread *starlark.Thread) *scope {
 
 // evaluate runs one file, and returns its globals.
 func (w *Workspace) evaluate(src source, s *scope) (starlark.StringDict, error) {
+	if err := w.OnInput(s.file.String()+" "+src.name, src.text); err != nil {
+		return nil, err
+	}
+	thread := &starlark.Thread{Print: func(thread *starlark.Thread, message string) {
+		fmt.Fprintf(w.Messages, "%s: %s\n", thread.CallFrame(1).Pos, message)
+	}}
+	thread.SetLocal(scopeKey, s)
+	if err := w.guard.enter(thread); err != nil {
+		return nil, err
+	}
+	defer w.guard.leave()
+	// Parsing takes memory too.
+	w.Step(Stack{{Pos: syntax.MakePosition(&src.name, 1, 1)}})
 	options := syntax.FileOptions{Set: true, GlobalReassign: s.kind != extensionFile}
 	file, err := options.Parse(src.name, src.text, 0)
 	if err != nil {
@@ -50,6 +63,9 @@ func (w *Workspace) evaluate(src source, s *scope) (starlark.StringDict, error) 
 	imports := map[string][]string{}
 	syntax.Walk(file, func(node syntax.Node) bool {
 		limitRepetition(node)
+		if w.Supervisor != nil {
+			markStatements(node)
+		}
 		switch n := node.(type) {
 		case *syntax.LoadStmt:
 			for _, name := range n.From {
@@ -67,19 +83,9 @@ func (w *Workspace) evaluate(src source, s *scope) (starlark.StringDict, error) 
 	if err != nil {
 		return nil, locate(withSuggestion(err, predeclared))
 	}
-	thread := &starlark.Thread{
-		Load: func(_ *starlark.Thread, module string) (starlark.StringDict, error) {
-			return w.load(module, imports[module], s.file)
-		},
-		Print: func(thread *starlark.Thread, message string) {
-			fmt.Fprintf(w.Messages, "%s: %s\n", thread.CallFrame(1).Pos, message)
-		},
+	thread.Load = func(_ *starlark.Thread, module string) (starlark.StringDict, error) {
+		return w.load(module, imports[module], s.file)
 	}
-	thread.SetLocal(scopeKey, s)
-	if err := w.guard.enter(thread); err != nil {
-		return nil, err
-	}
-	defer w.guard.leave()
 	globals, err := program.Init(thread, predeclared)
 	return globals, locate(err)
 }

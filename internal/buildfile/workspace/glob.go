@@ -13,7 +13,7 @@ import (
 	"github.com/saggar-build/saggar/internal/buildfile/label"
 )
 
-func glob(c call) (starlark.Value, error) {
+func (w *Workspace) glob(c call) (starlark.Value, error) {
 	var include, exclude stringList
 	excludeFolders, allowEmpty := starlark.Value(starlark.True), starlark.Value(starlark.True)
 	if err := c.unpack("include?", &include, "exclude?", &exclude, "exclude_directories?", &excludeFolders, "allow_empty?", &allowEmpty); err != nil {
@@ -43,7 +43,7 @@ func glob(c call) (starlark.Value, error) {
 			found[i] = ":" + name
 		}
 	}
-	return newList(found), nil
+	return newList(found), w.OnInput("glob", []byte(strings.Join(found, "\x00")))
 }
 
 func checkGlob(pattern string) error {

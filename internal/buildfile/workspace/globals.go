@@ -36,6 +36,7 @@ const definingFunctions = `aspect depset macro module_extension provider reposit
 func (w *Workspace) defineGlobals() {
 	common := starlark.StringDict{
 		factorName: starlark.NewBuiltin(factorName, newFactor),
+		markName:   statementMark{starlark.None, w.guard},
 		"range":    starlark.NewBuiltin("range", limitedRange),
 		"select":   starlark.NewBuiltin("select", newSelect),
 		"struct":   starlark.NewBuiltin("struct", starlarkstruct.Make),

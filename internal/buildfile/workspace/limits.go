@@ -24,11 +24,15 @@ const (
 	maxLoadDepth = 200
 )
 
+// TooMuchMemory is why an evaluation that passes the limit is stopped.
+var TooMuchMemory = fmt.Sprintf("it needs more than the limit of %dM of memory", maxMemory>>20)
+
 // guard stops an evaluation that takes too much memory or time, or that the
 // user interrupted. Counting steps is not enough: forty can double a string to
 // a terabyte.
 type guard struct {
-	stop func()
+	stop       func()
+	supervisor Supervisor
 
 	mu sync.Mutex
 	// running are the threads in progress: each is loading the next.
@@ -37,14 +41,14 @@ type guard struct {
 
 type watched struct {
 	thread *starlark.Thread
-	// began and heap are taken at the first check, which most files never see.
-	began time.Time
-	heap  uint64
+	began  time.Time
+	// memory is what was in use when it began.
+	memory uint64
 }
 
-func startGuard(ctx context.Context) *guard {
+func startGuard(ctx context.Context, supervisor Supervisor) *guard {
 	done := make(chan struct{})
-	g := &guard{stop: sync.OnceFunc(func() { close(done) })}
+	g := &guard{stop: sync.OnceFunc(func() { close(done) }), supervisor: supervisor}
 	go func() {
 		ticker := time.NewTicker(5 * time.Millisecond)
 		defer ticker.Stop()
@@ -53,51 +57,68 @@ func startGuard(ctx context.Context) *guard {
 			case <-done:
 				return
 			case <-ticker.C:
-				g.check(ctx)
+				if ctx.Err() != nil {
+					g.cancel("interrupted")
+				}
+				g.check()
 			}
 		}
 	}()
 	return g
 }
 
-func (g *guard) check(ctx context.Context) {
-	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	metrics.Read(sample)
-	heap := sample[0].Value.Uint64()
+func memoryInUse() uint64 {
+	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64() + samples[1].Value.Uint64()
+}
 
+func (g *guard) check() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if len(g.running) == 0 {
 		return
 	}
-	switch w := g.running[len(g.running)-1]; {
-	case ctx.Err() != nil:
-		w.thread.Cancel("interrupted")
-	case w.began.IsZero():
-		w.began, w.heap = time.Now(), heap
-	case heap > w.heap+maxMemory:
-		w.thread.Cancel(fmt.Sprintf("it needs more than the limit of %dM of memory", maxMemory>>20))
+	w := g.running[len(g.running)-1]
+	var reason string
+	switch {
+	case memoryInUse() > w.memory+maxMemory:
+		reason = TooMuchMemory
 	case time.Since(w.began) > maxDuration:
-		w.thread.Cancel(fmt.Sprintf("it ran for longer than the limit of %v", maxDuration))
+		reason = fmt.Sprintf("it ran for longer than the limit of %v", maxDuration)
+	default:
+		return
 	}
+	if g.supervisor != nil {
+		g.supervisor.Abort(reason)
+	}
+	w.thread.Cancel(reason)
 }
 
 // enter puts a thread under the limits, until leave.
 func (g *guard) enter(thread *starlark.Thread) error {
-	thread.SetMaxExecutionSteps(maxSteps)
+	// With a maximum of one, this is called at each call and each turn of a loop.
+	thread.SetMaxExecutionSteps(1)
 	thread.OnMaxSteps = func(thread *starlark.Thread) {
-		thread.Cancel(fmt.Sprintf("it took more than the limit of %d steps", maxSteps))
+		if thread.Steps >= maxSteps {
+			thread.Cancel(fmt.Sprintf("it took more than the limit of %d steps", maxSteps))
+		} else if g.supervisor != nil {
+			g.supervisor.Step(g.place)
+		}
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if len(g.running) >= maxLoadDepth {
 		return fmt.Errorf("loads are nested deeper than the limit of %d", maxLoadDepth)
 	}
-	g.running = append(g.running, &watched{thread: thread})
+	g.running = append(g.running, &watched{thread: thread, began: time.Now(), memory: memoryInUse()})
 	return nil
 }
 
 func (g *guard) leave() {
+	if g.supervisor != nil {
+		g.check()
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.running = g.running[:len(g.running)-1]

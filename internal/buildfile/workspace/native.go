@@ -28,11 +28,16 @@ func packageFunction(name string, body func(call) (starlark.Value, error)) *star
 		switch {
 		case s.pkg != nil:
 			return body(call{s.pkg, thread, name, args, kwargs})
+		case s.declaring != nil && name == "existing_rules":
+			return s.declaring.declared, nil
 		case s.declaring != nil && name == "existing_rule":
 			// Macros for WORKSPACE ask this before they declare a repository.
-			return starlark.None, nil
-		case s.declaring != nil && name == "existing_rules":
-			return new(starlark.Dict), nil
+			var wanted starlark.Value
+			if err := starlark.UnpackArgs(name, args, kwargs, "name", &wanted); err != nil {
+				return nil, err
+			}
+			rule, _, err := s.declaring.declared.Get(wanted)
+			return rule, err
 		}
 		return nil, fmt.Errorf("%s can be called only from a BUILD file, or from a macro that one calls", name)
 	})
@@ -53,7 +58,7 @@ func (w *Workspace) packageFunctions() starlark.StringDict {
 	for name, body := range map[string]func(call) (starlark.Value, error){
 		"package":         setDefaults,
 		"exports_files":   exportFiles,
-		"glob":            glob,
+		"glob":            w.glob,
 		"existing_rule":   existingRule,
 		"existing_rules":  existingRules,
 		"package_name":    func(c call) (starlark.Value, error) { return starlark.String(c.Label.Package), c.unpack() },
@@ -86,11 +91,12 @@ func (l *stringList) Unpack(v starlark.Value) error {
 
 func setDefaults(c call) (starlark.Value, error) {
 	var ignored starlark.Value
+	c.FeaturesStack = callers(c.thread.CallStack())
 	return starlark.None, c.unpack("default_visibility?", (*stringList)(&c.DefaultVisibility),
 		"default_applicable_licenses?", &ignored, "default_compatible_with?", &ignored,
 		"default_deprecation?", &ignored, "default_hdrs_check?", &ignored,
 		"default_package_metadata?", &ignored, "default_restricted_to?", &ignored,
-		"default_testonly?", &ignored, "features?", &ignored, "licenses?", &ignored)
+		"default_testonly?", &ignored, "features?", (*stringList)(&c.Features), "licenses?", &ignored)
 }
 
 func exportFiles(c call) (starlark.Value, error) {

@@ -22,6 +22,9 @@ type Package struct {
 	// Rules are in the order declared.
 	Rules             []*Target
 	DefaultVisibility []string
+	// Features are those of its call of package, which is at FeaturesStack.
+	Features      []string
+	FeaturesStack Stack
 
 	repository *repository
 	// byName maps the names of rules, and of the files that they make, to rules.
@@ -52,6 +55,15 @@ func (w *Workspace) Package(l label.Label) (*Package, error) {
 		w.packages[l] = known
 	}
 	return known.value, known.err
+}
+
+// IsUnread reports whether a package exists, and has not been evaluated.
+func (w *Workspace) IsUnread(l label.Label) bool {
+	if _, read := w.packages[l.Sibling("")]; read {
+		return false
+	}
+	r, err := w.repository(l.Repo)
+	return err == nil && r.isPackage(l.Package)
 }
 
 func (w *Workspace) readPackage(l label.Label) (*Package, error) {

@@ -3,7 +3,10 @@ package workspace
 import (
 	"embed"
 	"fmt"
+	"path"
 	"path/filepath"
+
+	"go.starlark.net/starlark"
 )
 
 // builtinFiles holds a folder for each built-in repository.
@@ -27,11 +30,14 @@ type repository struct {
 	aliases map[string]string
 	// moduleRead is set once its MODULE.bazel has been read for aliases.
 	moduleRead bool
-	listings   map[string]outcome[listing]
+	// declared is the local repositories that it has declared, as existing_rules
+	// gives them.
+	declared *starlark.Dict
+	listings map[string]outcome[listing]
 }
 
 func newRepository(name string) *repository {
-	return &repository{name: name, aliases: map[string]string{}, listings: map[string]outcome[listing]{}}
+	return &repository{name: name, aliases: map[string]string{}, declared: new(starlark.Dict), listings: map[string]outcome[listing]{}}
 }
 
 func (w *Workspace) localRepository(name, dir string) *repository {
@@ -84,6 +90,15 @@ func (w *Workspace) repository(name string) (*repository, error) {
 		return nil, unavailable(name, "is not declared")
 	}
 	return r, r.unavailable
+}
+
+// RepositoryDir returns the folder of a local repository, as commands spell it.
+func (w *Workspace) RepositoryDir(name string) (string, bool) {
+	r, err := w.repository(name)
+	if err != nil || r.disk == "" {
+		return "", false
+	}
+	return path.Join(r.dir, "."), true
 }
 
 // missingRepositoryError means that a repository's files are not on this machine.

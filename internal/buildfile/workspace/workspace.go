@@ -58,6 +58,14 @@ type Options struct {
 	Overrides map[string]string
 	// Messages receives what the files print.
 	Messages io.Writer
+	// PreferModule lets MODULE.bazel decide about a repository that WORKSPACE
+	// declares too.
+	PreferModule bool
+	// OnInput, if set, is shown all that evaluation depends on before that is used:
+	// each file, and each result of glob. Its error fails the file.
+	OnInput func(name string, data []byte) error
+	// Supervisor, if set, follows the work.
+	Supervisor Supervisor
 }
 
 // Workspace is a main repository and those that it names.
@@ -88,7 +96,10 @@ func Open(ctx context.Context, options Options) *Workspace {
 		repositories: map[string]*repository{},
 		packages:     map[label.Label]outcome[*Package]{},
 		modules:      map[label.Label]*outcome[starlark.StringDict]{},
-		guard:        startGuard(ctx),
+		guard:        startGuard(ctx, options.Supervisor),
+	}
+	if w.OnInput == nil {
+		w.OnInput = func(string, []byte) error { return nil }
 	}
 	w.main = w.localRepository("", "")
 	for name, dir := range options.Overrides {
