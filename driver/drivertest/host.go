@@ -141,7 +141,7 @@ func (h *host) succeed(p *project, req driver.AnalyzeRequest, plan driver.Plan, 
 
 // pin keeps of the caller's environment only what the driver asked for.
 func pin(tool driver.Tool, plan driver.Plan, caller []string) []string {
-	if tool.Wrapper != "" {
+	if tool.Wrapper != "" || plan.UnknownCode != "" {
 		return toolchain.Setenv(caller, plan.Env...)
 	}
 	var folders []string

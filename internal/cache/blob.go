@@ -193,7 +193,7 @@ func replaceOutput(output Output, write func(temp *os.File) error) error {
 		return err
 	}
 	if err = write(temp); err == nil && output.Mode != 0 {
-		err = temp.Chmod(output.Mode)
+		err = temp.Chmod(output.Mode.Perm())
 	}
 	return disk.Commit(temp, path, err)
 }

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/saggar-build/saggar/internal/codec"
@@ -65,7 +66,7 @@ func (r *Result) Encode(e *codec.Encoder) {
 	e.Bytes(r.Printed)
 	e.Int(int64(r.Duration))
 	e.Int(r.PeakMemory)
-	if !r.ModeKey.IsZero() {
+	if !r.ModeKey.IsZero() || slices.ContainsFunc(r.Outputs, func(output Output) bool { return output.Mode != 0 }) {
 		e.Digest(r.ModeKey)
 		for _, output := range r.Outputs {
 			e.Uint(uint64(output.Mode))
@@ -87,7 +88,7 @@ func DecodeResult(payload []byte) (*Result, bool) {
 	if d.More() {
 		result.ModeKey = d.Digest()
 		for i := range result.Outputs {
-			result.Outputs[i].Mode = fs.FileMode(d.Uint()).Perm()
+			result.Outputs[i].Mode = fs.FileMode(d.Uint())
 		}
 	}
 	if !d.OK() {

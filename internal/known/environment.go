@@ -36,6 +36,12 @@ func (w *work) unseal(why string) {
 	}
 }
 
+// buildsOn reports whether unknown code would find an output's old content under
+// ninja, as it does unless the command removes that first.
+func (w *work) buildsOn(output string) bool {
+	return w.unknownCode != "" && !slices.ContainsFunc(w.removals, func(path string) bool { return toolchain.SameFile(path, output) })
+}
+
 // offline reports whether the step loses the network. One whose result is never
 // stored has no need to, and is spared the user namespace, in which files have other owners.
 func (w *work) offline() bool {

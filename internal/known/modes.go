@@ -20,6 +20,9 @@ func modeOf(path string) fs.FileMode {
 	return info.Mode()
 }
 
+// isStorable is false for a file that is setuid, setgid or sticky, or closed to all.
+func isStorable(mode fs.FileMode) bool { return mode != 0 && mode == mode.Perm() }
+
 // hasUsualMode reports whether a file, program or folder has the permissions that
 // the umask leaves a new one.
 func hasUsualMode(path string) bool {

@@ -68,12 +68,17 @@ func (s *Step) plan(ctx context.Context, job *schedule.Job, earlier []string, ob
 			w.uncacheable = "without observation, nothing can tell what its command reads"
 		}
 	}
-	for i := range s.calls {
-		if err := w.analyze(ctx, &s.calls[i]); err != nil {
+	w.unsealForPreloads()
+	if err := w.analyzeAll(ctx); err != nil {
+		return nil, err
+	}
+	if w.unknownCode != "" && !s.isScript() && len(w.roots) > 0 && e.Settings.Relocate != config.RelocateOn {
+		// With nothing to cache, it may as well have its command as written.
+		w.roots, w.mapping, w.plans, w.commands = nil, nil, nil, nil
+		if err := w.analyzeAll(ctx); err != nil {
 			return nil, err
 		}
 	}
-	w.unsealForPreloads()
 	w.env = w.pin()
 	return w, w.declare()
 }
@@ -85,6 +90,15 @@ func (w *work) request(c *call) driver.AnalyzeRequest {
 		Observed: w.observe,
 		Roots:    w.roots,
 	}
+}
+
+func (w *work) analyzeAll(ctx context.Context) error {
+	for i := range w.calls {
+		if err := w.analyze(ctx, &w.calls[i]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w *work) analyze(ctx context.Context, c *call) error {

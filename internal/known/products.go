@@ -1,7 +1,6 @@
 package known
 
 import (
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -52,8 +51,8 @@ func (w *work) findProducts(f *footprint, r *run, written map[string]bool) {
 			f.uncacheable = "it did not write its output " + path + ", which was there already"
 		case stamp.Kind != files.File:
 			f.uncacheable = "it wrote " + path + ", which is not a plain file"
-		case modeOf(path)&^fs.ModePerm != 0:
-			f.uncacheable = "it made " + path + " setuid, setgid or sticky"
+		case !isStorable(modeOf(path)):
+			f.uncacheable = "it gave " + path + " the mode " + modeOf(path).String()
 		case planned || w.sealed || !w.observe:
 			// What else a wrapper is seen to write, such as a log, is its own affair.
 			f.products = append(f.products, files.Sighting{

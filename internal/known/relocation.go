@@ -73,10 +73,8 @@ func (w *work) keepVisibleRoots(ctx context.Context, rec *record.Step) error {
 	mapping := w.mapping
 	w.roots = mapping.Filter(func(root driver.Root) bool { return !slices.Contains(w.visible.roots, root) })
 	w.plans, w.commands = nil, nil
-	for i := range w.calls {
-		if err := w.analyze(ctx, &w.calls[i]); err != nil {
-			return err
-		}
+	if err := w.analyzeAll(ctx); err != nil {
+		return err
 	}
 	if w.mapping == nil {
 		// A driver that renames none of the others shows them too.

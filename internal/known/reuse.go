@@ -35,7 +35,7 @@ func (w *work) reuse(key cache.ActionKey, rec *record.Step) (Result, bool) {
 			rec.Missed = "its cached result would replace " + path + ", which it does not declare"
 			break
 		}
-		if !stored.ModeKey.IsZero() && stored.ModeKey != w.modeKey(w.distinct(slices.Clone(inputs))) {
+		if !stored.ModeKey.IsZero() && stored.ModeKey != w.modeKey(inputs) {
 			rec.Missed = "the umask, or the mode of an input, differs from its cached run's"
 			continue
 		}
@@ -102,7 +102,7 @@ func (w *work) restoreOutput(output cache.Output) (files.Sighting, error) {
 		text, err := w.engine.Cache.Bytes(output.Blob)
 		if err == nil {
 			_ = os.Remove(output.Path)
-			err = os.WriteFile(output.Path, []byte(w.mapping.ForListings().Restore(string(text))), cmp.Or(output.Mode, 0o666))
+			err = os.WriteFile(output.Path, []byte(w.mapping.ForListings().Restore(string(text))), cmp.Or(output.Mode.Perm(), 0o666))
 		}
 		return w.engine.Reader.Look(probe), err
 	}

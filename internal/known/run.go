@@ -144,8 +144,7 @@ func (w *work) clearOutputs() []files.Sighting {
 		if w.job.Traits.Restat {
 			before = append(before, w.engine.Reader.Look(files.Probe{Path: output.Path, Query: files.Content}))
 		}
-		// Unknown code may build on what it left.
-		if _, foreign := w.foreign[output.Path]; !foreign && !w.updates(output.Path) && w.unknownCode == "" {
+		if _, foreign := w.foreign[output.Path]; !foreign && !w.updates(output.Path) && !w.buildsOn(output.Path) {
 			_ = os.Remove(output.Path)
 		}
 	}

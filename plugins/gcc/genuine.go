@@ -120,6 +120,9 @@ func (id *identifier) readConfiguration(dryRun string, commands [][]string) {
 			id.Variables.Keyed = append(id.Variables.Keyed, string(match[1]))
 		}
 	}
+	if field(dryRun, "User configuration file directory: ") != "" {
+		id.Variables.Passed = append(id.Variables.Passed, "HOME")
+	}
 	for _, command := range commands {
 		for i, word := range command {
 			linkerPlugin := word == "-plugin" && i+1 < len(command) && !containsAny(filepath.Base(command[i+1]), "lto_plugin", "LLVMgold")

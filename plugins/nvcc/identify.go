@@ -153,6 +153,9 @@ func addToolkit(tool *driver.Tool, env []string) error {
 		}
 		if program.Name = filepath.Base(sub); ok && program.Path != tool.Path {
 			tool.Programs = append(tool.Programs, program)
+			if toolchain.IsScript(program.Path) {
+				tool.Wrapper = program.Path + " is a script"
+			}
 		}
 	}
 
@@ -175,6 +178,7 @@ func addToolkit(tool *driver.Tool, env []string) error {
 	// The last four reach any host compiler that a command may choose.
 	tool.Variables.Keyed = slices.Concat(phaseVariables(), profileVariables(profile), []string{
 		"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CICC_PATH", "NVVMIR_LIBRARY_DIR",
+		"EDG_BASE", "EDG_MODULES_PATH", "USR_INCLUDE", "NVVMCCWIZ", "NVVM_IR_VER_CHK", "NV_NVVM_VERSION", "CAN_FINALIZE_DEBUG",
 		varIncludes, varSystemIncludes, varLibraries, varLibraryPath, originVariable,
 		"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
 	})
