@@ -70,9 +70,7 @@ type Plan struct {
 	// their paths, and that a path which still reaches an output is plain to see
 	// in it. Saggar searches the outputs. Only then may a result cross folders.
 	Relocated bool
-	// AccountsLinks promises that Account, although the command is observed,
-	// lists the symlinks that the tool resolves by itself. Saggar then need not
-	// watch it do so.
+	// Deprecated: it has no effect, since Saggar sees a tool resolve symlinks.
 	AccountsLinks bool
 }
 
@@ -112,8 +110,10 @@ type AccountRequest struct {
 	// the result can be stored.
 	Observed bool
 	Reads    []string
-	// Folders are those that the kernel saw the command look at, as a compiler
-	// does at each folder of its search. They are given under Plan.AccountsLinks.
+	// ClockUnread is set if the kernel's report shows that the command turned no
+	// time into a date or a time of day. If it is not, the driver must find out.
+	ClockUnread bool
+	// Deprecated: it is empty.
 	Folders []string
 }
 

@@ -71,7 +71,7 @@ func (s *librarySearch) visit(path string, inherited []string) []string {
 		folders = slices.Concat(inherited, s.fromEnv)
 	}
 	if s.system == nil {
-		s.system = append(loaderFolders("/etc/ld.so.conf", 0), "/lib64", "/usr/lib64", "/lib", "/usr/lib")
+		s.system = append(LoaderFolders(""), "/lib64", "/usr/lib64", "/lib", "/usr/lib")
 	}
 	folders = slices.Concat(folders, s.system, s.fallback)
 
@@ -130,8 +130,24 @@ func PartOfLibc(name string) bool {
 	return strings.HasPrefix(stem, "ld-")
 }
 
+// Needs returns the libraries that a shared one names, and the folders of its run
+// path. A file of another kind has neither.
+func Needs(path string) (libraries, runPath []string) {
+	file, err := elf.Open(path)
+	if err != nil {
+		return nil, nil
+	}
+	defer file.Close()
+	libraries, _ = file.DynString(elf.DT_NEEDED)
+	return libraries, append(dynamicFolders(file, elf.DT_RUNPATH, path), dynamicFolders(file, elf.DT_RPATH, path)...)
+}
+
+// LoaderFolders lists the folders of ld.so.conf, in the system below root, which is
+// empty for this one.
+func LoaderFolders(root string) []string { return loaderFolders(root, root+"/etc/ld.so.conf", 0) }
+
 // loaderFolders reads the loader's configuration, and the files it includes.
-func loaderFolders(config string, depth int) []string {
+func loaderFolders(root, config string, depth int) []string {
 	const maxDepth = 4
 	text, err := os.ReadFile(config)
 	if err != nil || depth > maxDepth {
@@ -144,10 +160,10 @@ func loaderFolders(config string, depth int) []string {
 		if pattern, ok := strings.CutPrefix(line, "include "); ok {
 			matches, _ := filepath.Glob(Abs(filepath.Dir(config), strings.TrimSpace(pattern)))
 			for _, match := range matches {
-				folders = append(folders, loaderFolders(match, depth+1)...)
+				folders = append(folders, loaderFolders(root, match, depth+1)...)
 			}
 		} else if filepath.IsAbs(line) {
-			folders = append(folders, line)
+			folders = append(folders, root+line)
 		}
 	}
 	return folders

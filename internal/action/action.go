@@ -19,10 +19,6 @@ type Action struct {
 	Console bool
 	// Observe asks for every file that the commands touch.
 	Observe bool
-	// IgnoreReadlink leaves readlink unobserved, which saves most of the cost
-	// of observing gcc. A symlink that the commands resolve by themselves is then
-	// missing from Accesses, so the caller must know of those by other means.
-	IgnoreReadlink bool
 	// AnyProgram is set when the commands may run any program, and not only tools
 	// that a driver knows. Observation then takes more care to change nothing.
 	AnyProgram bool

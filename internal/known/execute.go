@@ -13,7 +13,6 @@ import (
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/action"
 	"github.com/saggar-build/saggar/internal/config"
-	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/toolchain"
 )
@@ -59,7 +58,6 @@ func (w *work) execute(ctx context.Context, rec *record.Step) (*run, error) {
 	defer os.RemoveAll(scratch)
 	a := &action.Action{Commands: slices.Clone(w.commands), Env: inScratch(w.env.all, scratch), Observe: w.observe, Offline: w.offline()}
 	a.AnyProgram = w.isScript() || w.unknownCode != ""
-	a.IgnoreReadlink = len(w.plans) == 1 && w.plans[0].AccountsLinks
 	plans := slices.Clone(w.plans)
 	for i := range plans {
 		plans[i] = planInScratch(plans[i], scratch)
@@ -143,14 +141,11 @@ func (w *work) account(ctx context.Context, r *run, c *call, plan driver.Plan, e
 		request.Roots = w.roots
 	}
 	for _, access := range r.Accesses {
-		switch {
-		case !access.Found || r.ignores(access.Path):
-		case access.Use&(action.Read|action.Written) == action.Read:
+		if access.Found && access.Use&(action.Read|action.Written) == action.Read && !r.ignores(access.Path) {
 			request.Reads = append(request.Reads, access.Path)
-		case access.Use == action.Looked && plan.AccountsLinks && files.Lstat(access.Path+"/").Kind == files.Folder:
-			request.Folders = append(request.Folders, access.Path)
 		}
 	}
+	request.ClockUnread = request.Observed && plan.Source != "" && clockUnread(r.Accesses, env)
 	d, err := c.tool.Open()
 	var account driver.Account
 	if err == nil {

@@ -90,7 +90,7 @@ func (h *headerJob) aside(ctx context.Context, what string, memory int64, work f
 
 func (h *headerJob) runSurvey(ctx context.Context, a *action.Action, scratch string) (err error) {
 	plan := h.plans[0]
-	a.Commands[0].Args, a.Observe, a.IgnoreReadlink = inScratch(h.outline.Survey, scratch), true, plan.AccountsLinks
+	a.Commands[0].Args, a.Observe = inScratch(h.outline.Survey, scratch), true
 	a.Env = toolchain.Setenv(a.Env, h.outline.Env...)
 	r := &run{started: time.Now(), scratch: scratch}
 	if r.Outcome, err = h.engine.Executor.Execute(ctx, a); err != nil {

@@ -177,7 +177,7 @@ func (v *voyage) task(c cargo) (*remote.Task, error) {
 	}
 	plan := planInScratch(v.plans[0], worker.Scratch)
 	job := worker.Job{
-		Command: action.Command{Path: v.commands[0].Path, Args: plan.Args, Dir: v.dir}, IgnoreReadlink: plan.AccountsLinks, Keep: v.survey.Keep,
+		Command: action.Command{Path: v.commands[0].Path, Args: plan.Args, Dir: v.dir}, Keep: v.survey.Keep,
 		// A jobserver is of no use there, and has another name in every build.
 		Env: slices.DeleteFunc(inScratch(v.env.all, worker.Scratch), func(entry string) bool {
 			name, _, _ := strings.Cut(entry, "=")

@@ -1,8 +1,6 @@
 package sandbox
 
 import (
-	"slices"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/saggar-build/saggar/internal/action"
@@ -37,7 +35,7 @@ const (
 	opensHow
 	// stats is let through unseen when its flags make it an fstat.
 	stats
-	// readsLink is what an action can ask us to ignore.
+	// readsLink follows no final symlink.
 	readsLink
 	// makesFolder does nothing where something is there already.
 	makesFolder
@@ -87,9 +85,9 @@ func (c call) withFlagsIn(argument int) call {
 
 // observedCalls lists every call that takes a path, or lists a folder.
 //
-// readlink is most of what gcc does, but is not left out unasked: gcc resolves a
+// readlink is most of what gcc does, but cannot be left out: gcc resolves a
 // system header's links with it, and then opens only their target.
-func observedCalls(ignoreReadlink bool) []call {
+func observedCalls() []call {
 	calls := append(legacyCalls(),
 		onPathAt(unix.SYS_OPENAT, read).that(opens).withFlagsIn(2),
 		onPathAt(unix.SYS_OPENAT2, read).that(opensHow).withFlagsIn(2),
@@ -141,7 +139,7 @@ func observedCalls(ignoreReadlink bool) []call {
 	} {
 		calls = append(calls, call{number: number, effect: escapes})
 	}
-	return slices.DeleteFunc(calls, func(c call) bool { return ignoreReadlink && c.effect == readsLink })
+	return calls
 }
 
 // openUse is what opening a file with these flags amounts to.

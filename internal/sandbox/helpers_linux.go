@@ -65,8 +65,6 @@ func (p *helpers) serviceFor(a *action.Action) service {
 		Confine:    confine,
 		Console:    a.Console,
 		AnyProgram: a.AnyProgram && (confine || a.Observe && available.Observe == nil),
-		// Confinement follows some symlinks only when it sees them used.
-		IgnoreReadlink: a.IgnoreReadlink && a.Observe && available.Observe == nil && !confine,
 	}
 }
 
@@ -127,7 +125,7 @@ func (p *helpers) features() Features {
 func (p *helpers) probe() {
 	f := &p.available
 	for p.isolation <= filtered {
-		s := service{Observe: f.Observe == nil, Offline: true, IgnoreReadlink: f.Observe == nil}
+		s := service{Observe: f.Observe == nil, Offline: true}
 		h, g, err := startHelper(setup{Service: s, Isolation: p.isolation, Probe: true})
 		if err == nil {
 			if g.NoIsolation == "" && g.NoObserve == "" {

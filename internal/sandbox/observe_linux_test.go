@@ -121,13 +121,11 @@ func TestEveryKindOfCallIsObserved(t *testing.T) {
 	}
 }
 
-func TestReadlinkAloneIsIgnoredOnRequest(t *testing.T) {
+func TestReadlinkAloneIsSeen(t *testing.T) {
 	e, dir := newObserver(t), newFolder(t, map[string]string{"link": "->file", "file": ""})
-	for _, ignore := range []bool{true, false} {
-		outcome, _ := succeed(t, e, action.Action{Observe: true, IgnoreReadlink: ignore}, Shell("readlink link; cat file", dir))
-		if got := touched(t, outcome, dir); got["file"] != "r" || (got["link"] == "") != ignore {
-			t.Errorf("ignoring %v: got %v", ignore, got)
-		}
+	outcome, _ := succeed(t, e, observed, Shell("readlink link; cat file", dir))
+	if got := touched(t, outcome, dir); got["file"] != "r" || got["link"] == "" {
+		t.Errorf("got %v", got)
 	}
 }
 
@@ -273,9 +271,7 @@ func BenchmarkSmallCompile(b *testing.B) {
 	compile := action.Command{Path: gcc, Args: []string{gcc, "-O2", "-c", "a.c"}, Dir: dir}
 	confined := observed
 	confined.Confine = &action.Confinement{Readable: []string{dir + "/a.c"}, Outputs: []string{dir + "/a.o"}}
-	noReadlink := observed
-	noReadlink.IgnoreReadlink = true
-	for name, like := range map[string]action.Action{"plain": {}, "sealed": observed, "no-readlink": noReadlink, "confined": confined} {
+	for name, like := range map[string]action.Action{"plain": {}, "sealed": observed, "confined": confined} {
 		b.Run(name, func(b *testing.B) {
 			e := newExecutor(b)
 			for b.Loop() {

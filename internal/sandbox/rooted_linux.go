@@ -33,7 +33,7 @@ func ExecuteRooted(root string, a *action.Action) (*action.Outcome, error) {
 	// Only the thread that has started a process may trace it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	t := newTracer(root, a.IgnoreReadlink)
+	t := newTracer(root)
 	command := a.Commands[0]
 	start, errno := t.launch(command.Path, command.Dir, textWords(command.Args))
 	if errno != 0 {
@@ -90,7 +90,7 @@ func ExecuteRooted(root string, a *action.Action) (*action.Outcome, error) {
 // serveAsRooted becomes the traced command, under the filter that stops its calls.
 func serveAsRooted(args []string) {
 	runtime.LockOSThread()
-	calls := append(observedCalls(false), call{number: unix.SYS_GETCWD})
+	calls := append(observedCalls(), call{number: unix.SYS_GETCWD})
 	_, err := stoppingFilter(calls, unix.SECCOMP_RET_TRACE).install(0)
 	if err != nil {
 		err = fmt.Errorf("seccomp is denied here: %w", err)

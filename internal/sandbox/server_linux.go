@@ -113,7 +113,7 @@ func (s *server) prepare(wanted setup) (g greeting) {
 
 // observe runs on the filtered thread.
 func (s *server) observe(how isolation) (err error) {
-	calls := observedCalls(s.service.IgnoreReadlink)
+	calls := observedCalls()
 	var guard *signalGuard
 	if s.service.AnyProgram {
 		if calls = append(calls, guardedCalls()...); s.service.Offline && how == filtered {

@@ -14,8 +14,7 @@ import (
 // those processes see them, unless they are said to be real.
 type tracer struct {
 	rootedFiles
-	calls          map[uint32]call
-	ignoreReadlink bool
+	calls map[uint32]call
 	// armed is set once our own copy has become the command.
 	armed bool
 	// escaped is set after a call that may have reached past the root.
@@ -35,12 +34,12 @@ type rewrite struct {
 	program string
 }
 
-func newTracer(root string, ignoreReadlink bool) *tracer {
+func newTracer(root string) *tracer {
 	t := &tracer{
-		rootedFiles: newRootedFiles(root), calls: map[uint32]call{}, ignoreReadlink: ignoreReadlink,
+		rootedFiles: newRootedFiles(root), calls: map[uint32]call{},
 		accesses: map[string]action.Access{}, programs: map[int]string{}, rewritten: map[int]rewrite{},
 	}
-	for _, c := range observedCalls(false) {
+	for _, c := range observedCalls() {
 		t.calls[c.number] = c
 	}
 	return t
@@ -135,7 +134,7 @@ func (t *tracer) redirect(p *tracee, c call, operand operand) {
 	}
 	path, ownLink := t.expandProcessLink(p.pid, path, follow)
 	at := t.find(path, follow)
-	if !at.outside && (c.effect != readsLink || !t.ignoreReadlink) {
+	if !at.outside {
 		t.note(path, use, at.err == 0)
 	}
 	switch {

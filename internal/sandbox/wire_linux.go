@@ -29,7 +29,7 @@ func newWire(fd int) *wire {
 
 // service is what a helper does to every action that it runs.
 type service struct {
-	Observe, IgnoreReadlink, AnyProgram, Offline, Confine, Console bool
+	Observe, AnyProgram, Offline, Confine, Console bool
 }
 
 // isolation is how a helper gets its namespaces.

@@ -3,13 +3,9 @@ package gcc
 import (
 	"cmp"
 	"context"
-	"slices"
-	"strings"
-	"sync"
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/toolchain"
-	"github.com/saggar-build/saggar/toolchain/include"
 )
 
 // Account implements driver.Driver.
@@ -22,25 +18,14 @@ func (d *gccDriver) Account(ctx context.Context, req driver.AccountRequest) (dri
 		return driver.Account{Uncacheable: run.opaque}, nil
 	}
 
-	reads := req.Reads
-	precompiled := slices.DeleteFunc(slices.Clone(reads), func(path string) bool {
-		return !strings.HasSuffix(path, ".gch") && !strings.HasSuffix(path, ".pch")
-	})
+	for _, file := range run.sources {
+		run.accountSource(ctx, file)
+	}
 	if !req.Observed {
-		precompiled = run.accountSources(ctx)
-		reads = run.account.Reads
 		if run.links() {
 			run.accountLink(ctx)
 		}
 		run.accountPrograms()
-	}
-	read := sync.OnceValue(func() include.Sources { return d.scanner.Read(run.Dir, reads) })
-	if req.Observed && req.Plan.AccountsLinks {
-		run.accountLinks(ctx, read())
-	}
-	if len(run.sources) > 0 && !run.failed() {
-		precompiled = append(precompiled, run.precompiled...)
-		run.refuse(run.clockUse(ctx, read(), precompiled))
 	}
 	run.account.Reads = unique(run.account.Reads)
 	run.account.Absent = unique(run.account.Absent)

@@ -5,11 +5,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
-
-	"github.com/saggar-build/saggar/driver"
 )
 
 // TestAccountNamesWhateverChangesTheOutput puts a broken header at every path
@@ -133,7 +130,9 @@ func TestWhatOnlyTheSourcesReveal(t *testing.T) {
 		"embed.c": "#define EMBED(f) __asm__(\".incbin \\\"\" f \"\\\"\")\nEMBED(\"blob\");",
 		"query.c": "#define S(x) #x\n#define N S(n.h)\n#if __has_include(N)\n#endif\n",
 	})
-	wantReason(t, "embed.c", p.build("CC -c embed.c").Uncacheable, "embeds a file")
+	embeds := p.build("CC -c embed.c")
+	wantReason(t, "embed.c", embeds.Uncacheable, "")
+	p.wantReads(embeds, "blob")
 	wantReason(t, "query.c", p.build("CC -c query.c").Uncacheable, "asks for a header")
 
 	p.observed = true
@@ -142,18 +141,6 @@ func TestWhatOnlyTheSourcesReveal(t *testing.T) {
 	p.env = append(p.env, "SOURCE_DATE_EPOCH=1")
 	wantReason(t, "fixed time.c", p.build("CC -c time.c", "time.c").Uncacheable, "")
 	wantReason(t, "stamp.c", p.build("CC -c stamp.c", "stamp.c").Uncacheable, "__TIMESTAMP__")
-}
-
-func TestAPathThatMapsMissIsNotShared(t *testing.T) {
-	forEachFamily(t, func(t *testing.T, c compilers) {
-		p := newProject(t, c, files{"a.cpp": "template <class T> const char *f(T) { return __PRETTY_FUNCTION__; }\nconst char *a = f([] {});"})
-		p.roots = []driver.Root{{Path: p.dir, Name: "/src"}}
-		account := p.build("CXX -c {dir}/a.cpp")
-		object, _ := os.ReadFile(p.path("a.o"))
-		if leaked := strings.Contains(string(object), p.dir); leaked != (account.Uncacheable != "") {
-			t.Errorf("the object holds the root: %t, but uncacheable is %q", leaked, account.Uncacheable)
-		}
-	})
 }
 
 func TestAFailureNamesWhatAReplayNeeds(t *testing.T) {

@@ -53,9 +53,9 @@ func (d *gccDriver) Analyze(ctx context.Context, req driver.AnalyzeRequest) (dri
 		plan.Relocated = true
 	}
 	plan.Uncacheable = inv.volatile
-	plan.AccountsLinks = req.Observed && inv.tool.Family == familyGCC && !inv.links()
 	if !req.Observed {
 		plan.Args = append(plan.Args, d.listingFlags(ctx, inv, linker)...)
+		plan.Facts = append(plan.Facts, inv.loaderFacts()...)
 		plan.Uncacheable = cmp.Or(inv.volatile, inv.blind)
 	}
 	return plan, ctx.Err()
@@ -79,11 +79,7 @@ func (inv *invocation) determinismFlags() []string {
 // listingFlags make the tools list what they read, where the command does not
 // and where that changes no output.
 func (d *gccDriver) listingFlags(ctx context.Context, inv *invocation, linker driver.Program) []string {
-	var flags []string
-	if len(inv.sources) == 1 && !inv.sources[0].preprocessed() && !inv.makesPrecompiledHeader() &&
-		inv.headerList == "" && !inv.has("-M") && !inv.recordsFlags() {
-		flags = append(flags, "-MD", "-MF", driver.Scratch+"/headers.d")
-	}
+	flags := d.assemblerListingFlags(ctx, inv)
 	if inv.links() && inv.linker.inputList == "" {
 		if d.linkerListsInputs(ctx, inv, linker) {
 			flags = append(flags, "-Xlinker", "--dependency-file="+driver.Scratch+"/inputs.d")

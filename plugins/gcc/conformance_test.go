@@ -182,7 +182,7 @@ func linkSamples(c compilers) []drivertest.Sample {
 			Args:  c.words("CC main.o -L. -lg -Wl,-rpath-link,one:lib~dir -o main"),
 		},
 		{Name: "compile and link", Files: with(project, files{"f.c": "#include \"f.h\"\n", "f.h": project["f.c"]}), Args: c.words("CC -g {dir}/main.c f.c -o main"), Relocates: true},
-		{Name: "LTO link", Files: project, Setup: c.setup("CC -O2 -flto -c main.c f.c"), Args: c.words("CC -O2 -flto=auto main.o f.o -o main")},
+		{Name: "LTO link", Files: project, Setup: c.setup("CC -O2 -flto -c main.c f.c"), Args: c.words("CC -O2 -flto=auto main.o f.o -o main"), Uncacheable: true},
 	}
 	for i := range samples {
 		samples[i].Kind = driver.Link

@@ -38,7 +38,7 @@ type gccDriver struct {
 	// These hold what probes have found.
 	answers   toolchain.Memo[string]
 	libraries toolchain.Memo[[]string]
-	clockUses toolchain.Memo[[]include.ClockUse]
+	contents  toolchain.Memo[linkerInput]
 }
 
 // New returns the driver. It has every optional capability but driver.Checker.
@@ -46,7 +46,7 @@ func New() driver.Driver { return &gccDriver{} }
 
 // Describe implements driver.Driver.
 func (*gccDriver) Describe(context.Context) (driver.Info, error) {
-	info := driver.Info{Name: driverName, Revision: 1, Programs: []string{"mpicc", "mpicxx", "mpic++"}}
+	info := driver.Info{Name: driverName, Revision: 2, Programs: []string{"mpicc", "mpicxx", "mpic++"}}
 	for _, name := range []string{"gcc", "g++", "cc", "c++", "clang", "clang++", "ar", "ranlib"} {
 		info.Programs = append(info.Programs, name, "*-"+name, name+"-[0-9]*", "*-"+name+"-[0-9]*")
 	}

@@ -1,6 +1,8 @@
 package gcc
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,94 +16,115 @@ import (
 	"github.com/saggar-build/saggar/toolchain/include"
 )
 
-// maxPredicted bounds the headers that are found by scanning rather than by the
-// preprocessor. Scanning starts no process, but counts every conditional branch,
-// and each header too many is one more to check at every later build.
-const maxPredicted = 250
-
-// accountSources adds what the sources included or sought in vain, and returns
-// the precompiled headers among it.
-func (run *finishedRun) accountSources(ctx context.Context) (precompiled []string) {
-	for _, file := range run.sources {
-		findings, err := run.findings(ctx, file)
-		if err != nil {
-			findings.Unknown = "its headers cannot be listed: " + err.Error()
-		}
-		run.refuse(findings.Unknown)
-		run.account.Reads = append(run.account.Reads, findings.Reads...)
-		run.account.Absent = append(run.account.Absent, findings.Absent...)
-		precompiled = append(precompiled, findings.Precompiled...)
-	}
-	return precompiled
-}
-
 // implicitHeader is what gcc includes without being asked.
 const implicitHeader = "stdc-predef.h"
 
-// accountLinks adds the symlinks by which an observed compile found headers. gcc
-// opens a system header by its real path, if that is shorter.
-func (run *finishedRun) accountLinks(ctx context.Context, read include.Sources) {
-	seen := include.Compile{Dir: run.Dir, Dirs: run.request.Folders, Forced: run.forced, Implicit: []string{implicitHeader}}
-	if links, ok := read.Links(seen); ok {
-		run.account.Reads = append(run.account.Reads, links...)
+// accountSource adds what a source's compile depended on that the kernel did not
+// report. Only the preprocessor knows what macros made, so it runs once more.
+func (run *finishedRun) accountSource(ctx context.Context, file source) {
+	if run.request.Observed && (run.failed() || !run.mayUseClock(file)) {
 		return
 	}
-	for _, file := range run.sources {
-		compile, err := run.includeSearch(ctx, file)
-		if err != nil {
-			run.refuse("its include folders cannot be listed: " + err.Error())
+	pass, err := run.preprocessAgain(ctx, file)
+	if err != nil && !run.failed() && run.tool.Family == familyGCC {
+		// A header may be on the search path only in its precompiled form, as Meson has
+		// it. That must then list the headers in it, whose macros the source can use.
+		if again, failure := run.preprocessAgain(ctx, file, "-fpch-preprocess", "-fpch-deps"); failure == nil && again.listsPrecompiled() {
+			pass, err = again, nil
 		}
-		run.account.Reads = append(run.account.Reads, run.driver.scanner.Explain(compile, run.request.Reads).Reads...)
 	}
+	if !run.failed() {
+		if err != nil {
+			run.refuse(err.Error())
+		}
+		run.refuse(run.clockUse(pass))
+	}
+	if run.request.Observed {
+		return
+	}
+	findings, err := run.findings(ctx, file, pass)
+	if err != nil {
+		run.refuse("its headers cannot be listed: " + err.Error())
+	}
+	run.refuse(findings.Unknown)
+	for _, header := range findings.Unnamed {
+		// gcc lists a system header by its real path, if that is shorter.
+		if run.tool.Family == familyGCC && !strings.HasPrefix(header, run.request.Scratch) {
+			run.refuse("a macro may have named " + header + " by way of a symlink")
+		}
+	}
+	run.account.Reads = append(run.account.Reads, findings.Reads...)
+	run.account.Absent = append(run.account.Absent, findings.Absent...)
 }
 
-func (run *finishedRun) findings(ctx context.Context, file source) (include.Findings, error) {
+func (run *finishedRun) findings(ctx context.Context, file source, pass secondPass) (include.Findings, error) {
 	scanner := &run.driver.scanner
 	compile, err := run.includeSearch(ctx, file)
-	if err != nil || file.preprocessed() {
-		return scanner.Explain(compile, nil), err
-	}
 	if run.failed() {
 		// The depfile may be an earlier run's. What a replay needs is all that
 		// matters, so whatever the preprocessor lists before it fails will do.
-		headers, _ := run.listHeaders(ctx, file, "-MG")
-		headers = slices.DeleteFunc(headers, func(path string) bool { return fileState(run.abs(path)) == "" })
+		headers := slices.DeleteFunc(pass.headers, func(path string) bool { return fileState(run.abs(path)) == "" })
 		if len(headers) > 0 {
 			return scanner.Explain(compile, headers), nil
 		}
 		return scanner.Guess(compile), nil
 	}
-
-	var headers []string
+	// The command's own list may leave out the system's headers, or those in a
+	// precompiled one. For nvcc it has the devices' too.
+	headers := pass.headers
 	if run.writesDepfile() && len(run.sources) == 1 {
-		if headers, err = readDepfile(run.abs(run.depfile)); err == nil && run.headerList == "-MD" {
-			return scanner.Explain(compile, headers), nil
-		}
+		own, _ := readDepfile(run.abs(run.depfile))
+		headers = append(own, headers...)
 	}
-	// -MMD leaves out system headers, and no option lists them as well without
-	// changing the depfile or the messages.
-	if findings, ok := scanner.Predict(compile, headers, maxPredicted); ok {
-		return findings, nil
-	}
-	all, err := run.listHeaders(ctx, file)
-	return scanner.Explain(compile, append(headers, all...)), err
+	compile.Preprocessed = pass.text
+	compile.Assembled, compile.AssemblerListed = run.assembled(file)
+	return scanner.Explain(compile, headers), err
 }
 
-// listHeaders runs the preprocessor again for a source's full list of headers.
-func (run *finishedRun) listHeaders(ctx context.Context, file source, extra ...string) ([]string, error) {
-	list := filepath.Join(run.request.Scratch, "all-headers.d")
-	defer os.Remove(list)
-	if run.has("-fpch-preprocess") && run.tool.Family == familyGCC {
-		extra = append(extra, "-fpch-deps")
+// secondPass is what preprocessing a source again has shown.
+type secondPass struct {
+	// text has its #include lines, and markers for the time macros.
+	text    []byte
+	headers []string
+}
+
+// listsPrecompiled reports whether the headers include one that was loaded precompiled.
+func (pass secondPass) listsPrecompiled() bool {
+	_, rest, _ := bytes.Cut(pass.text, []byte(`#pragma GCC pch_preprocess "`))
+	path, _, found := bytes.Cut(rest, []byte(`.gch"`))
+	return found && slices.ContainsFunc(pass.headers, func(header string) bool { return filepath.Base(header) == filepath.Base(string(path)) })
+}
+
+func (run *finishedRun) preprocessAgain(ctx context.Context, file source, more ...string) (secondPass, error) {
+	if file.language == "assembler" {
+		return secondPass{}, nil
 	}
-	args := run.preprocessorArgs(file, append(extra, "-w", "-M", "-MT", "object", "-MF", list)...)
-	output, failure := toolchain.Probe(ctx, run.Dir, run.Env, args...)
-	headers, err := readDepfile(list)
+	if file.preprocessed() {
+		// clang still expands macros in such a file.
+		file.language, file.chosen = cmp.Or(strings.TrimSuffix(strings.TrimSuffix(file.language, "cpp-output"), "-"), "c"), true
+	}
+	list, text := filepath.Join(run.request.Scratch, "again.d"), filepath.Join(run.request.Scratch, "again.i")
+	defer os.Remove(list)
+	defer os.Remove(text)
+	extra := []string{"-w", "-E", "-dI", "-MD", "-MT", "object", "-MF", list, "-o", text}
+	if run.failed() {
+		extra = []string{"-w", "-M", "-MG", "-MT", "object", "-MF", list}
+	}
+	// These would leave macros unexpanded, or restore the real ones.
+	args := slices.DeleteFunc(run.preprocessorArgs(file, extra...), func(arg string) bool {
+		return arg == "-fpch-preprocess" || arg == "-fdirectives-only" || arg == "-frewrite-includes" || arg == "-fpreprocessed"
+	})
+	// The markers go first, so that the command's own definitions win.
+	output, failure := toolchain.Probe(ctx, run.Dir, run.Env, slices.Concat(args[:1], run.clockMarkers(), more, args[1:])...)
+	var pass secondPass
+	var unlisted, unwritten error
+	pass.headers, unlisted = readDepfile(list)
+	pass.text, unwritten = os.ReadFile(text)
 	if failure != nil {
 		message, _, _ := strings.Cut(string(output), "\n")
-		err = errors.New("the preprocessor failed: " + message)
+		return pass, errors.New("the preprocessor, run by itself, failed: " + message)
 	}
-	return headers, err
+	return pass, cmp.Or(unlisted, unwritten)
 }
 
 func readDepfile(path string) ([]string, error) {
@@ -123,6 +146,7 @@ func (run *finishedRun) includeSearch(ctx context.Context, file source) (include
 		Dir:       run.Dir,
 		Sources:   []string{file.path},
 		EmbedDirs: slices.Concat(run.embedDirs, run.searchDirs),
+		Assembly:  file.isAssembly(),
 	}
 	if file.preprocessed() {
 		return compile, nil

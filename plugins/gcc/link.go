@@ -28,6 +28,15 @@ func (run *finishedRun) accountLink(ctx context.Context) {
 		run.refuse(err.Error())
 	}
 
+	members, err := thinMembers(run.Dir, slices.Concat(reads, run.inputs))
+	if err != nil {
+		run.refuse(err.Error())
+	}
+	if len(run.sources) > 0 && run.usesLTO() {
+		run.refuse("the link compiles LTO code, and cannot list what that reads")
+	}
+	search.explainContents(ctx, unique(slices.Concat(reads, members, run.inputs)))
+
 	named := map[string]bool{}
 	for _, input := range run.inputs {
 		named[filepath.Clean(run.abs(input))] = true
@@ -46,10 +55,6 @@ func (run *finishedRun) accountLink(ctx context.Context) {
 
 	if run.tool.Family == familyGCC && run.has("-fopenmp", "-fopenacc", "-fsanitize", "-fgnu-tm") {
 		reads = append(reads, search.guess([]string{":libgomp.spec", ":libsanitizer.spec", ":libitm.spec"})...)
-	}
-	members, err := thinMembers(run.Dir, slices.Concat(reads, run.inputs))
-	if err != nil {
-		run.refuse(err.Error())
 	}
 	run.account.Reads = slices.Concat(run.account.Reads, reads, members)
 	run.account.Absent = append(run.account.Absent, search.lookups.Absent()...)
@@ -188,12 +193,7 @@ func (s *librarySearch) linkerDirs(ctx context.Context) []string {
 		return nil
 	}
 	script, _ := s.run.driver.probe(ctx, driver.Tool{Path: linker.Path}, s.run.Command, fileState(linker.Path), "--verbose")
-	var folders []string
-	for _, rest := range strings.Split(script, `SEARCH_DIR("`)[1:] {
-		folder, _, _ := strings.Cut(rest, `"`)
-		folders = append(folders, strings.TrimPrefix(folder, "="))
-	}
-	return folders
+	return scriptDirs([]byte(script))
 }
 
 func (s *librarySearch) depend(names []string, folders ...string) {

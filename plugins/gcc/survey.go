@@ -39,7 +39,7 @@ func (d *gccDriver) Survey(ctx context.Context, req driver.AnalyzeRequest) (driv
 	}
 	return driver.Survey{
 		Reads:      found.Reads,
-		Folders:    slices.Concat(compile.QuoteDirs, compile.Dirs),
+		Folders:    slices.Concat(compile.QuoteDirs, compile.Dirs, found.Folders),
 		Trial:      append(trial, "-w", "-c", "-x", file.language, empty, "-o", empty+".o"),
 		TrialFiles: []driver.File{{Path: empty}},
 		Dated: slices.ContainsFunc(d.scanner.Read(inv.Dir, found.Reads).Clock(inv.defines), func(use include.ClockUse) bool {

@@ -22,6 +22,8 @@ type member struct {
 	imports bool
 	// sealed is set for cl's /GL objects, whose format is not public.
 	sealed bool
+	// bitcode is set for LLVM's LTO objects, which the link compiles.
+	bitcode bool
 	// usesDatabase is set when the object's types are in a separate PDB.
 	usesDatabase bool
 }
@@ -61,7 +63,7 @@ func readObject(object *io.SectionReader) (member, error) {
 		return member{}, nil
 	case bytes.HasPrefix(header, []byte(bitcodeMark)):
 		content, err := readAt(object, 0, object.Size())
-		return member{directives: bytes.Join(bitcodeDirectives().FindAll(content, -1), []byte(" "))}, err
+		return member{bitcode: true, directives: bytes.Join(bitcodeDirectives().FindAll(content, -1), []byte(" "))}, err
 	case !bytes.HasPrefix(header, []byte(anonymousMark)):
 		return readSections(object, fileHeaderSize+int64(order.Uint16(header[16:])), int64(order.Uint16(header[2:])))
 	case order.Uint16(header[4:]) == 0:

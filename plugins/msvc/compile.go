@@ -82,10 +82,6 @@ func (d *msvc) planCompile(ctx context.Context, req driver.AnalyzeRequest, line 
 	}
 
 	var added []string
-	if !req.Observed && job.listing() == addedListing {
-		added = append(added, showIncludes)
-		plan.Env = append(plan.Env, listingVariable+"=1")
-	}
 	// Microsoft's incremental linker goes by an object's time stamp, so it stays
 	// wherever that linker can run.
 	if req.Tool.Family == clangCL && !onWindows && !job.has(roleTimestamp) {

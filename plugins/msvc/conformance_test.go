@@ -89,7 +89,6 @@ func compileSamples(t *testing.T) []drivertest.Sample {
 	shadowed := func(s *drivertest.Sample) { s.Shadows = shadows }
 	opaque := func(s *drivertest.Sample) { s.Opaque = true }
 	relocates := func(s *drivertest.Sample) { s.Relocates = true }
-	uncacheable := func(s *drivertest.Sample) { s.Uncacheable = true }
 	pch := with(project, files{"inc/pch.h": "#define PCH 4\n", "pch.c": "#include \"pch.h\"\n", "b.c": "#include \"pch.h\"\nint b = PCH;\n"})
 	return []drivertest.Sample{
 		sample("headers", "/c src/a.c", func(s *drivertest.Sample) { s.Shadows, s.Preprocessed = shadows, "1 + 2 + 3" }),
@@ -123,7 +122,9 @@ func compileSamples(t *testing.T) []drivertest.Sample {
 		}),
 		sample("too long for Windows", `/c src/a.c "/DLONG=`+strings.Repeat(`a \"b\" `, 5000)+`"`, nil),
 		sample("making a precompiled header", "/Ycpch.h /Fpout/p.pch /c pch.c", func(s *drivertest.Sample) { s.Files, s.Uncacheable = pch, true }),
-		sample("clock", "/DNOW=__TIME__ /c src/a.c", uncacheable),
+		sample("clock", "/c now.c", func(s *drivertest.Sample) {
+			s.Files, s.Uncacheable = drivertest.Files{"now.c": "#define J(a, b) a##b\nchar now[] = J(__DA, TE__);\n"}, true
+		}),
 		sample("linking too", "src/a.c", opaque),
 		sample("two sources", "/c src/a.c src/a.c", opaque),
 		sample("preprocessing", "/E src/a.c", opaque),
@@ -167,6 +168,7 @@ func linkSamples(t *testing.T) []drivertest.Sample {
 		}),
 		sample("bitcode", dll+"a.obj", func(s *drivertest.Sample) {
 			s.Setup = append(slices.Clip(setup), commands(t, "cl /c /Zl /GS- -flto a.c b.c", "lib /out:libs/b.lib b.obj")...)
+			s.Uncacheable = true
 		}),
 		sample("link variables", "link /Brepro a.obj", func(s *drivertest.Sample) {
 			s.Env = []string{"LIB=libs;system", "LINK=/dll /noentry", "_LINK_=/out:out/v.dll"}

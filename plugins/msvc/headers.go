@@ -13,39 +13,10 @@ import (
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/toolchain"
-	"github.com/saggar-build/saggar/toolchain/depfile"
 	"github.com/saggar-build/saggar/toolchain/include"
 )
 
-const (
-	showIncludes = "/showIncludes"
-	// listingVariable tells the account that the option is the plan's own.
-	listingVariable = "SAGGAR_LISTS_INCLUDES"
-)
-
-// listing is where the headers of a compile that is not observed come from.
-type listing int
-
-const (
-	// ownListing is the command's own /showIncludes, which stays in its output.
-	ownListing listing = iota
-	// addedListing is a /showIncludes that the plan adds and the account removes.
-	addedListing
-	// secondPass preprocesses the source again, where adding the option would
-	// change what the command writes: debug information holds the command line,
-	// and a depfile or a listing for the user would gain the system's headers.
-	secondPass
-)
-
-func (j compileJob) listing() listing {
-	switch {
-	case j.last(roleShowIncludes).name == showIncludes[1:]:
-		return ownListing
-	case j.hasDebugInfo() || j.has(roleShowIncludes, roleDepfileSwitch):
-		return secondPass
-	}
-	return addedListing
-}
+const showIncludes = "/showIncludes"
 
 func (d *msvc) accountCompile(ctx context.Context, req driver.AccountRequest, line commandLine) (driver.Account, error) {
 	job, err := newCompileJob(req.Tool, req.Command, line.args)
@@ -53,32 +24,27 @@ func (d *msvc) accountCompile(ctx context.Context, req driver.AccountRequest, li
 		return driver.Account{}, err
 	}
 	var account driver.Account
+	var pass secondPass
+	if !req.Observed || !req.ClockUnread {
+		pass = preprocessAgain(ctx, req, job)
+	}
 	reads := req.Reads
 	if !req.Observed {
-		account, err = d.accountHeaders(ctx, req, job)
+		account, err = d.accountHeaders(ctx, req, job, pass)
 		reads = account.Reads
 	}
-	return account, cmp.Or(err, d.hiddenInputs(job, reads))
+	return account, cmp.Or(err, pass.err, d.hiddenInputs(job, reads, pass.text))
 }
 
 // accountHeaders returns as much as it knows, along with any error.
-func (d *msvc) accountHeaders(ctx context.Context, req driver.AccountRequest, job compileJob) (driver.Account, error) {
+func (d *msvc) accountHeaders(ctx context.Context, req driver.AccountRequest, job compileJob, pass secondPass) (driver.Account, error) {
 	var account driver.Account
 	prefix, err := d.includePrefix(ctx, req.Tool, req.Command.Env)
 	if err != nil {
 		return account, err
 	}
-	listed := req.Output
-	var doubt error
-	switch {
-	case job.listing() != ownListing:
-		listed, doubt = listAgain(ctx, req, job)
-	case toolchain.Getenv(req.Command.Env, listingVariable) != "":
-		_, account.Output = depfile.ShowIncludes(req.Output, prefix)
-		account.Rewritten = true
-	}
 	dirs, err := d.includeDirs(ctx, job)
-	headers, includers := job.readListing(listed, prefix)
+	headers, includers := job.readListing(pass.output, prefix)
 	found := d.scanner.Explain(include.Compile{
 		Dir:       req.Command.Dir,
 		Sources:   []string{job.source},
@@ -86,31 +52,44 @@ func (d *msvc) accountHeaders(ctx context.Context, req driver.AccountRequest, jo
 		Defines:   job.defines(),
 		Dirs:      dirs,
 		Includers: includers,
+
+		Preprocessed: pass.text,
+		// cl's own assembler reads no file.
+		AssemblerListed: job.tool.Family == cl,
 	}, headers)
 	account.Reads, account.Absent = found.Reads, found.Absent
 	if found.Unknown != "" {
-		doubt = errors.New(found.Unknown)
+		err = cmp.Or(err, errors.New(found.Unknown))
 	}
-	return account, cmp.Or(err, doubt)
+	return account, err
 }
 
-// listAgain returns the output of the second pass.
-func listAgain(ctx context.Context, req driver.AccountRequest, job compileJob) ([]byte, error) {
-	args := job.preprocessArgs(filepath.Join(req.Scratch, "source.i"), showIncludes)
+// secondPass is what the preprocessor printed and wrote when it ran by itself. Only
+// that shows what macros made.
+type secondPass struct {
+	output, text []byte
+	err          error
+}
+
+func preprocessAgain(ctx context.Context, req driver.AccountRequest, job compileJob) (pass secondPass) {
+	path := filepath.Join(req.Scratch, "source.i")
+	defer os.Remove(path)
+	args := job.preprocessArgs(path, showIncludes)
 	args[0] = req.Tool.Path
 	args, files, err := fit(req.Tool.Family, args, req.Command.Dir, req.Scratch)
 	for _, file := range files {
 		err = os.WriteFile(file.Path, file.Content, 0o600)
 	}
 	if err != nil {
-		return nil, err
+		return secondPass{err: err}
 	}
 	// The arguments already hold what the variables add.
-	listed, err := toolchain.Probe(ctx, req.Command.Dir, probeEnv(req.Command.Env), args...)
-	if err != nil {
-		return listed, fmt.Errorf("cannot list the headers: %w", errors.Unwrap(err))
+	if pass.output, err = toolchain.Probe(ctx, req.Command.Dir, probeEnv(req.Command.Env), args...); err != nil {
+		pass.err = fmt.Errorf("cannot list the headers: %w", errors.Unwrap(err))
+		return pass
 	}
-	return listed, nil
+	pass.text, pass.err = os.ReadFile(path)
+	return pass
 }
 
 // defines are those of /D, where # may stand for =.
@@ -125,9 +104,13 @@ func (j compileJob) defines() []string {
 }
 
 // hiddenInputs says what the object depends on that no list of files can hold.
-func (d *msvc) hiddenInputs(j compileJob, reads []string) error {
-	if uses := d.scanner.Read(j.command.Dir, reads).Clock(j.defines()); len(uses) > 0 {
-		return fmt.Errorf("%s uses %s", cmp.Or(uses[0].File, "the command line"), uses[0].Macro)
+func (d *msvc) hiddenInputs(j compileJob, reads []string, preprocessed []byte) error {
+	// cl may leave the macros in a pragma for the compile, so there a mention counts.
+	if shows := include.ShowsTime(preprocessed); shows || j.tool.Family == cl {
+		read := d.scanner.Read(j.command.Dir, reads)
+		if err := read.ClockError(j.defines()); err != nil && (shows || len(read.Clock(j.defines())) > 0) {
+			return err
+		}
 	}
 	if j.tool.Family != cl {
 		return nil

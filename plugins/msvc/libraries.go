@@ -106,6 +106,8 @@ func (m member) doubt(job linkJob) error {
 	switch {
 	case m.sealed && !slices.Contains(job.switches["nodefaultlib"], ""):
 		return errors.New("it was compiled with /GL, which hides the libraries that it asks for")
+	case m.bitcode:
+		return errors.New("the link compiles its LTO code, and cannot list what that reads")
 	case m.usesDatabase && !m.archived && job.hasDebugInfo():
 		return errors.New("its debug information is in a shared /Zi database")
 	}

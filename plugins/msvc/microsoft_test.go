@@ -25,7 +25,7 @@ func request(dir, line string) driver.AnalyzeRequest {
 // The expectations follow Microsoft's reference for each option.
 func TestPlansForMicrosoftsTools(t *testing.T) {
 	for _, c := range []struct{ line, outputs, added, refused string }{
-		{line: "cl /nologo /O2 /W3 /GL /DNDEBUG /MD /wd4251 /EHsc /std:c++17 -c a.cpp /Fo: out/a", outputs: "out/a.obj", added: "/showIncludes"},
+		{line: "cl /nologo /O2 /W3 /GL /DNDEBUG /MD /wd4251 /EHsc /std:c++17 -c a.cpp /Fo: out/a", outputs: "out/a.obj"},
 		{line: "cl /showIncludes /Z7 /FAcs /Fdx.pdb -external:I sys -external:W0 /c a.c", outputs: "a.obj a.cod"},
 		{line: "cl /showIncludes /Zi /Fdshared.pdb /FS /c a.c", outputs: "a.obj", refused: "/Zi"},
 		{line: "cl /showIncludes /Yupch.h /Fpp.pch /sourceDependencies a.json /c a.c", outputs: "a.obj a.json"},

@@ -14,7 +14,7 @@ import (
 
 const (
 	name     = "msvc"
-	revision = 1
+	revision = 2
 
 	onWindows = runtime.GOOS == "windows"
 )

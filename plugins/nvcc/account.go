@@ -67,11 +67,9 @@ func (d *Driver) account(ctx context.Context, req driver.AccountRequest, account
 	if w.hasCUDASource() && seen.count == 0 {
 		return errors.New("nvcc kept no preprocessed source to list the headers from")
 	}
-	// The host's driver knows nothing of the branches that only devices take.
 	if seen.showsTime {
-		files := slices.Concat(headers, req.Plan.Inputs)
-		if uses := d.scanner.Read(w.dir, files).Clock(w.values("D")); len(uses) > 0 {
-			return errors.New("it depends on the time, through " + uses[0].Macro + " in " + cmp.Or(uses[0].File, "the command"))
+		if err := d.scanner.Read(w.dir, slices.Concat(headers, req.Plan.Inputs)).ClockError(w.definitions()); err != nil {
+			return err
 		}
 	}
 	if req.Plan.Relocated && w.hasCUDASource() {
@@ -83,6 +81,16 @@ func (d *Driver) account(ctx context.Context, req driver.AccountRequest, account
 		return errors.New("nvcc did not find this machine's GPU for -arch=native")
 	}
 	return nil
+}
+
+// definitions are the macros of -D, and every word for the host compiler, since any
+// may define one.
+func (w *work) definitions() []string {
+	host, _ := w.hostFlags()
+	for i, word := range host {
+		host[i] = "flag " + word
+	}
+	return append(host, w.values("D")...)
 }
 
 // missedGPU reports whether nvcc fell back on its default architecture, although
@@ -110,6 +118,8 @@ func (w *work) accountHostJobs(ctx context.Context, req driver.AccountRequest, h
 		theirs, err := job.driver.Account(ctx, driver.AccountRequest{
 			Tool: job.tool, Plan: plan, Command: command, Scratch: req.Scratch,
 			ExitCode: req.ExitCode, Output: req.Output, Observed: req.Observed, Reads: req.Reads,
+			// The passes over a CUDA source are kept, and show its use of the clock.
+			ClockUnread: req.ClockUnread || job.source == w.kit.linkStub() || typeOf(job.source, w.last("x")) == cudaSource,
 		})
 		if err != nil {
 			return err

@@ -91,7 +91,7 @@ namespace { __global__ void k(int* p) { assert(p); *p = 1; } int x = (k<<<1, 1>>
 		},
 		{
 			Name: "the time, on the device alone", Kind: driver.Compile, Uncacheable: true,
-			Files: files{"k.cu": "#ifdef __CUDA_ARCH__\n__device__ char built[] = __TIME__;\n#endif\n"},
+			Files: files{"k.cu": "#ifdef __CUDA_ARCH__\n#define J(a, b) a##b\n__device__ char built[] = J(__TI, ME__);\n#endif\n"},
 			Args:  c.of("-ptx k.cu"),
 		},
 		{

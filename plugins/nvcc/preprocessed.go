@@ -5,10 +5,10 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/saggar-build/saggar/toolchain/include"
 )
 
 // maxLine is far above the longest line that macros are known to make.
@@ -22,10 +22,6 @@ type passes struct {
 	// showsTime is set if a string looks like __DATE__, __TIME__ or __TIMESTAMP__.
 	showsTime bool
 }
-
-var timePattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\d\d:\d\d:\d\d|[A-Z][a-z]{2} [ \d]\d \d{4}`)
-})
 
 // inFolder lists the files in a folder that have a suffix.
 func inFolder(folder, suffix string) []string {
@@ -65,12 +61,12 @@ func (p *passes) read(path string) error {
 		quote := bytes.IndexByte(line, '"')
 		switch {
 		case quote < 0:
-		case line[0] == '#':
+		case line[0] == '#' && !bytes.HasPrefix(line, []byte("#pragma")) && !bytes.HasPrefix(line, []byte("#ident")):
 			if header, ok := enteredFile(line); ok {
 				p.headers[header] = true
 			}
 		case !p.showsTime:
-			p.showsTime = timePattern().Match(line[quote:bytes.LastIndexByte(line, '"')])
+			p.showsTime = include.ShowsTime(line[quote:])
 		}
 	}
 	return lines.Err()

@@ -3,6 +3,8 @@ package include
 import (
 	"math"
 	"slices"
+
+	"github.com/saggar-build/saggar/toolchain"
 )
 
 // Reach is for a compile that has yet to run. It finds every file that some branch
@@ -14,6 +16,10 @@ func (s *Scanner) Reach(compile Compile) Findings {
 	// Where a macro's #include would be sought is of no use here, and is costly.
 	w.computedFrom = nil
 	found := w.finish()
+	for _, path := range found.Absent {
+		found.Folders = append(found.Folders, toolchain.Folder(path))
+	}
+	found.Folders = slices.Compact(slices.Sorted(slices.Values(found.Folders)))
 	asked := slices.DeleteFunc(found.Absent, func(path string) bool { return !w.lookups.IsFile(path) })
 	found.Reads, found.Absent = append(found.Reads, asked...), nil
 	return found

@@ -15,22 +15,27 @@ import (
 	"github.com/saggar-build/saggar/toolchain"
 )
 
-// settleTime is how old a file must be before its scan is remembered. A younger
-// one could change again without its times showing it.
-const settleTime = 2 * time.Second
+const (
+	// settleTime is how long a file must have been seen unchanged before its scan is
+	// remembered. Until then it could change again without its times showing it.
+	settleTime = 2 * time.Second
+	// settledAge needs no such wait, even if a server with a wrong clock dated the file.
+	settledAge = 25 * time.Hour
+)
 
 // Scanner reads sources, and remembers each until it changes. The zero value is
 // ready, and it is safe for concurrent use.
 type Scanner struct {
 	scans sync.Map // absolute path → scanned
-	links sync.Map // absolute folder → *linkIndex
 }
 
 type version struct{ size, modified, changed int64 }
 
 type scanned struct {
 	version version
-	source  *source
+	// seen is when the version was first seen, and source nil until it has settled.
+	seen   time.Time
+	source *source
 }
 
 func (s *Scanner) scan(path string) (*source, error) {
@@ -42,18 +47,22 @@ func (s *Scanner) scan(path string) (*source, error) {
 		return &source{}, nil
 	}
 	current := version{info.Size(), info.ModTime().UnixNano(), changeTime(info)}
-	if known, ok := s.scans.Load(path); ok && known.(scanned).version == current {
-		return known.(scanned).source, nil
+	known := scanned{version: current, seen: time.Now()}
+	if earlier, ok := s.scans.Load(path); ok && earlier.(scanned).version == current {
+		if known = earlier.(scanned); known.source != nil {
+			return known.source, nil
+		}
 	}
-	settled := time.Since(time.Unix(0, current.changed)) > settleTime
+	settled := time.Since(known.seen) > settleTime || time.Since(time.Unix(0, current.changed)) > settledAge
 	text, err := readText(path, info.Size())
 	if err != nil {
 		return nil, err
 	}
 	found := scan(text)
 	if settled {
-		s.scans.Store(path, scanned{current, found})
+		known.source = found
 	}
+	s.scans.Store(path, known)
 	return found, nil
 }
 
@@ -88,29 +97,26 @@ func readText(path string, size int64) ([]byte, error) {
 
 // Sources are the files that a compile read, each scanned once.
 type Sources struct {
-	scanner *Scanner
-	files   []sourceFile
+	files []sourceFile
 }
 
 type sourceFile struct {
-	// name is as it was given, and path is absolute.
-	name, path string
+	name string
 	*source
 }
 
 // Read scans files, whose paths are taken from dir. Those that are gone or are
 // not text hold nothing.
 func (s *Scanner) Read(dir string, files []string) Sources {
-	read := Sources{s, make([]sourceFile, len(files))}
+	read := Sources{make([]sourceFile, len(files))}
 	var taken atomic.Int64
 	work := func() {
 		for i := taken.Add(1) - 1; i < int64(len(files)); i = taken.Add(1) - 1 {
-			path := toolchain.Abs(dir, files[i])
-			found, err := s.scan(path)
+			found, err := s.scan(toolchain.Abs(dir, files[i]))
 			if err != nil {
 				found = &source{}
 			}
-			read.files[i] = sourceFile{files[i], path, found}
+			read.files[i] = sourceFile{files[i], found}
 		}
 	}
 	const filesPerWorker = 512
@@ -121,31 +127,6 @@ func (s *Scanner) Read(dir string, files []string) Sources {
 	work()
 	others.Wait()
 	return read
-}
-
-// ClockUse is a mention of __DATE__, __TIME__ or __TIMESTAMP__.
-type ClockUse struct {
-	Macro string
-	// File is empty for the command line.
-	File string
-}
-
-// Clock lists the first mention of each time macro, outside comments and
-// strings, in the files and in a compile's NAME=value definitions.
-func (s Sources) Clock(defines []string) []ClockUse {
-	var uses []ClockUse
-	note := func(found *source, file string) {
-		for _, macro := range found.clock {
-			if !slices.ContainsFunc(uses, func(use ClockUse) bool { return use.Macro == macro }) {
-				uses = append(uses, ClockUse{macro, file})
-			}
-		}
-	}
-	note(scanDefines(defines), "")
-	for _, file := range s.files {
-		note(file.source, file.name)
-	}
-	return uses
 }
 
 func scanDefines(defines []string) *source {

@@ -30,6 +30,17 @@ type Compile struct {
 	// folders, and #include "…" also tries the folders of all the open files.
 	// It maps a header's absolute folder to those of the files that led there.
 	Includers map[string][]string
+
+	// Preprocessed is the preprocessor's output, with its #include lines if the
+	// compiler can print those. It shows what macros made of them and of strings.
+	// Without it, a name that macros piece together may be missed.
+	Preprocessed []byte
+	// Assembly is set if the sources are that. Their suffixes can also tell.
+	Assembly bool
+	// AssemblerListed is set if Assembled are all the files that the assembler read,
+	// as it listed them. Otherwise they are sought in the text.
+	AssemblerListed bool
+	Assembled       []string
 }
 
 // Findings is what a compile depended on. Paths are absolute.
@@ -41,6 +52,11 @@ type Findings struct {
 	Precompiled []string
 	// Absent are the paths whose existence mattered.
 	Absent []string
+	// Unnamed are the listed headers that an #include of a macro may have reached
+	// under another name, since no directive that was seen has theirs.
+	Unnamed []string
+	// Folders are those on the way to a place that was tried. Only Reach gives them.
+	Folders []string
 	// Unknown, if set, says why the findings may be incomplete.
 	Unknown string
 }

@@ -71,19 +71,56 @@ func (l *lexer) quoted(quote byte) []byte {
 	return l.text[start:end]
 }
 
-// rawString reads what follows the R of a raw string, if that is what it is.
-func (l *lexer) rawString() {
+// skipBlank passes the ends of lines too, and reads the directives on the way.
+func (l *lexer) skipBlank() {
+	for l.skipSpace(); l.skip("\n"); l.skipSpace() {
+		if l.skipSpace(); l.skip("#") || l.skip("%:") {
+			l.readDirective()
+		}
+	}
+}
+
+// prefixLength is that of the string literal's prefix that starts here, or -1.
+func (l *lexer) prefixLength() int {
+	const longest = len("u8R")
+	rest := l.text[l.at:]
+	if len(rest) == 0 || bytes.IndexByte([]byte(`"RLuU`), rest[0]) < 0 {
+		return -1
+	}
+	quote := bytes.IndexByte(rest[:min(len(rest), longest+1)], '"')
+	switch string(bytes.TrimSuffix(rest[:max(quote, 0)], []byte("R"))) {
+	case "", "L", "u", "U", "u8":
+		return quote
+	}
+	return -1
+}
+
+func (l *lexer) atString() bool { return l.prefixLength() >= 0 }
+
+// strings reads adjacent string literals, and returns what they stand for.
+func (l *lexer) strings() (plain []byte) {
+	for l.atString() {
+		plain = l.literal(plain)
+		l.skipBlank()
+	}
+	return plain
+}
+
+// literal reads one string literal, and appends what it stands for.
+func (l *lexer) literal(plain []byte) []byte {
 	const maxDelimiter = 16
-	rest, ok := bytes.CutPrefix(l.text[l.at:], []byte(`"`))
+	prefix := l.prefixLength()
+	l.at += prefix
+	rest := l.text[l.at+1:]
 	open := bytes.IndexByte(rest[:min(len(rest), maxDelimiter+1)], '(')
-	if !ok || open < 0 || bytes.ContainsAny(rest[:open], "\" \n") {
-		return
+	if prefix > 0 && l.text[l.at-1] == 'R' && open >= 0 && !bytes.ContainsAny(rest[:open], "\" \n") {
+		closing := ")" + string(rest[:open]) + `"`
+		if end := bytes.Index(rest, []byte(closing)); end >= 0 {
+			l.at += 1 + end + len(closing)
+			return append(plain, rest[open+1:end]...)
+		}
 	}
-	closing := ")" + string(rest[:open]) + `"`
-	if end := bytes.Index(rest, []byte(closing)); end >= 0 {
-		l.stringLiteral(rest[open+1 : end])
-		l.at += 1 + end + len(closing)
-	}
+	return unescape(plain, l.quoted('"'))
 }
 
 // headerName reads <name> or "name", and otherwise nothing.

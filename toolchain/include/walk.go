@@ -1,7 +1,6 @@
 package include
 
 import (
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -34,11 +33,17 @@ type walk struct {
 	searched  map[request]bool
 	// computedFrom holds the folders of files that include a macro.
 	computedFrom []string
-	names        map[string][]directive
-	macroQueries []macroQuery
-}
+	// named holds the base names that directives gave.
+	named map[string]bool
+	// versions are those of the listed headers, as "#pragma once" tells them apart.
+	versions map[version]bool
 
-type macroQuery struct{ macro, file string }
+	conditions []expression
+	macros     map[string][]expression
+	asked      map[request]bool
+	// assembled are the files of .include that have been scanned.
+	assembled map[string]bool
+}
 
 func (s *Scanner) newWalk(compile Compile, headers []string) *walk {
 	for _, list := range []*[]string{&compile.Sources, &compile.QuoteDirs, &compile.Dirs, &compile.MissingDirs, &compile.EmbedDirs} {
@@ -55,7 +60,10 @@ func (s *Scanner) newWalk(compile Compile, headers []string) *walk {
 		read:      make(map[string]bool, len(headers)),
 		baseNames: make(map[string]bool, len(headers)),
 		searched:  make(map[request]bool, len(headers)),
-		names:     map[string][]directive{},
+		named:     map[string]bool{},
+		macros:    map[string][]expression{},
+		asked:     map[request]bool{},
+		assembled: map[string]bool{},
 	}
 	for _, path := range slices.Concat(compile.Sources, headers) {
 		path = toolchain.Abs(compile.Dir, path)
@@ -107,6 +115,10 @@ func (w *walk) run() bool {
 		}
 		w.visit(found, file)
 	}
+	w.explainQueries()
+	expanded := scan(w.compile.Preprocessed)
+	w.followExpanded(expanded.includes)
+	w.explainAssembly(expanded.assembly)
 	return true
 }
 
@@ -119,20 +131,22 @@ func (w *walk) visit(found *source, file string) {
 		}
 		w.include(newRequest(operand, folder))
 	}
-	for _, operand := range found.queries {
-		w.query(newRequest(operand, folder))
+	for _, e := range found.conditions {
+		e.file = file
+		w.conditions = append(w.conditions, e)
 	}
-	for _, macro := range found.queryMacros {
-		w.macroQueries = append(w.macroQueries, macroQuery{macro, file})
-	}
-	for macro, operands := range found.names {
-		w.names[macro] = append(w.names[macro], operands...)
+	for _, e := range found.macros {
+		e.file = file
+		w.macros[e.macro] = append(w.macros[e.macro], e)
 	}
 	for _, operand := range found.embeds {
 		w.embed(operand, folder)
 	}
-	if found.unknownEmbed {
-		w.Unknown = file + " embeds a file whose name is computed"
+	if w.compile.Preprocessed == nil && !w.compile.AssemblerListed {
+		w.assemble(found.assembly, file)
+	}
+	if found.doubt != "" {
+		w.Unknown = file + " " + found.doubt
 	}
 	if found.computed && !slices.Contains(w.computedFrom, folder) {
 		w.computedFrom = append(w.computedFrom, folder)
@@ -187,8 +201,9 @@ func (w *walk) include(r request) {
 		return
 	}
 	w.searched[r] = true
-	paths := w.candidates(r)
-	if w.limit == 0 && !w.baseNames[baseName(w.spelled(r.name))] && !slices.ContainsFunc(paths, w.isLink) {
+	paths, name := w.candidates(r), baseName(w.spelled(r.name))
+	w.named[name] = true
+	if w.limit == 0 && !w.baseNames[name] && !slices.ContainsFunc(paths, w.mayBeListed) {
 		return
 	}
 	for _, path := range paths {
@@ -205,13 +220,27 @@ func (w *walk) include(r request) {
 	}
 }
 
-// isLink finds the header that a compiler listed under its target's name.
-func (w *walk) isLink(path string) bool {
+// mayBeListed finds the header that a compiler listed under another name: that of
+// a link's target, or of a file with the same size and time.
+func (w *walk) mayBeListed(path string) bool {
 	if !w.lookups.IsFile(path) {
 		return false
 	}
-	info, err := os.Lstat(path)
-	return err == nil && info.Mode()&os.ModeSymlink != 0
+	if w.versions == nil {
+		w.versions = map[version]bool{}
+		for _, listed := range w.texts {
+			w.versions[looseVersion(listed)] = true
+		}
+	}
+	return w.versions[looseVersion(path)]
+}
+
+func looseVersion(path string) version {
+	info, err := os.Stat(path)
+	if err != nil {
+		return version{}
+	}
+	return version{size: info.Size(), modified: info.ModTime().Unix()}
 }
 
 func (w *walk) query(r request) {
@@ -241,12 +270,15 @@ func (w *walk) precompiled(r request) {
 // preprocessors differ in their order.
 func (w *walk) embed(operand embed, folder string) {
 	c := w.compile
+	w.named[baseName(operand.name)] = true
 	for _, dir := range slices.Concat([]string{c.Dir, folder}, c.EmbedDirs, c.QuoteDirs, c.MissingDirs, c.Dirs) {
 		switch path := toolchain.Abs(dir, operand.name); {
 		case !w.lookups.IsFile(path):
 			w.lookups.Depend(path)
-		case operand.assembly:
-			w.addText(path)
+		case operand.assembly && !w.assembled[path]:
+			w.add(path)
+			w.assembled[path] = true
+			w.assembleFile(path)
 		default:
 			w.add(path)
 		}
@@ -254,61 +286,9 @@ func (w *walk) embed(operand embed, folder string) {
 }
 
 func (w *walk) finish() Findings {
-	for _, q := range w.macroQueries {
-		if len(w.names[q.macro]) == 0 {
-			w.Unknown = fmt.Sprintf("%s asks for a header whose name, %s, is computed", q.file, q.macro)
-		}
-		for _, operand := range w.names[q.macro] {
-			operand.next = true
-			w.query(newRequest(operand, toolchain.Folder(q.file)))
-		}
-	}
 	if len(w.computedFrom) > 0 {
 		w.explainComputed()
 	}
 	w.Absent = w.lookups.Absent()
 	return w.Findings
-}
-
-// explainComputed covers each #include of a macro, which may have named any
-// header by its path below any folder of the search.
-func (w *walk) explainComputed() {
-	folders := slices.Concat(w.compile.QuoteDirs, w.compile.Dirs)
-	first := slices.Concat(w.computedFrom, w.compile.MissingDirs)
-	for _, folder := range w.computedFrom {
-		first = append(first, w.compile.Includers[folder]...)
-	}
-	for i, folder := range folders {
-		// gcc may list a system header by its real path.
-		resolved, err := filepath.EvalSymlinks(folder)
-		earlier := slices.Concat(first, folders[:i])
-		for _, header := range w.texts {
-			name, ok := below(folder, header)
-			if !ok && err == nil {
-				name, ok = below(resolved, header)
-			}
-			if !ok {
-				continue
-			}
-			w.add(toolchain.Abs(folder, name))
-			for _, other := range earlier {
-				w.dependUnlessRead(toolchain.Abs(other, name))
-			}
-		}
-	}
-}
-
-// below returns the rest of a path that starts with a folder.
-func below(folder, path string) (string, bool) {
-	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(folder, "/"))
-	if !ok || len(rest) < 2 || !os.IsPathSeparator(rest[0]) {
-		return "", false
-	}
-	return rest[1:], true
-}
-
-func (w *walk) dependUnlessRead(path string) {
-	if !w.read[path] {
-		w.lookups.Depend(path)
-	}
 }

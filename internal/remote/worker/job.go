@@ -32,10 +32,9 @@ const Scratch = "/tmp/saggar-remote"
 
 // Job is a command, and what its tree needs that not every server can convey.
 type Job struct {
-	Command        action.Command
-	Env            []string
-	IgnoreReadlink bool
-	Folders        []string
+	Command action.Command
+	Env     []string
+	Folders []string
 	// Links are symlinks, with their targets as content.
 	Links []driver.File
 	Dates []Date
@@ -104,7 +103,6 @@ func (j *Job) Encode() []byte {
 	for _, texts := range [][]string{j.Command.Args, j.Env, j.Folders, j.Keep} {
 		encodeList(e, texts, e.Text)
 	}
-	e.Bool(j.IgnoreReadlink)
 	encodeFiles(e, j.Links)
 	encodeList(e, j.Dates, func(date Date) {
 		e.Text(date.Path)
@@ -120,7 +118,7 @@ func DecodeJob(data []byte) (*Job, error) {
 	for _, texts := range []*[]string{&j.Command.Args, &j.Env, &j.Folders, &j.Keep} {
 		*texts = decodeList(d, d.Text)
 	}
-	j.IgnoreReadlink, j.Links = d.Bool(), decodeFiles(d)
+	j.Links = decodeFiles(d)
 	j.Dates = decodeList(d, func() Date { return Date{d.Text(), d.Int()} })
 	if !d.OK() {
 		return nil, errors.New("the job is malformed")

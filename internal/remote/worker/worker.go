@@ -51,7 +51,7 @@ func work() (*Report, error) {
 	if err := job.complete(root); err != nil {
 		return nil, err
 	}
-	outcome, err := sandbox.ExecuteRooted(root, &action.Action{Commands: []action.Command{job.Command}, Env: job.Env, IgnoreReadlink: job.IgnoreReadlink})
+	outcome, err := sandbox.ExecuteRooted(root, &action.Action{Commands: []action.Command{job.Command}, Env: job.Env})
 	if err != nil {
 		return nil, err
 	}
