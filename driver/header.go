@@ -105,7 +105,8 @@ const (
 	// Trial shows that all the rest of the translation unit means the same after the
 	// header. It comes before every Use.
 	Trial Stage = "trial"
-	// Use is the compile itself, and writes the step's outputs.
+	// Use is the compile itself, and writes the step's outputs. It starts with
+	// Plan.Args.
 	Use Stage = "use"
 )
 

@@ -30,6 +30,9 @@ type topic struct {
 	flags string
 }
 
+// lateTopics is how many of the first topics show when a template is instantiated.
+const lateTopics = 3
+
 // topics leave a header usable, unless the source makes them matter.
 var topics = []topic{
 	{library: "namespace n@ { struct S {}; }\ntemplate <class T> int pick@(T) { return 1; }\n" +
@@ -128,9 +131,11 @@ func newHeaderInput(seed uint64) *headerInput {
 		switch n := in.IntN(40); {
 		case n == 0:
 			in.addTopic(oneOf(in.Rand, rareTopics...))
-		case n < 5:
+		case n < 7:
 			in.addTwins()
-		case n < 15:
+		case n < 13:
+			in.addTopic(oneOf(in.Rand, topics[:lateTopics]...))
+		case n < 21:
 			in.library += in.directive() + in.probe()
 			in.later = append(in.later, in.directive()+in.probe())
 		default:
@@ -160,7 +165,7 @@ func (in *headerInput) addTopic(t topic) {
 func (in *headerInput) addTwins() {
 	name := in.unique()
 	text := name(oneOf(in.Rand, "#pragma once\n%s", "#pragma once\n%s", "\ufeff#pragma once\n%s", "#ifndef TWIN@\n#define TWIN@\n%s#endif\n", "%s"))
-	twin := oneOf(in.Rand, "twin@.h", "twin@.h", "old@.h")
+	twin := oneOf(in.Rand, "twin@.h", "old@.h")
 	for folder, file := range map[string]string{"lib/": "twin@.h", "p/own/": twin} {
 		in.files[name(folder+file)] = fmt.Sprintf(text, name("#include \"beside@.h\"\n"))
 	}

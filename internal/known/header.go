@@ -105,7 +105,7 @@ func (w *work) newHeaderJob(ctx context.Context) *headerJob {
 	}
 	h := &headerJob{work: w}
 	var ok bool
-	if h.precompiler, h.question, h.outline, ok = w.outline(ctx, w.plans[0].Source); !ok || h.outline.Light && !h.always() {
+	if h.precompiler, h.question, h.outline, ok = w.outline(ctx, w.plans[0].Source, w.roots); !ok || h.outline.Light && !h.always() {
 		return nil
 	}
 	e.headers.once.Do(func() { e.headers.shelf = &precompile.Shelf{Cache: e.Cache} })
@@ -120,13 +120,13 @@ func (w *work) newHeaderJob(ctx context.Context) *headerJob {
 
 func (h *headerJob) always() bool { return h.engine.Settings.Precompile == config.PrecompileAlways }
 
-// outline asks the driver about a step's only call.
-func (s *Step) outline(ctx context.Context, source string) (p driver.Precompiler, req driver.HeaderRequest, o driver.Outline, ok bool) {
+// outline asks the driver about a step's only call, as it is planned with the roots.
+func (s *Step) outline(ctx context.Context, source string, roots relocate.Mapping) (p driver.Precompiler, req driver.HeaderRequest, o driver.Outline, ok bool) {
 	d, _ := s.calls[0].tool.Open()
 	if p, ok = d.(driver.Precompiler); !ok {
 		return nil, req, o, false
 	}
-	req.AnalyzeRequest = (&work{Step: s, observe: true, roots: s.engine.Roots()}).request(&s.calls[0])
+	req.AnalyzeRequest = (&work{Step: s, observe: true, roots: roots}).request(&s.calls[0])
 	folder := filepath.Dir(filepath.Clean(toolchain.Abs(s.dir, source)))
 	project, known := s.engine.headers.projects.Load(folder)
 	if !known {

@@ -58,7 +58,7 @@ func (e *Engine) outlinePeer(ctx context.Context, job *schedule.Job) *precompile
 	if err != nil || len(step.calls) != 1 {
 		return nil
 	}
-	_, _, outline, ok := step.outline(ctx, toolchain.Abs(e.Dir, job.Inputs[0]))
+	_, _, outline, ok := step.outline(ctx, toolchain.Abs(e.Dir, job.Inputs[0]), e.Roots())
 	if !ok || outline.Light {
 		return nil
 	}

@@ -64,6 +64,9 @@ func (h *headerJob) try(ctx context.Context) error {
 		return errors.New("the preprocessor no longer finds the header fit for it")
 	}
 	s.Offer = h.survey.Offers[at]
+	if use, planned := s.Commands[driver.Use], h.plans[0].Args; len(use) < len(planned) || !slices.Equal(use[:len(planned)], planned) {
+		return errors.New("the driver's command for it is not the planned one")
+	}
 	return h.aside(ctx, "trial", listingMemory, func(a *action.Action, scratch string) error {
 		_, verdict, _, err := h.withHeader(ctx, a, s, driver.Trial, scratch)
 		if err != nil || verdict.Doubt == "" {

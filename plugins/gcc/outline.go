@@ -65,7 +65,7 @@ func (*gccDriver) Outline(_ context.Context, req driver.HeaderRequest) (driver.O
 	}
 	outline := driver.Outline{
 		Family:   strings.Join(c.family(), "\x00"),
-		Options:  strings.Join(c.wordsFor(translates, searches), "\x00"),
+		Options:  strings.Join(c.sharedOptions(), "\x00"),
 		Lead:     c.text,
 		TriesAll: true,
 		Env:      []string{hugePages},
@@ -90,6 +90,12 @@ func (c *leading) family() []string {
 		}
 	}
 	return words
+}
+
+// sharedOptions leaves out the prefix maps, which a compile is given only once its
+// source has been looked at.
+func (c *leading) sharedOptions() []string {
+	return slices.DeleteFunc(c.wordsFor(translates, searches), func(word string) bool { return strings.Contains(word, "-prefix-map=") })
 }
 
 // macro is the name that a -D or -U sets, or "".
