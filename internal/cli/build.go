@@ -91,7 +91,8 @@ func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []s
 	// A dry run is over at once, and its list is the point of it.
 	terminal.Smart = terminal.Smart && !f.dryRun
 	display := ui.NewLive(os.Stdout, terminal, f.verbose)
-	session, err := startSession(f.dir, runner.Options{DryRun: f.dryRun, Notify: display.Say})
+	var failed diagnose.Collector
+	session, err := startSession(f.dir, runner.Options{Failed: failed.Add, DryRun: f.dryRun, Notify: display.Say})
 	if err != nil {
 		return err
 	}
@@ -120,7 +121,7 @@ func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []s
 	_, err = f.drive(ctx, options)
 	code := build.ExitCode(err)
 	session.Finish(code)
-	failures := diagnose.Steps(ctx, session.Settings, session.Failures())
+	failures := failed.Close()
 	writeOutcome(f.outcome, failures, session.Notices(), asked, err)
 	if err != nil && len(failures) == 0 {
 		printError(err)

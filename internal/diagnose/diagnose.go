@@ -71,35 +71,6 @@ func New(settings config.Settings) *Explainer {
 // Close stops the plugins that were started.
 func (e *Explainer) Close() { e.drivers.Close() }
 
-// Steps explains steps that failed.
-func Steps(ctx context.Context, settings config.Settings, failed []*record.Step) []Failure {
-	if len(failed) == 0 {
-		return nil
-	}
-	e := New(settings)
-	defer e.Close()
-	failures := make([]Failure, len(failed))
-	for i, step := range failed {
-		failures[i] = e.Explain(ctx, step)
-		// A thousand failures need not hold their thousands of inputs each.
-		brief := *step
-		brief.Inputs = nil
-		failures[i].Step = &brief
-	}
-	return failures
-}
-
-// Build explains the failed steps of a build on record.
-func Build(ctx context.Context, settings config.Settings, build *record.Record) []Failure {
-	var failed []*record.Step
-	for step := range build.Steps(record.Brief) {
-		if step.Result == record.Failed {
-			failed = append(failed, cmp.Or(build.Step(step.ID), step))
-		}
-	}
-	return Steps(ctx, settings, failed)
-}
-
 // Explain explains one step that failed.
 func (e *Explainer) Explain(ctx context.Context, step *record.Step) Failure {
 	f := Failure{Step: step, Kind: Error}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/saggar-build/saggar/internal/build"
 	"github.com/saggar-build/saggar/internal/config"
@@ -76,7 +75,14 @@ func runBuild(f *flags) int {
 	if f.stats {
 		options.Timed = phases.add
 	}
-	session := runner.Start(runner.Options{Settings: settings, Args: os.Args, DryRun: f.DryRun, Notify: display.notify})
+	var failed diagnose.Collector
+	explain := func(settings config.Settings, step *record.Step) {
+		// An opaque step ends exactly as under ninja.
+		if step.Opaque == "" {
+			failed.Add(settings, step)
+		}
+	}
+	session := runner.Start(runner.Options{Failed: explain, Settings: settings, Args: os.Args, DryRun: f.DryRun, Notify: display.notify})
 	options.Observer = session.Observe(display)
 	options.Open = func(g *graph.Graph) (build.Folder, error) { return session.Open(g) }
 
@@ -92,8 +98,6 @@ func runBuild(f *flags) int {
 		phases.print(os.Stdout)
 	}
 	session.Finish(code)
-	// An opaque step ends exactly as under ninja.
-	known := slices.DeleteFunc(session.Failures(), func(step *record.Step) bool { return step.Opaque != "" })
-	fmt.Print(diagnose.Summary(diagnose.Steps(ctx, settings, known)))
+	fmt.Print(diagnose.Summary(failed.Close()))
 	return code
 }

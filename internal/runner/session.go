@@ -34,6 +34,9 @@ type Options struct {
 	Args []string
 	// Notify prints a one-line notice. It may be called from any goroutine.
 	Notify func(line string)
+	// Failed, if set, is told of each step that fails, from any goroutine. One that
+	// could not be recorded has no ID.
+	Failed func(config.Settings, *record.Step)
 	// DryRun keeps the folder's state from being written.
 	DryRun bool
 }
@@ -59,10 +62,9 @@ type Session struct {
 	// buildVariables is the part of env that an opaque step's record may hold.
 	buildVariables func() []string
 
-	mu       sync.Mutex
-	noticed  map[string]bool
-	notices  []string
-	failures []*record.Step
+	mu      sync.Mutex
+	noticed map[string]bool
+	notices []string
 }
 
 // Start begins a session. It starts no process, and writes no file.
@@ -107,14 +109,6 @@ func (s *Session) Finish(exitCode int) {
 	_ = upkeep.AfterBuild(s.Settings, s.cache.Growth(), s.record.Growth())
 }
 
-// Failures returns the steps that have failed. One that could not be recorded
-// has no ID.
-func (s *Session) Failures() []*record.Step {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.failures)
-}
-
 // notify prints a line once.
 func (s *Session) notify(line string) { s.notifyOnce(line, line) }
 
@@ -147,9 +141,9 @@ func (s *Session) add(step *record.Step) {
 				s.notifyOnce("keep", fmt.Sprintf("a failed step's inputs were not all kept for replay: %v", err))
 			}
 		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.failures = append(s.failures, step)
+		if s.Failed != nil {
+			s.Failed(s.Settings, step)
+		}
 	}
 }
 
