@@ -153,7 +153,7 @@ func TestBuildsShareAHomeWithGC(t *testing.T) {
 			for round := range 30 {
 				c, n := cache.Open(settings.Home), (build+round/2)%8
 				result, ok := c.Result(cache.ResultKey{byte(n)})
-				if ok && c.Restore(result.Outputs[0].Blob, output, false) == nil {
+				if ok && c.Restore(cache.Output{Blob: result.Outputs[0].Blob, Path: output}) == nil {
 					if hits.Add(1); !bytes.Equal(testtool.Must(os.ReadFile(output)), content(n)) {
 						t.Error("a hit gave the wrong bytes")
 					}
