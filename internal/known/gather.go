@@ -104,7 +104,7 @@ func (w *work) gather(r *run) footprint {
 			}
 			if inode, ok := r.Inodes[access.Path]; ok {
 				if earlier, again := inodes[path]; again && earlier != inode {
-					inode = noInode
+					inode = 0 // It was more than one file, and 0 is none's.
 				}
 				inodes[path] = inode
 			}

@@ -1,17 +1,21 @@
 package known
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
 	"hash"
 	"runtime"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/saggar-build/saggar/internal/cache"
 	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/digest"
 	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/toolchain"
 )
 
 // keyFormat changes whenever what goes into a key does.
@@ -121,5 +125,31 @@ func (w *work) resultKey(action cache.ActionKey, probes []files.Probe, inputs []
 	for i := range inputs {
 		k.entry(paths[i].Path, &inputs[i].Entry)
 	}
+	k.copies(inputs)
 	return cache.ResultKey(k.digest())
+}
+
+// copies adds which headers with the same text a compiler takes for one file under
+// #pragma once: gcc those of the same second, and clang those of the same inode.
+// An installed package's times are chance, so either result is the stock build's.
+func (k *keyWriter) copies(inputs []files.Sighting) {
+	const largestHeader = 16 << 20
+	byContent := map[digest.Digest][]int{}
+	for i := range inputs {
+		input := &inputs[i]
+		if input.Kind != files.File || input.Digest.IsZero() || files.IsPythonPackage(input.Path) {
+			continue
+		}
+		earlier := byContent[input.Digest]
+		if byContent[input.Digest] = append(earlier, i); len(earlier) == 0 || inputs[earlier[0]].Path == input.Path {
+			continue
+		}
+		if text, _ := toolchain.ReadFile(input.Path, largestHeader); !bytes.Contains(text, []byte("once")) || bytes.IndexByte(text, 0) >= 0 {
+			continue
+		}
+		for _, j := range earlier {
+			a, b := inputs[j].Stamp, input.Stamp
+			k.list(fmt.Sprint(j, i, a.Modified/int64(time.Second) == b.Modified/int64(time.Second), a.Inode == b.Inode))
+		}
+	}
 }

@@ -56,6 +56,7 @@ func (s *Step) attempt(ctx context.Context, job *schedule.Job, earlier []string,
 		}
 	}
 	if !hit {
+		w.noteFolders()
 		w.findVisibleRoots(ctx)
 	}
 	if err := w.keepVisibleRoots(ctx, rec); err != nil {
@@ -91,7 +92,6 @@ func (s *Step) attempt(ctx context.Context, job *schedule.Job, earlier []string,
 // make runs the step, and stores its result if that is sure to be right.
 func (w *work) make(ctx context.Context, key cache.ActionKey, rec *record.Step) (Result, error) {
 	w.preflight(ctx)
-	w.noteFolders()
 	before := w.clearOutputs()
 	run, err := w.execute(ctx, rec)
 	if err != nil {

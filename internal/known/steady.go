@@ -22,9 +22,6 @@ type touches struct {
 	accounted map[string]files.Query
 }
 
-// noInode stands for a path at which a run found more than one file.
-const noInode = ^uint64(0)
-
 // checkInputs finds out whether the inputs, which are read after the run, are
 // what the run itself saw.
 func (w *work) checkInputs(f *footprint, r *run, t touches) {
@@ -71,7 +68,7 @@ func (w *work) checkInputs(f *footprint, r *run, t touches) {
 			switch above := during.folder(filepath.Dir(input.Path)); {
 			case above.moved != "":
 				f.unsteady = cmp.Or(f.unsteady, above.moved+" changed while the step ran")
-			case above.doubted != "" && before == nil && !identified && input.Kind == files.File && (accounted || input.Query == files.Content):
+			case above.doubted != "" && !identified && input.Kind == files.File && (accounted || input.Query == files.Content):
 				f.unsteady = cmp.Or(f.unsteady, above.doubted+" may have been replaced while the step ran")
 			}
 		}
@@ -142,10 +139,10 @@ func (c *folderCheck) folder(path string) folderState {
 			noted, ok := c.noted.Load(path)
 			before, _ := noted.(files.Stamp)
 			switch {
-			case now.Changed != now.Modified, ok && before.Inode != now.Inode:
-				// Unlike a new file, a rename leaves the folder's modification time.
+			case ok && before.Inode != now.Inode:
 				state.moved = path
-			case !ok || c.changed(before):
+			// Unlike a new file, a rename away and back leaves the modification time.
+			case !ok, c.changed(before), now.Changed != now.Modified:
 				state.doubted = path
 			}
 		}

@@ -124,6 +124,19 @@ func TestOfflineActionCannotReachOurListener(t *testing.T) {
 	}
 }
 
+func TestWithoutANamespaceAnyProgramHasOnlyItsOwnLoopback(t *testing.T) {
+	e := newExecutor(t)
+	need(t, e.Features().Observe)
+	e.helpers.isolation = filtered
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	like := action.Action{Observe: true, Offline: true, AnyProgram: true}
+	succeed(t, e, like, tool("/", "loopback"))
+	if outcome, text := execute(t, e, like, tool("/", "dial", listener.Addr().String())); outcome.ExitCode == 0 {
+		t.Errorf("it reached our listener: %s", text)
+	}
+}
+
 func TestCommandsKeepTheirUserAndGainNoCapability(t *testing.T) {
 	e, dir := newExecutor(t), t.TempDir()
 	line := "id -u; id -g; : >made"

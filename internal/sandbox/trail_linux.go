@@ -59,6 +59,11 @@ func (t *trail) touch(path []byte, use action.Use) action.Access {
 			t.inodes[access.Path] = status.Ino
 		}
 		t.accesses = append(t.accesses, access)
+	} else if first := t.accesses[s.index].Path; use == read && t.inodes[first] != 0 {
+		// A file that is read again may be another by now. No file has the inode 0.
+		if status := new(unix.Stat_t); t.view.stat(first, status) != nil || status.Ino != t.inodes[first] {
+			t.inodes[first] = 0
+		}
 	}
 	if s.folder && use == read {
 		use = looked // Opening a folder tells nothing of what it holds.
