@@ -65,7 +65,7 @@ func editLoop(b *bench, label, compiler string) error {
 	if err != nil {
 		return err
 	}
-	rows("its first edit, which makes the header, ", first, cold)
+	rows("its first edit, which makes any header, ", first, cold)
 	// The peers run again, since a machine's speed drifts over minutes.
 	later, err := race(3, ninja, ccache, saggar)
 	if err == nil {
@@ -124,7 +124,7 @@ func twelve(b *bench) error {
 	if err != nil {
 		return err
 	}
-	for i, work := range []string{"12 torch files, -O2, g++, empty cache", "the same, after another project made the headers"} {
+	for i, work := range []string{"12 torch files, -O2, g++, empty cache", "the same, after another project made any headers"} {
 		gainRow(work, runs[i], "ninja", runs[2])
 		gainRow(work, runs[i], "ninja with ccache", runs[3])
 	}
