@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -111,6 +112,9 @@ func (v *voyage) sendUntilComplete(ctx context.Context) error {
 	}
 	for again := false; ; again = true {
 		c := v.load(probes)
+		if !v.mayBeSent(slices.Collect(maps.Values(c))) {
+			return errStayHome
+		}
 		if err := v.send(ctx, c); err != nil {
 			return err
 		}
