@@ -67,6 +67,7 @@ func (c *copies) generate(cxx bool) {
 	include := rarely(`#include "value.h"`, `#include "@ORIGINAL@/include/value.h"`, `#include "@ORIGINAL@/src/../include/value.h"`,
 		`#include "../../app/include/value.h"`, `#include "linked.h"`, `#include "up/app/include/value.h"`, `#include <library_value.h>`,
 		"#include STRING(TOP/a/app/include/value.h)", `#include "`+c.top+`/a//app/include/value.h"`, `#include "../../shared.h"`,
+		"#if __has_include(__FILE__)\n#include \"value.h\"\n#else\n#define VALUE 78\n#endif", "#include <sibling.h>",
 		"#if __has_include(\"@ORIGINAL@/include/value.h\")\n#include \"value.h\"\n#else\n#define VALUE 77\n#endif")
 	c.files = map[string]string{
 		"setup.py":        "",
@@ -88,13 +89,19 @@ func (c *copies) generate(cxx bool) {
 		main = strings.Replace(main, "int printf(", `extern "C" int printf(`, 1)
 	}
 	c.files["src/"+source] = main
+	c.files["@HERE@@libs/sibling.h"] = "#define VALUE @NUMBER@\n"
 	c.links = map[string]string{"include/up": "../..", "include/linked.h": oneOf(c.Rand, "value.h", "@ORIGINAL@/include/value.h", "../../app/include/value.h")}
 
 	top := oneOf(c.Rand, "@HERE@", "@HERE@", "@UP@")
 	flags := oneOf(c.Rand, "-O0", "-O2") + oneOf(c.Rand, "", " -g") + oneOf(c.Rand, "", " -fPIC") + " -w -DTOP=" + c.top + " -isystem " + c.top + "/library" +
-		oneOf(c.Rand, " -I", " -I", " -isystem ", " -iquote ") + oneOf(c.Rand, top, "@HERE@") + "/include" +
+		oneOf(c.Rand, " -I", " -I", " -isystem ", " -iquote ") + oneOf(c.Rand, top, "@HERE@", "@UP@/.") + "/include" +
 		rarely("", ` -DDATA='"@HERE@/data"'`, " -ffile-prefix-map=@HERE@=.", " -fmacro-prefix-map=@HERE@/src=src", " -fmacro-prefix-map="+c.top+"=top",
 			" -fdebug-prefix-map=@HERE@=/debug", " -flto", " -g3", " -DNDEBUG", " -MD -MF main.d", " -include @HERE@/include/value.h", " @@HERE@/flags")
+	if include == "#include <sibling.h>" {
+		flags = "CPATH=@HERE@@libs " + compiler + " " + flags
+	} else {
+		flags = compiler + " " + flags
+	}
 	c.files["flags"] = "-I@ORIGINAL@/include -include @ORIGINAL@/include/value.h\n"
 	if strings.Contains(compiler, "clang") {
 		flags = strings.Replace(flags, " -flto", "", 1)
@@ -106,7 +113,7 @@ func (c *copies) generate(cxx bool) {
 		c.prepare = "cd lib && gcc -fPIC -c extra.c && gcc -shared extra.o -o libextra.so && rm -f *.a && ar rcsD libstatic.a extra.o && ar rcsDT libthin.a $PWD/extra.o"
 	}
 	c.files["@BUILD@/build.ninja"] = fmt.Sprintf(`rule cc
-  command = %[1]s %[2]s -c $in -o $out
+  command = %[2]s -c $in -o $out
 rule link
   command = %[1]s $in %[3]s -o $out
 build main.o: cc %[4]s/src/%[5]s
@@ -119,7 +126,7 @@ build app: link main.o | extra.o
 func (c *copies) place(name, build string) string {
 	here := filepath.Join(c.top, name)
 	build = filepath.Join(here, build)
-	own := strings.NewReplacer("@ORIGINAL@", filepath.Join(c.top, "a/app"), "@HERE@", here, "@BUILD@", build, "@UP@", testtool.Must(filepath.Rel(build, here)))
+	own := strings.NewReplacer("@ORIGINAL@", filepath.Join(c.top, "a/app"), "@HERE@", here, "@NUMBER@", strconv.Itoa(3+c.IntN(1000)), "@BUILD@", build, "@UP@", testtool.Must(filepath.Rel(build, here)))
 	for path, text := range c.files {
 		if path = own.Replace(path); !filepath.IsAbs(path) {
 			path = filepath.Join(here, path)

@@ -33,9 +33,19 @@ func (m Mapping) NamedBy(input string) Mapping {
 		return !binary || size <= maxScannedBinary && m.Path(input) != input
 	}
 	return m.search(input, worthReading, func(text []byte, root driver.Root) bool {
-		return bytes.Contains(text, []byte(root.Path)) && replacePaths(string(text), root.Path, "") != string(text)
+		if strings.ContainsFunc(root.Path, func(r rune) bool { return r != '/' && !isNameByte(byte(min(r, 0xff))) }) {
+			// A response file or a linker script has to quote such a path.
+			return strings.Contains(unquoted(string(text)), unquoted(root.Path))
+		}
+		return bytes.Contains(text, []byte(root.Path)) && mentions(string(text), root.Path)
 	})
 }
+
+func unquoted(text string) string {
+	return strings.NewReplacer(`\`, "", `"`, "", "'", "").Replace(text)
+}
+
+func mentions(text, root string) bool { return replacePaths(text, root, "") != text }
 
 // search returns the roots that are found in a file, which it reads in
 // overlapping pieces.
@@ -87,6 +97,10 @@ func (m Mapping) enteredOnWay(set *files.Set, folder string) Mapping {
 		}
 	}
 	return m.Filter(func(root driver.Root) bool {
+		if !files.Within(folder, root.Path) && mentions(folder, root.Path) {
+			// A key takes /a/app@libs for the root /a/app and some text.
+			return true
+		}
 		// From one root to another is a Detour.
 		left := start == ""
 		if !left && !files.Within(start, root.Path) {

@@ -83,16 +83,19 @@ func outermostFirst(a, b driver.Root) int {
 func (m *Mapping) add(folder, name string) {
 	taken := slices.ContainsFunc(*m, func(root driver.Root) bool { return root.Path == folder })
 	if resolved, _ := filepath.EvalSymlinks(folder); resolved == folder && filepath.Dir(folder) != folder && !taken {
-		temporary := IsInstallers(folder) || name == buildName && isBackends(folder)
+		temporary := IsInstallers(folder) || name == buildName && throwawayFolder(folder, buildFolders) != ""
 		*m = append(*m, driver.Root{Path: folder, Name: name, Temporary: temporary})
 	}
 }
 
 // The folders that installers make for one build and then delete: pip's, uv's
-// and those of `python -m build`.
+// and those of `python -m build`. A name that a user might
+// choose too counts only in the folder before its slash, where $TMP is the temporary one.
 var (
-	unpackedSources   = []string{"pip-req-build-*", "pip-install-*", "pip-wheel-*", "build-via-sdist-*", "sdists-v[0-9]*"}
-	buildEnvironments = []string{"pip-build-env-*", "build-env-*", ".tmp??????"}
+	unpackedSources   = []string{"pip-req-build-*", "build-via-sdist-*", "sdists-v[0-9]*", "$TMP/pip-install-????????", "$TMP/pip-wheel-????????"}
+	buildEnvironments = []string{"pip-build-env-*", "$TMP/build-env-????????", "builds-v[0-9]*/.tmp??????"}
+	// buildFolders are those of setuptools and meson-python.
+	buildFolders = []string{"$TMP/tmp*.build-temp", ".mesonpy-????????"}
 )
 
 // IsInstallers reports whether a path is in a folder that an installer will delete.
@@ -100,19 +103,17 @@ func IsInstallers(path string) bool {
 	return throwawayFolder(path, slices.Concat(unpackedSources, buildEnvironments)) != ""
 }
 
-// isBackends reports whether a build folder is one that setuptools, meson-python
-// or scikit-build-core makes for one build.
-func isBackends(dir string) bool {
-	scikit, _ := filepath.Match(filepath.Join(os.TempDir(), "tmp????????", "build"), dir)
-	return scikit || throwawayFolder(dir, []string{"tmp*.build-temp", ".mesonpy-*"}) != ""
-}
-
 // throwawayFolder returns the innermost folder at or above dir whose name
 // matches one of the patterns, or "".
 func throwawayFolder(dir string, patterns []string) string {
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		for _, pattern := range patterns {
-			if matched, _ := path.Match(pattern, filepath.Base(dir)); matched {
+			parent, name := path.Split(pattern)
+			if matched, _ := path.Match(name, filepath.Base(dir)); !matched {
+				continue
+			}
+			matched, _ := path.Match(parent, filepath.Base(filepath.Dir(dir))+"/")
+			if matched || parent == "" || parent == "$TMP/" && toolchain.SameFile(filepath.Dir(dir), os.TempDir()) {
 				return dir
 			}
 		}

@@ -14,7 +14,6 @@ import (
 	"github.com/saggar-build/saggar/internal/drivers"
 	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/internal/known"
-	"github.com/saggar-build/saggar/internal/relocate"
 	"github.com/saggar-build/saggar/internal/state"
 	"github.com/saggar-build/saggar/toolchain"
 )
@@ -107,25 +106,6 @@ func (f *Folder) Close() {
 	if err := f.state().Close(); err != nil && f.ranAny.Load() {
 		f.notifyOnce("state", fmt.Sprintf("the next build will repeat some work: %v", err))
 	}
-}
-
-// roots takes the sources from the graph now, while nothing is changing it,
-// but looks at the file system only if a known step runs.
-func (f *Folder) roots() func() relocate.Mapping {
-	var sources []string
-	if relocate.Applies(f.Settings.Relocate, f.dir, f.env) {
-		for id := range graph.StepID(f.graph.NumSteps()) {
-			if traits := f.graph.Traits(id); traits.Phony || traits.Generator {
-				continue
-			}
-			for _, input := range f.graph.ExplicitInputs(id) {
-				if f.graph.Producer(input) == graph.NoStep {
-					sources = append(sources, f.graph.Path(input))
-				}
-			}
-		}
-	}
-	return sync.OnceValue(func() relocate.Mapping { return relocate.Choose(f.Settings.Relocate, f.dir, sources, f.env) })
 }
 
 // aliases returns a function that replaces phony outputs by their inputs.

@@ -47,7 +47,7 @@ func (d *gccDriver) Analyze(ctx context.Context, req driver.AnalyzeRequest) (dri
 	plan.UnknownCode, plan.Env = inv.unknownCode, inv.keyedEnv()
 	plan.Programs = append(plan.Programs, selfOnPath(req)...)
 	plan.Facts = d.nativeFacts(ctx, inv)
-	if maps, ok := inv.relocation(req.Roots); ok {
+	if maps, ok := inv.relocation(req); ok {
 		// They go first so that the user's own maps win.
 		plan.Args = slices.Insert(plan.Args, 1, maps...)
 		plan.Relocated = true

@@ -43,7 +43,7 @@ func readLeading(req driver.HeaderRequest) (*leading, error) {
 	if !inv.takesHeader() {
 		return nil, driver.ErrUnsupported
 	}
-	if maps, _ := inv.relocation(req.Roots); len(maps) > 0 {
+	if maps, _ := inv.relocation(req.AnalyzeRequest); len(maps) > 0 {
 		req.Command.Args = slices.Insert(slices.Clone(req.Command.Args), 1, maps...)
 		inv = parse(req.Tool, req.Command)
 	}

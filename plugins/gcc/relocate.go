@@ -14,7 +14,8 @@ import (
 
 // relocation returns the flags that put the roots' names in a command's outputs,
 // or false if a root could get into one in a form that no search would find.
-func (inv *invocation) relocation(roots []driver.Root) ([]string, bool) {
+func (inv *invocation) relocation(req driver.AnalyzeRequest) ([]string, bool) {
+	roots := req.Roots
 	if len(roots) == 0 || inv.tool.Wrapper != "" || inv.blind != "" || len(inv.sideOutputs) > 0 || inv.usesLTO() {
 		return nil, false
 	}
@@ -27,21 +28,27 @@ func (inv *invocation) relocation(roots []driver.Root) ([]string, bool) {
 	if !inv.compileRelocates(roots) {
 		return nil, false
 	}
-	option := "-ffile-prefix-map="
-	if inv.mapsMacros() {
-		option = "-fdebug-prefix-map="
-	}
+	const clangThatTidiesPaths = 15
 	var maps []string
+	option := "-ffile-prefix-map="
+	if !inv.renamesFiles(req) {
+		option = "-fdebug-prefix-map="
+	} else if inv.tool.Family == familyClang && atLeast(inv.tool, 0, clangThatTidiesPaths) {
+		// Any map would make it drop "./" from every __FILE__.
+		maps = []string{"-fno-file-reproducible"}
+	}
 	for _, root := range roots {
 		maps = append(maps, option+root.Path+"="+root.Name)
 	}
 	return maps, true
 }
 
-// mapsMacros reports whether the command has its own map for __FILE__. Compilers
-// differ on which of two maps wins, so it then gets no other.
-func (inv *invocation) mapsMacros() bool {
-	return inv.has("-ffile-prefix-map=", "-fmacro-prefix-map=", "-ffile-reproducible")
+// renamesFiles reports whether the maps reach __FILE__ as well as debug information.
+// Only observation shows that a stable name was sought as a file. Compilers differ on
+// which map wins if the command has its own, and Apple's versions do not say how they map.
+func (inv *invocation) renamesFiles(req driver.AnalyzeRequest) bool {
+	return req.Observed && !targetsApple(inv.tool) &&
+		!inv.has("-ffile-prefix-map=", "-fmacro-prefix-map=", "-ffile-reproducible", "-ffile-compilation-dir")
 }
 
 // VisibleRoots implements driver.Relocator. It reads what the preprocessor makes
@@ -52,12 +59,12 @@ func (*gccDriver) VisibleRoots(ctx context.Context, req driver.AnalyzeRequest) (
 	}
 	inv := parse(req.Tool, req.Command)
 	// A program, unlike a module, may run while the installer's folder is still there.
-	outlives := func(root driver.Root) bool { return root.Temporary && inv.has("-fPIC", "-fpic") && !inv.mapsMacros() }
+	outlives := func(root driver.Root) bool { return root.Temporary && inv.has("-fPIC", "-fpic") && inv.renamesFiles(req) }
 	if !slices.ContainsFunc(req.Roots, func(root driver.Root) bool { return !outlives(root) }) {
 		return nil, nil
 	}
 	allowed := pathuse.InAssertions
-	if inv.mapsMacros() {
+	if !inv.renamesFiles(req) {
 		allowed = pathuse.Unused
 	}
 	var visible []driver.Root

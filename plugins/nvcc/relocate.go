@@ -72,7 +72,7 @@ func (d *Driver) VisibleRoots(ctx context.Context, req driver.AnalyzeRequest) ([
 		if !ok {
 			return nil, driver.ErrUnsupported
 		}
-		roots, err := host.VisibleRoots(ctx, driver.AnalyzeRequest{Tool: job.tool, Command: w.command(job), Roots: req.Roots})
+		roots, err := host.VisibleRoots(ctx, driver.AnalyzeRequest{Tool: job.tool, Command: w.command(job), Observed: req.Observed, Roots: req.Roots})
 		if err != nil {
 			return nil, err
 		}

@@ -64,6 +64,8 @@ type scanner struct {
 	// file is the root of the present file, or -1. entered marks all such roots.
 	file    int
 	entered []bool
+	// inLocationHeader is set in the headers that define std's and c10's source locations.
+	inLocationHeader bool
 	// anyCaller is set if library code may get the path of whichever file uses it.
 	anyCaller bool
 
@@ -135,7 +137,7 @@ func (s *scanner) step() bool {
 }
 
 func (s *scanner) enter(path string) {
-	s.file = -1
+	s.file, s.inLocationHeader = -1, strings.HasSuffix(path, "/source_location") || strings.HasSuffix(path, "/c10/util/StringUtil.h")
 	for i, root := range s.roots {
 		if strings.HasPrefix(path, root.Path) {
 			s.file = i
@@ -205,7 +207,7 @@ func (s *scanner) locate(t token) {
 	switch string(t.text) {
 	case "__builtin_FILE", "__builtin_source_location":
 		// std's and c10's source locations hand it on to the callers of current().
-		harmless = string(s.call()) == "current" || string(s.call()) == "decltype"
+		harmless = s.inLocationHeader && (string(s.call()) == "current" || string(s.call()) == "decltype")
 	case "current":
 		ahead := s.lexer
 		if !ahead.nextCode().is("(") {

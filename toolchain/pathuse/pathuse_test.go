@@ -15,15 +15,16 @@ var roots = []driver.Root{{Path: "/é/p", Name: "/saggar/source"}, {Path: "/é/p
 const (
 	inProject = "# 1 \"/é/p/a.cc\"\n"
 	inLibrary = "# 1 \"/usr/include/l.h\" 1 3\n"
+	inStd     = "# 1 \"/usr/include/c++/source_location\" 1 3\n"
 )
 
 func TestUses(t *testing.T) {
 	for want, texts := range map[pathuse.Use][]string{
 		pathuse.Unused: {
 			inProject + "int current;",
-			inLibrary + "static L current(const char *f = __builtin_FILE());\n" + inProject,
+			inStd + "static L current(const char *f = __builtin_FILE());\n" + inProject,
 			inLibrary + "void f() { MessageLogger(L::current(), 1); it.current(); }\n" + inProject,
-			inLibrary + "using T = decltype(__builtin_source_location());\n" + inProject,
+			inStd + "using T = decltype(__builtin_source_location());\n" + inProject,
 			"# 1 \"a.cc\"\nauto f = __builtin_FILE();",
 			inProject + "auto f = __PRETTY_FUNCTION__;",
 		},
@@ -45,6 +46,7 @@ func TestUses(t *testing.T) {
 			`.incbin "/é/p/data"`,
 			inProject + "auto f = __builtin_FILE();",
 			"# 1 \"/\\303\\251/p/a.cc\"\nauto l = place::current();",
+			inLibrary + "L current(const char *f = __builtin_FILE()); void log(L l = current());\n" + inProject,
 			inLibrary + "void log(const char *f = __builtin_FILE());\n" + inProject,
 			inLibrary + "void log(L l = L::\n# 9 \"/usr/include/l.h\"\ncurrent());\n" + inProject,
 		},
