@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/saggar-build/saggar/internal/disk"
@@ -15,7 +16,10 @@ import (
 // Folder returns where Environment's files can go. That is the home, unless its
 // path holds what PATH, PYTHONPATH or CMake would take for a separator.
 func Folder(home string) (string, error) {
-	const separators = ";\n" + string(filepath.ListSeparator)
+	separators := ";\n"
+	if runtime.GOOS != "windows" {
+		separators += `:\`
+	}
 	if home == "" {
 		return "", disk.ErrNoHome
 	}
