@@ -1,17 +1,15 @@
 package gcc
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/saggar-build/saggar/toolchain"
 	"github.com/saggar-build/saggar/toolchain/depfile"
 	"github.com/saggar-build/saggar/toolchain/include"
 )
@@ -22,17 +20,16 @@ const implicitHeader = "stdc-predef.h"
 // accountSource adds what a source's compile depended on that the kernel did not
 // report. Only the preprocessor knows what macros made, so it runs once more.
 func (run *finishedRun) accountSource(ctx context.Context, file source) {
-	if run.request.Observed && (run.failed() || !run.mayUseClock(file)) {
+	// Such a step is never cached, and its code may do what must not be done twice.
+	once := run.request.Plan.UnknownCode != "" || run.tool.Wrapper != ""
+	switch {
+	case run.request.Observed && (once || run.failed() || !run.mayUseClock(file)):
+		return
+	case once:
+		run.guessSource(ctx, file)
 		return
 	}
-	pass, err := run.preprocessAgain(ctx, file)
-	if err != nil && !run.failed() && run.tool.Family == familyGCC {
-		// A header may be on the search path only in its precompiled form, as Meson has
-		// it. That must then list the headers in it, whose macros the source can use.
-		if again, failure := run.preprocessAgain(ctx, file, "-fpch-preprocess", "-fpch-deps"); failure == nil && again.listsPrecompiled() {
-			pass, err = again, nil
-		}
-	}
+	pass, err := run.secondPass(ctx, file)
 	if !run.failed() {
 		if err != nil {
 			run.refuse(err.Error())
@@ -57,6 +54,27 @@ func (run *finishedRun) accountSource(ctx context.Context, file source) {
 	run.account.Absent = append(run.account.Absent, findings.Absent...)
 }
 
+// guessSource adds the headers of the depfile, and of every branch of the source.
+func (run *finishedRun) guessSource(ctx context.Context, file source) {
+	compile, _ := run.includeSearch(ctx, file)
+	findings, ok := run.driver.scanner.Predict(compile, run.ownHeaders(), math.MaxInt)
+	if !ok {
+		run.refuse(findings.Unknown)
+	}
+	run.account.Reads = append(run.account.Reads, findings.Reads...)
+	run.account.Absent = append(run.account.Absent, findings.Absent...)
+}
+
+// ownHeaders are those of the command's depfile. It may leave out the system's, or
+// those in a precompiled header. For nvcc it has the devices' too.
+func (run *finishedRun) ownHeaders() []string {
+	if !run.writesDepfile() || len(run.sources) != 1 || run.failed() {
+		return nil
+	}
+	headers, _ := readDepfile(run.abs(run.depfile))
+	return headers
+}
+
 func (run *finishedRun) findings(ctx context.Context, file source, pass secondPass) (include.Findings, error) {
 	scanner := &run.driver.scanner
 	compile, err := run.includeSearch(ctx, file)
@@ -69,62 +87,9 @@ func (run *finishedRun) findings(ctx context.Context, file source, pass secondPa
 		}
 		return scanner.Guess(compile), nil
 	}
-	// The command's own list may leave out the system's headers, or those in a
-	// precompiled one. For nvcc it has the devices' too.
-	headers := pass.headers
-	if run.writesDepfile() && len(run.sources) == 1 {
-		own, _ := readDepfile(run.abs(run.depfile))
-		headers = append(own, headers...)
-	}
 	compile.Preprocessed = pass.text
 	compile.Assembled, compile.AssemblerListed = run.assembled(file)
-	return scanner.Explain(compile, headers), err
-}
-
-// secondPass is what preprocessing a source again has shown.
-type secondPass struct {
-	// text has its #include lines, and markers for the time macros.
-	text    []byte
-	headers []string
-}
-
-// listsPrecompiled reports whether the headers include one that was loaded precompiled.
-func (pass secondPass) listsPrecompiled() bool {
-	_, rest, _ := bytes.Cut(pass.text, []byte(`#pragma GCC pch_preprocess "`))
-	path, _, found := bytes.Cut(rest, []byte(`.gch"`))
-	return found && slices.ContainsFunc(pass.headers, func(header string) bool { return filepath.Base(header) == filepath.Base(string(path)) })
-}
-
-func (run *finishedRun) preprocessAgain(ctx context.Context, file source, more ...string) (secondPass, error) {
-	if file.language == "assembler" {
-		return secondPass{}, nil
-	}
-	if file.preprocessed() {
-		// clang still expands macros in such a file.
-		file.language, file.chosen = cmp.Or(strings.TrimSuffix(strings.TrimSuffix(file.language, "cpp-output"), "-"), "c"), true
-	}
-	list, text := filepath.Join(run.request.Scratch, "again.d"), filepath.Join(run.request.Scratch, "again.i")
-	defer os.Remove(list)
-	defer os.Remove(text)
-	extra := []string{"-w", "-E", "-dI", "-MD", "-MT", "object", "-MF", list, "-o", text}
-	if run.failed() {
-		extra = []string{"-w", "-M", "-MG", "-MT", "object", "-MF", list}
-	}
-	// These would leave macros unexpanded, or restore the real ones.
-	args := slices.DeleteFunc(run.preprocessorArgs(file, extra...), func(arg string) bool {
-		return arg == "-fpch-preprocess" || arg == "-fdirectives-only" || arg == "-frewrite-includes" || arg == "-fpreprocessed"
-	})
-	// The markers go first, so that the command's own definitions win.
-	output, failure := toolchain.Probe(ctx, run.Dir, run.Env, slices.Concat(args[:1], run.clockMarkers(), more, args[1:])...)
-	var pass secondPass
-	var unlisted, unwritten error
-	pass.headers, unlisted = readDepfile(list)
-	pass.text, unwritten = os.ReadFile(text)
-	if failure != nil {
-		message, _, _ := strings.Cut(string(output), "\n")
-		return pass, errors.New("the preprocessor, run by itself, failed: " + message)
-	}
-	return pass, cmp.Or(unlisted, unwritten)
+	return scanner.Explain(compile, append(run.ownHeaders(), pass.headers...)), err
 }
 
 func readDepfile(path string) ([]string, error) {

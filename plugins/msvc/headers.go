@@ -25,7 +25,7 @@ func (d *msvc) accountCompile(ctx context.Context, req driver.AccountRequest, li
 	}
 	var account driver.Account
 	var pass secondPass
-	if !req.Observed || !req.ClockUnread {
+	if !req.Observed || !req.ClockUnread && req.Tool.Wrapper == "" {
 		pass = preprocessAgain(ctx, req, job)
 	}
 	reads := req.Reads
@@ -72,11 +72,16 @@ type secondPass struct {
 }
 
 func preprocessAgain(ctx context.Context, req driver.AccountRequest, job compileJob) (pass secondPass) {
-	path := filepath.Join(req.Scratch, "source.i")
-	defer os.Remove(path)
+	// The command's own response file is in the scratch folder.
+	dir, err := os.MkdirTemp(req.Scratch, "again")
+	if err != nil {
+		return secondPass{err: err}
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "source.i")
 	args := job.preprocessArgs(path, showIncludes)
 	args[0] = req.Tool.Path
-	args, files, err := fit(req.Tool.Family, args, req.Command.Dir, req.Scratch)
+	args, files, err := fit(req.Tool.Family, args, req.Command.Dir, dir)
 	for _, file := range files {
 		err = os.WriteFile(file.Path, file.Content, 0o600)
 	}
