@@ -117,6 +117,10 @@ type AccountRequest struct {
 	Folders []string
 }
 
+// NeedsNoAccount reports whether the kernel saw all that a command touched, and its
+// result is never stored. Asking the tool would only run unknown code again.
+func (r AccountRequest) NeedsNoAccount() bool { return r.Observed && r.Plan.UnknownCode != "" }
+
 // Account is what a command did, beyond what its Plan said.
 type Account struct {
 	// Reads are the files whose content mattered: every header, every library.

@@ -133,6 +133,7 @@ func planInScratch(plan driver.Plan, scratch string) driver.Plan {
 
 func (w *work) account(ctx context.Context, r *run, c *call, plan driver.Plan, env []string) {
 	printed, whole := r.Output.Bytes()
+	plan.UnknownCode = cmp.Or(plan.UnknownCode, w.unknownCode)
 	request := driver.AccountRequest{
 		Tool: c.tool.Tool, Plan: plan, Command: driver.Command{Args: plan.Args, Dir: w.dir, Env: env},
 		Scratch: r.scratch, ExitCode: r.ExitCode, Output: printed, Observed: w.observe && (r.Observed || r.ExitCode != 0),

@@ -37,12 +37,8 @@ type guarded struct {
 	released chan struct{}
 }
 
-// The kernel's own errors, which make a call start again: restartUnlessHandled
-// after a handler only if that has SA_RESTART.
-const (
-	restartUnlessHandled unix.Errno = 512
-	restartAlways        unix.Errno = 513
-)
+// restartAlways is the kernel's ERESTARTNOINTR, which makes a call start again.
+const restartAlways unix.Errno = 513
 
 // guardedCalls are those that the guard has to hear of.
 func guardedCalls() []call {
@@ -185,7 +181,11 @@ func (g *signalGuard) forget(id int) {
 // filter made sleep.
 func (g *signalGuard) interrupted(id int) bool {
 	p := tracee{pid: id}
-	if unix.PtraceGetRegs(id, &p.PtraceRegs) != nil || !p.willRestart() {
+	if unix.PtraceGetRegs(id, &p.PtraceRegs) != nil {
+		return false
+	}
+	if !p.willRestart() {
+		p.failOnlyIfHandled()
 		return false
 	}
 	i := slices.IndexFunc(g.calls, func(c call) bool { return c.number == p.number() })

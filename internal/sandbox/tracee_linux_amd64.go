@@ -23,6 +23,19 @@ func (r *registers) skip(pid int, result int64) {
 
 func isLstat(number uint32) bool { return number == unix.SYS_LSTAT }
 
+// The kernel's ERESTARTSYS and ERESTARTNOHAND. With either a call starts again if
+// no handler runs, and with the first also after one that has SA_RESTART.
+const restartIfAsked, restartIfUnhandled int64 = -512, -514
+
 // willRestart reports, when a signal is being delivered, whether the thread was
 // in a call that starts again unless a handler runs.
-func (p *tracee) willRestart() bool { return -int64(p.Rax) == int64(restartUnlessHandled) }
+func (p *tracee) willRestart() bool { return int64(p.Rax) == restartIfAsked }
+
+// failOnlyIfHandled undoes an effect of tracing: that even an ignored signal ends
+// the calls, such as epoll_wait, that never start again by themselves.
+func (p *tracee) failOnlyIfHandled() {
+	if result := restartIfUnhandled; int64(p.Rax) == -int64(unix.EINTR) && int64(p.Orig_rax) >= 0 && p.number() != unix.SYS_CLOSE {
+		p.Rax = uint64(result)
+		_ = unix.PtraceSetRegs(p.pid, &p.PtraceRegs)
+	}
+}

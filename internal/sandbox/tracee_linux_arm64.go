@@ -34,3 +34,6 @@ func (p *tracee) willRestart() bool {
 	p.read(p.Pc, instruction[:])
 	return instruction == [4]byte{0x01, 0x00, 0x00, 0xd4} // svc #0
 }
+
+// failOnlyIfHandled can do nothing here: the call's first argument is gone by now.
+func (*tracee) failOnlyIfHandled() {}

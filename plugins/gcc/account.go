@@ -13,6 +13,9 @@ func (d *gccDriver) Account(ctx context.Context, req driver.AccountRequest) (dri
 	if isArchiver(req.Tool) {
 		return accountArchive(req), nil
 	}
+	if req.NeedsNoAccount() {
+		return driver.Account{}, nil
+	}
 	run := &finishedRun{invocation: parse(req.Tool, req.Command), driver: d, request: req}
 	if run.opaque != "" {
 		return driver.Account{Uncacheable: run.opaque}, nil

@@ -18,6 +18,9 @@ import (
 // Account implements driver.Driver.
 func (d *Driver) Account(ctx context.Context, req driver.AccountRequest) (driver.Account, error) {
 	var account driver.Account
+	if req.NeedsNoAccount() {
+		return account, nil
+	}
 	if err := d.account(ctx, req, &account); err != nil {
 		refuse(&account, err.Error())
 	}
