@@ -4,6 +4,7 @@ package relocate
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,10 +24,26 @@ func token(root driver.Root) string { return "\x00" + root.Name + "\x00" }
 func (m Mapping) Path(path string) string {
 	for _, root := range slices.Backward(m) {
 		if files.Within(path, root.Path) {
-			return token(root) + path[len(root.Path):]
+			return token(root) + m.objectPath(path[len(root.Path):])
 		}
 	}
 	return path
+}
+
+// objectFolder matches setuptools' folder for objects, in which the object of a
+// source with an absolute name repeats that source's whole path.
+var objectFolder = regexp.MustCompile(`(^|/)temp\.\w[\w.-]*`)
+
+// objectPath replaces the root that follows such a folder.
+func (m Mapping) objectPath(path string) string {
+	if !strings.Contains(path, "/temp.") {
+		return path
+	}
+	folder := objectFolder.FindStringIndex(path)
+	if folder == nil {
+		return path
+	}
+	return path[:folder[1]] + m.Path(path[folder[1]:])
 }
 
 // Detour is a root that paths went up from, and the highest folder that they
@@ -122,14 +139,17 @@ func replacePaths(text, root, replacement string) string {
 }
 
 // startsPath reports whether a path can begin after before: at the start of a
-// word, or straight after an option such as -I or a colour escape. Without this
-// test the root /src would be found in /usr/src.
+// word, or straight after an option such as -I, a colour escape or an
+// objectFolder. Without this test the root /src would be found in /usr/src.
 func startsPath(before string) bool {
 	start := len(before)
 	for start > 0 && isNameByte(before[start-1]) {
 		start--
 	}
 	rest, word := before[:start], before[start:]
+	if strings.HasSuffix(rest, "/") && objectFolder.MatchString(word) {
+		return true
+	}
 	if strings.HasSuffix(rest, "/") || strings.HasSuffix(rest, `\`) || strings.HasSuffix(rest, "\x00") {
 		return false
 	}

@@ -24,6 +24,8 @@ func TestTextMovesOnlyWholeRoots(t *testing.T) {
 		"/usr/src /srcs a/src":  "/usr/src /srcs a/src",
 		"-I/usr/src /a-b/src":   "-I/usr/src /a-b/src",
 		"/src/out/src":          "/build/src",
+		"b/temp.x/src/a.o":      "b/temp.x/new/a.o",
+		"/src/temp.x/src/a.o":   "/new/temp.x/new/a.o",
 	} {
 		if got := to.Restore(from.Text(text)); got != want {
 			t.Errorf("%q became %q, want %q", text, got, want)
