@@ -8,9 +8,13 @@ import (
 	"sync"
 
 	"github.com/saggar-build/saggar/internal/build"
+	"github.com/saggar-build/saggar/internal/config"
+	"github.com/saggar-build/saggar/internal/files"
 	"github.com/saggar-build/saggar/internal/graph"
+	"github.com/saggar-build/saggar/internal/record"
 	"github.com/saggar-build/saggar/internal/runner"
 	"github.com/saggar-build/saggar/internal/schedule"
+	"github.com/saggar-build/saggar/toolchain"
 )
 
 // request is what the Python package adds to the manifest of a setup script's
@@ -26,6 +30,8 @@ type request struct {
 
 	mu       sync.Mutex
 	outcomes map[graph.StepID]*stepOutcome
+	// failed has the inputs of each step that failed, by its first output.
+	failed map[string][]files.Entry
 }
 
 // stepOutcome is left out for a step that the build did not finish.
@@ -34,6 +40,10 @@ type stepOutcome struct {
 	// Output is the Output of its failedStep, if it has one.
 	Output   string `json:"output"`
 	Snapshot []byte `json:"snapshot"`
+	// Read are the earlier steps of this build that write a file which it read or looked for.
+	Read []graph.StepID `json:"read"`
+
+	ran bool
 }
 
 // readRequest returns nil without a path.
@@ -45,7 +55,7 @@ func readRequest(path string) (*request, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &request{outcomes: map[graph.StepID]*stepOutcome{}}
+	r := &request{outcomes: map[graph.StepID]*stepOutcome{}, failed: map[string][]files.Entry{}}
 	if err := json.Unmarshal(data, r); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -55,20 +65,25 @@ func readRequest(path string) (*request, error) {
 // apply makes a build follow the request. A script's threads build side by side
 // in one folder, so the package locks each manifest's own folder instead.
 func (r *request) apply(options *build.Options, session *runner.Session) {
-	var folder *requestFolder
 	options.Unlocked = true
+	collect := session.Failed
+	session.Failed = func(settings config.Settings, step *record.Step) {
+		r.mu.Lock()
+		r.failed[step.Outputs[0]] = step.Inputs
+		r.mu.Unlock()
+		collect(settings, step)
+	}
 	options.Open = func(g *graph.Graph) (build.Folder, error) {
 		opened, err := session.Open(g)
 		if err != nil {
 			return nil, err
 		}
-		folder = &requestFolder{Folder: opened, request: r}
-		return folder, nil
+		return &requestFolder{Folder: opened, graph: g, request: r}, nil
 	}
 	options.Then = func(_ context.Context, g *graph.Graph, _ []graph.FileID) error {
 		for id := range graph.StepID(g.NumSteps()) {
 			if r.outcomes[id] == nil {
-				folder.note(id, &stepOutcome{})
+				r.outcomes[id] = &stepOutcome{}
 			}
 		}
 		return nil
@@ -77,6 +92,7 @@ func (r *request) apply(options *build.Options, session *runner.Session) {
 
 type requestFolder struct {
 	*runner.Folder
+	graph   *graph.Graph
 	request *request
 }
 
@@ -97,16 +113,39 @@ func (f *requestFolder) Stale(id graph.StepID) string {
 func (f *requestFolder) Run(ctx context.Context, job *schedule.Job) schedule.Result {
 	result := f.Folder.Run(ctx, job)
 	if !result.Interrupted {
-		f.note(job.Step, &stepOutcome{ExitCode: result.ExitCode, Output: job.Outputs[0]})
+		f.request.mu.Lock()
+		defer f.request.mu.Unlock()
+		f.request.outcomes[job.Step] = &stepOutcome{ExitCode: result.ExitCode, Output: job.Outputs[0], ran: true}
 	}
 	return result
 }
 
-func (f *requestFolder) note(id graph.StepID, o *stepOutcome) {
-	if f.request.Snapshots && o.ExitCode == 0 {
-		o.Snapshot = encodeSnapshot(f.Inputs(id))
+// Close completes the outcomes from the folder's state.
+func (f *requestFolder) Close() {
+	defer f.Folder.Close()
+	writers := map[string]graph.StepID{}
+	for id := range graph.StepID(f.graph.NumSteps()) {
+		o := f.request.outcomes[id]
+		if o != nil {
+			inputs := f.request.failed[o.Output]
+			if o.ExitCode == 0 && (f.request.Snapshots || len(writers) > 0) {
+				inputs = f.Inputs(id)
+			}
+			if o.ExitCode == 0 && f.request.Snapshots {
+				o.Snapshot = encodeSnapshot(inputs, f.IsUnsettled(id))
+			}
+			for _, input := range inputs {
+				if writer, ok := writers[input.Path]; ok {
+					o.Read = append(o.Read, writer)
+				}
+			}
+		}
+		// A step that the build did not come to may have its outputs yet to write.
+		if o == nil || o.ran {
+			declared := files.NewSetIn(f.Dir()).Locate(toolchain.Abs(f.Dir(), f.graph.FirstOutput(id)))
+			for _, path := range append(f.Products(id), declared) {
+				writers[path] = id
+			}
+		}
 	}
-	f.request.mu.Lock()
-	defer f.request.mu.Unlock()
-	f.request.outcomes[id] = o
 }

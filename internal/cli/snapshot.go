@@ -13,7 +13,11 @@ import (
 
 // encodeSnapshot packs a step's inputs as they were when it ran. The Python
 // package keeps the result with the module, in a file that has the version.
-func encodeSnapshot(inputs []files.Entry) []byte {
+// An unsettled step's snapshot is never true again.
+func encodeSnapshot(inputs []files.Entry, unsettled bool) []byte {
+	if unsettled {
+		inputs = []files.Entry{{Probe: files.Probe{Path: "."}, Kind: files.Absent}}
+	}
 	var packed bytes.Buffer
 	w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
 	_ = gob.NewEncoder(w).Encode(inputs)

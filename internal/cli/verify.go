@@ -108,7 +108,7 @@ func useSetupScriptsManifest(cmd *cobra.Command, dir string) error {
 		return nil
 	}
 	shared, _ := fs.Glob(os.DirFS(dir), "build/temp.*/.saggar/"+ninja.DefaultManifest)
-	separate, _ := fs.Glob(os.DirFS(dir), "build/temp.*/*/.saggar/"+ninja.DefaultManifest)
+	separate, _ := fs.Glob(os.DirFS(dir), "build/temp.*/.saggar/*/"+ninja.DefaultManifest)
 	switch found := append(shared, separate...); {
 	case len(found) == 1:
 		return cmd.Flags().Set("file", found[0])

@@ -1,243 +1,230 @@
-"""Takes down the commands that setuptools and PyTorch would run for an extension.
+"""Takes the commands that setuptools and PyTorch start for an extension.
 
-Their own code works out every flag. Only the last call, which would start the compiler
-or ninja, is replaced.
+Their own code, and the script's, works out every flag. Only the last call, which would
+start the compiler or ninja, is replaced. So every wrapper and subclass stays above it.
 """
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import itertools
 import locale
 import os
 import re
+import shutil
+import subprocess
 import sys
+import types
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
-from ._errors import error_class
-from ._manifest import Manifest
-from ._patching import replaced
+from . import _manifest, _program
+from ._deferral import Deferral
+from ._patching import replaced, wrapped
+from ._runner import Runner
+from ._steps import Module, Place, Step
+from ._stock import TORCH, is_ours, is_stock, is_stock_code, unrecognized_torch
 
-TORCH = "torch.utils.cpp_extension"
-#: A compiler object starts its commands with one of these, by its version.
-STARTERS = ("spawn", "call")
-
-
-def is_stock(code: object) -> bool:
-    """Report whether a function or class is a builder's own, and not a setup script's."""
-    package = (getattr(code, "__module__", None) or "").partition(".")[0]
-    return package in (
-        "setuptools",
-        "distutils",
-        "Cython",
-        "pybind11",
-        "torch",
-        "saggar",
-        __package__,
-    )
+_LINKED = re.compile(r"[^-].*\.(o|a|so(\.\d+)*|dylib)", re.DOTALL)
 
 
-def unrecognized_torch(torch: Any) -> str:
-    """Say why this `torch.utils.cpp_extension` cannot be taken over, or return ""."""
-    if os.name == "nt":
-        return "it does not take over builds on Windows"
-    for name in ("_run_ninja_build", "_get_build_directory", "is_ninja_available"):
-        if not inspect.isfunction(getattr(torch, name, None)):
-            return f"this version of torch has no {name}"
-    if list(inspect.signature(torch._run_ninja_build).parameters) != [
-        "build_directory",
-        "verbose",
-        "error_prefix",
-    ]:
-        return "this version of torch runs ninja in a new way"
-    return ""
-
-
-class Graph:
-    """The steps of some extensions."""
-
-    def __init__(self, folder: str) -> None:
-        self.manifest = Manifest(folder)
-        #: The extension that each output, by its absolute path, belongs to.
-        self.owners: dict[str, Any] = {}
-        self.modules: list[str] = []
+def distutils_modules(*names: str) -> list[Any]:
+    """Return the modules of these names that are loaded. distutils may be, under two names."""
+    packages = ("distutils", "setuptools._distutils")
+    found = (sys.modules.get(f"{package}.{name}") for package in packages for name in names)
+    return list(dict.fromkeys(filter(None, found)))
 
 
 class Capture:
-    """Adds one extension's steps to a graph. `added` is called after its compiles and link."""
+    """Turns the commands of one `build_ext` into steps, which run at once or wait."""
 
-    def __init__(
-        self, command: Any, extension: Any, graph: Graph, objects: str, added: Callable[[], None]
-    ) -> None:
-        self._command, self._extension, self._graph = command, extension, graph
-        self._compiler = command.compiler
-        self._folder, self._added = objects, added
-        self._objects: set[str] = set()
+    def __init__(self, command: Any, runner: Runner, deferral: Deferral) -> None:
+        self._command, self._runner, self._deferral = command, runner, deferral
+        #: For each output, when it was last asked for.
+        self._asked: dict[str, int] = {}
+        self._clock = itertools.count(1)
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
-        """Take down what the extension's build does meanwhile. Other compiles just run."""
-        stock_compile, stock_link = self._compiler.compile, self._compiler.link
-
-        def compile_(sources: Any, *args: Any, **kwargs: Any) -> Any:
-            if kwargs.get("output_dir") == self._command.build_temp and "depends" in kwargs:
-                # Found later, this would stop the other extensions even for an optional one.
-                for source in itertools.filterfalse(os.path.exists, sources):
-                    raise error_class()(f"{source}, a source of {self._extension.name}, is missing")
-                kwargs["output_dir"] = self._folder
-                return self._compile(lambda: stock_compile(sources, *args, **kwargs), kwargs)
-            return stock_compile(sources, *args, **kwargs)
-
-        def link(kind: str, objects: Any, output: str, *args: Any, **kwargs: Any) -> Any:
-            def stock() -> Any:
-                return stock_link(kind, objects, output, *args, **kwargs)
-
-            # A script's own link function may go on to use what it has made.
-            if self._objects.isdisjoint(objects) or not is_stock(stock_link):
-                return stock()
-            directory = args[0] if args else kwargs.get("output_dir")
-            return self._link(stock, _strings(objects), os.path.join(directory or "", output))
-
-        # Whether there is work to do is for Saggar to say.
-        forced = self._command.force, self._compiler.force
-        self._command.force = self._compiler.force = True
-        try:
-            with replaced(self._compiler, compile=compile_, link=link):
-                yield
-        finally:
-            self._command.force, self._compiler.force = forced
-
-    def _compile(self, stock: Callable[[], list[str]], arguments: dict[str, Any]) -> list[str]:
-        depends = [path for path in _strings(arguments["depends"] or []) if os.path.exists(path)]
-        stock_names = self._compiler.object_filenames
-        sources: dict[str, str] = {}
-        commands: dict[str, list[list[str]]] = {}
-
-        def object_filenames(paths: Any, strip_dir: bool = False, output_dir: str = "") -> Any:
-            folder = os.path.join(output_dir, self._extension.name)
-            objects = stock_names([_inside(path) for path in paths], strip_dir, folder)
-            for i, source in enumerate(_strings(paths)):
-                # As for x.cpp beside x.cu.
-                if sources.setdefault(objects[i], source) != source:
-                    stem, suffix = os.path.splitext(objects[i])
-                    objects[i] = f"{stem}.{i}{suffix}"
-                    sources[objects[i]] = source
-            return objects
-
-        def take(command: list[str]) -> bool:
-            output = next((word for word in command if word in sources), None)
-            if output is not None:
-                commands.setdefault(output, []).append(command)
-            return output is not None
-
-        def take_manifest(build_directory: str, verbose: bool, error_prefix: str) -> None:
-            path = Path(build_directory, "build.ninja")
-            labels = {os.path.abspath(o): self._label(source) for o, source in sources.items()}
-            text = path.read_text(locale.getpreferredencoding(False))
-            self._graph.manifest.include(text, build_directory, depends, labels)
-            path.unlink()
+        from distutils.ccompiler import CCompiler
 
         with contextlib.ExitStack() as stack:
-            stack.enter_context(replaced(self._compiler, object_filenames=object_filenames))
-            stack.enter_context(self._intercepting(take))
-            if TORCH in sys.modules:
-                stack.enter_context(
-                    replaced(
-                        sys.modules[TORCH],
-                        _run_ninja_build=take_manifest,
-                        is_ninja_available=lambda: True,
-                    )
-                )
-            objects = stock()
-        for output, lines in sorted(commands.items()):
-            source = sources[output]
-            self._graph.manifest.add(
-                "compile",
-                lines,
-                output,
-                [source],
-                implicit=depends,
-                description=self._label(source),
+            for module in distutils_modules("spawn", "ccompiler", "compilers.C.base"):
+                inner = vars(module).get("subprocess")
+                if inner is subprocess or isinstance(inner, _Subprocess):
+                    stack.enter_context(replaced(module, "subprocess", _Subprocess(self, inner)))
+            stack.enter_context(wrapped(CCompiler, "compile", self._compile))
+            stack.enter_context(wrapped(CCompiler, "_need_link", self._need_link))
+            torch = sys.modules.get(TORCH)
+            if torch and getattr(self._command, "use_ninja", False):
+                if reason := unrecognized_torch(torch):
+                    _program.say(f"using the stock build, since {reason}")
+                else:
+                    stack.enter_context(wrapped(torch, "_run_ninja_build", self._run_ninja))
+                    stack.enter_context(wrapped(torch, "is_ninja_available", lambda _: True))
+            yield
+
+    def take(self, cmd: Any, options: dict[str, Any], error: Callable[[int], Exception]) -> bool:
+        """Run a command or have it wait. Return False for one that is to start as it is."""
+        step = self._step(cmd, options, error)
+        if step is None:
+            self._deferral.flush()
+            return False
+        callers = self._deferral.callers() or set()
+        if callers & {"_compile", "link"}:
+            import distutils.errors
+
+            kind = (
+                distutils.errors.LinkError if "link" in callers else distutils.errors.CompileError
             )
-        self._objects.update(objects)
-        self._own(objects)
-        return objects
+            step.error = lambda code: kind(error(code))
+        self._submit(step, wait=bool(callers & {"_compile", "link"}))
+        return True
 
-    def _link(self, stock: Callable[[], None], objects: list[str], output: str) -> None:
-        commands: list[list[str]] = []
+    def _submit(self, step: Step, *, wait: bool) -> None:
+        modules = list(step.modules)
+        if wait:
+            step = self._deferral.add(step)
+        else:
+            self._deferral.flush()
+        self._asked.update(dict.fromkeys(step.writes, next(self._clock)))
+        for module in modules:
+            module.steps.append(step)
+        if not wait:
+            for failure in self._runner.run([step]):
+                raise failure.error
 
-        def take(command: list[str]) -> bool:
-            commands.append(command)
-            return True
+    def _step(
+        self, cmd: Any, options: dict[str, Any], error: Callable[[int], Exception]
+    ) -> Step | None:
+        """Describe a compile or a link of an extension. A script's test compile is neither."""
+        compiler = getattr(self._command.compiler, "compiler_type", None)
+        if compiler != "unix" or not isinstance(cmd, (list, tuple)) or options.keys() - {"env"}:
+            return None
+        words = [os.fsdecode(word) for word in cmd]
+        if "-o" not in words[:-1] or not _starts_plainly():
+            return None
+        at = max(i for i, word in enumerate(words[:-1]) if word == "-o")
+        output, others = words[at + 1], words[1:at] + words[at + 2 :]
+        place, module = _here(options.get("env")), self._deferral.module
+        if "-c" in others and output.endswith(".o"):
+            sources = {os.fsdecode(s) for ext in self._command.extensions for s in ext.sources}
+            source = next((word for word in others if word in sources), words[at - 1])
+            is_generated = module and self._runner.in_build_folders([place.locate(output)])
+            if source not in sources and not is_generated:
+                return None
+            module = module or self._runner.objects.builder_of(source)
+            step = Step("compile", place, [output], [source], [], error)
+        else:
+            linked = list(filter(_LINKED.fullmatch, others))
+            objects = [w for w in linked if w.endswith(".o") and place.locate(w) in self._asked]
+            if not objects and not (module and module.path == place.locate(output)):
+                return None
+            step = Step("link", place, [output], objects, sorted({*linked} - {*objects}), error)
+        if not shutil.which(words[0], path=place.env.get("PATH", os.defpath)):
+            return None
+        if not _manifest.can_hold([*words, self._runner.folder]):
+            _program.say(f"{output!r} is made without Saggar: its command has a carriage return")
+            return None
+        earlier = module.earlier_commands.get(step.writes[0]) if module else None
+        step.command = earlier.pop(0) if earlier else words
+        _assign(step, module)
+        return step
 
-        with self._intercepting(take):
-            stock()
-        if not commands:
-            return
-        ext = self._extension
-        # The stock build makes extensions in turn, so one may link to an earlier one.
-        named = " ".join(_strings([*ext.libraries, *ext.extra_objects, *ext.extra_link_args]))
-        earlier = [module for module in self._graph.modules if _mentions(named, module)]
-        self._graph.manifest.add(
-            "link",
-            commands,
-            output,
-            [path for path in objects if path in self._objects],
-            implicit=[
-                *(p for p in objects if p not in self._objects and os.path.exists(p)),
-                *earlier,
-            ],
-            description=f"link {ext.name}",
+    def _compile(self, stock: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        return self._deferral.within(lambda: stock(*args, **kwargs))
+
+    def _need_link(
+        self, stock: Callable[..., bool], compiler: Any, objects: Sequence[Any], output_file: Any
+    ) -> bool:
+        """Count an object as new from when it is asked for. It may wait, or be up to date."""
+        place = _here(None)
+        linked, *compiled = (
+            self._asked.get(place.locate(os.fsdecode(path)), 0) for path in (output_file, *objects)
         )
-        self._graph.modules.append(output)
-        self._own([output])
+        if max(compiled, default=0) > linked:
+            return True
+        self._deferral.flush()
+        return stock(compiler, objects, output_file)
 
-    def _own(self, outputs: list[str]) -> None:
-        self._graph.owners.update((os.path.abspath(path), self._extension) for path in outputs)
-        self._added()
-
-    def _label(self, source: str) -> str:
-        return f"compile {_relative(source)}"
-
-    def _intercepting(
-        self, take: Callable[[list[str]], bool]
-    ) -> contextlib.AbstractContextManager[None]:
-        """Offer each of the compiler's commands to `take`, and run those that it leaves."""
-
-        def intercept(run: Callable[..., None]) -> Callable[..., None]:
-            def start(cmd: Sequence[Any], **options: Any) -> None:
-                command = _strings(cmd)
-                settings = (options.get("env") or {}).items()
-                changed = [f"{k}={v}" for k, v in settings if os.environ.get(k) != v]
-                if not take(["env", *changed, *command] if changed else command):
-                    run(cmd, **options)
-
-            return start
-
-        names = [name for name in STARTERS if hasattr(self._compiler, name)]
-        return replaced(self._compiler, **{n: intercept(getattr(self._compiler, n)) for n in names})
+    def _run_ninja(
+        self, stock: Callable[..., None], build_directory: str, verbose: bool, error_prefix: str
+    ) -> None:
+        place, module = _here(None), self._deferral.module
+        if not _is_torchs_own_manifest():
+            self._deferral.flush()
+            self._runner.run_folder(build_directory, place, RuntimeError(error_prefix))
+            return
+        text = Path(build_directory, "build.ninja").read_text(locale.getpreferredencoding(False))
+        outputs, sources = _manifest.read_torch_manifest(text)
+        step = Step("ninja", place, outputs, sources, [], lambda _: RuntimeError(error_prefix))
+        step.manifest, step.directory = text, build_directory
+        _assign(step, module)
+        self._submit(step, wait=self._deferral.callers() is not None)
 
 
-def _strings(paths: Sequence[Any]) -> list[str]:
-    return [os.fsdecode(path) for path in paths]
+class _Subprocess:
+    """Stands in for the `subprocess` module where distutils starts its commands."""
+
+    def __init__(self, capture: Capture, inner: Any) -> None:
+        self._capture, self._inner = capture, inner
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._inner, name)
+
+    def check_call(self, cmd: Any, **options: Any) -> Any:
+        error = functools.partial(subprocess.CalledProcessError, cmd=cmd)
+        if not self._capture.take(cmd, options, error):
+            return self._inner.check_call(cmd, **options)
+        return 0
+
+    def Popen(self, cmd: Any, **options: Any) -> Any:
+        """Serve older versions, which only wait for the process and read its exit code."""
+        from distutils.errors import DistutilsExecError
+
+        def error(code: int) -> Exception:
+            return DistutilsExecError(f"command {cmd[0]!r} failed with exit code {code}")
+
+        if not self._capture.take(cmd, options, error):
+            return self._inner.Popen(cmd, **options)
+        return types.SimpleNamespace(wait=lambda: 0, returncode=0)
 
 
-def _relative(source: str) -> PurePath:
-    path = PurePath(source)
-    return path.relative_to(os.getcwd()) if path.is_relative_to(os.getcwd()) else path
+def _here(env: Any) -> Place:
+    settings = (os.environ if env is None else env).items()
+    return Place(os.getcwd(), {os.fsdecode(k): os.fsdecode(v) for k, v in settings})
 
 
-def _inside(source: str) -> str:
-    """Spell a source so that its object stays in its folder, and is the same in any tree."""
-    path = _relative(source)
-    parts = path.relative_to(path.anchor).parts
-    return os.path.join(*("__" if part == os.pardir else part for part in parts))
+def _assign(step: Step, module: Module | None) -> None:
+    if module:
+        step.modules.append(module)
+        if step.kind != "link":
+            step.implicit = module.depends
 
 
-def _mentions(arguments: str, module: str) -> bool:
-    """Report whether link arguments may name a module, as a library or as a file."""
-    stem = re.sub(r"^lib|\..*", "", os.path.basename(module))
-    return bool(re.search(rf"(\b|\blib|-l){re.escape(stem)}\b", arguments))
+def _starts_plainly() -> bool:
+    """Report whether `subprocess` is as Python has it, and so would start the command as it is."""
+    classes = getattr(subprocess.Popen, "__mro__", ())
+    methods = [m for cls in classes for m in vars(cls).values() if inspect.isfunction(m)]
+    return bool(classes) and all(map(is_stock, [subprocess.check_call, subprocess.call, *methods]))
+
+
+def _is_torchs_own_manifest() -> bool:
+    """Report whether torch's stock code has just written the manifest that is to run.
+
+    Only then is it known to name every file by its absolute path, and to have no defaults.
+    """
+    frame = sys._getframe()
+    while frame.f_back and is_ours(frame.f_code):
+        frame = frame.f_back
+    writers = (
+        frame.f_globals.get(name, is_stock) for name in ("_write_ninja_file", "_maybe_write")
+    )
+    return (
+        frame.f_code.co_name == "_write_ninja_file_and_compile_objects"
+        and is_stock_code(frame.f_code)
+        and all(map(is_stock, writers))
+    )

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
+
 
 class BuildError(RuntimeError):
     """A build failed. The message is the failure summary.
@@ -40,3 +43,25 @@ def error_class(*, linking: bool = False) -> type[BuildError]:
 
     stock = distutils.errors.LinkError if linking else distutils.errors.CompileError
     return type("BuildError", (BuildError, stock), {"__module__": "saggar"})
+
+
+def explain(error: Exception, explanation: BuildError) -> Exception:
+    """Attach Saggar's account of a failure to the stock build's exception for it."""
+    vars(error)["_saggar_explanation"] = explanation
+    return error
+
+
+@contextlib.contextmanager
+def explained() -> Iterator[None]:
+    """Raise a BuildError in place of the stock build's exception for a step that Saggar ran."""
+    import distutils.errors
+
+    try:
+        yield
+    except (distutils.errors.CompileError, distutils.errors.LinkError, RuntimeError) as error:
+        # distutils' errors have that of the command as their argument.
+        for cause in (error, *error.args):
+            if explanation := getattr(cause, "_saggar_explanation", None):
+                kind = error_class(linking=isinstance(error, distutils.errors.LinkError))
+                raise kind(str(explanation), **vars(explanation)) from None
+        raise

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-import os
 import types
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -13,7 +12,8 @@ from typing import Any
 from torch.utils import cpp_extension
 
 from . import _program
-from ._capture import unrecognized_torch
+from ._lock import locked
+from ._stock import is_ours, unrecognized_torch
 
 _torch: Any = cpp_extension
 
@@ -23,6 +23,32 @@ def _build(build_directory: str, verbose: bool, error_prefix: str) -> None:
     outcome = _program.build(arguments, quiet=not verbose)
     if outcome.exit_code != 0:
         raise outcome.error(error_prefix)
+
+
+@contextlib.contextmanager
+def _forgetting_failure(name: str) -> Iterator[Callable[[str, bool, str], None]]:
+    """Give the function that builds, and have the next load build again if this one fails.
+
+    torch notes a module's sources before it builds them. After a failure it would take the
+    same sources for built, and import whatever file an earlier build has left.
+    """
+    versions = _torch.JIT_EXTENSION_VERSIONER.entries
+    before, built = versions.get(name), False
+
+    def build(build_directory: str, verbose: bool, error_prefix: str) -> None:
+        nonlocal built
+        _build(build_directory, verbose, error_prefix)
+        built = True
+
+    try:
+        yield build
+    except BaseException:
+        if not built and versions.get(name) != before:
+            del versions[name]
+            if before:
+                # This process has that version's file open, so the next build needs a new name.
+                versions[name] = before._replace(hash=None)
+        raise
 
 
 def _with_objects_apart(write: Callable[..., None]) -> Callable[..., None]:
@@ -51,23 +77,7 @@ class _Held:
         pass
 
 
-@contextlib.contextmanager
-def _locked(folder: str) -> Iterator[None]:
-    """Hold a lock that the system drops with its process."""
-    import fcntl
-
-    with contextlib.ExitStack() as stack:
-        # Where there are no locks, loading goes ahead.
-        with contextlib.suppress(OSError):
-            os.makedirs(folder, exist_ok=True)
-            file = stack.enter_context(open(os.path.join(folder, ".saggar_load"), "a"))
-            fcntl.flock(file, fcntl.LOCK_EX)
-            # A process that was forked meanwhile would keep it past the close.
-            stack.callback(fcntl.flock, file, fcntl.LOCK_UN)
-        yield
-
-
-def _rebound(function: Callable[..., Any]) -> Callable[..., Any]:
+def _rebound(function: Callable[..., Any], build: Callable[..., None]) -> Callable[..., Any]:
     """Copy torch's functions into a namespace that has ours.
 
     torch's module stays as it is, for other threads and for callers of its own `load`.
@@ -85,7 +95,7 @@ def _rebound(function: Callable[..., Any]) -> Callable[..., Any]:
         return twin
 
     namespace.update({name: copy(value) for name, value in namespace.items()})
-    namespace.update(_run_ninja_build=_build, is_ninja_available=lambda: True, FileBaton=_Held)
+    namespace.update(_run_ninja_build=build, is_ninja_available=lambda: True, FileBaton=_Held)
     if "_write_ninja_file" in namespace:
         namespace["_write_ninja_file"] = _with_objects_apart(namespace["_write_ninja_file"])
     rebound: Callable[..., Any] = copy(function)
@@ -102,7 +112,8 @@ def _obstacle(stock: Callable[..., Any]) -> str:
 
 def _take_over(stock: Callable[..., Any]) -> Callable[..., Any]:
     # Under `saggar run`, another copy of this package has been here.
-    stock = getattr(stock, "_saggar_stock", stock)
+    if isinstance(stock, types.FunctionType) and is_ours(stock.__code__):
+        stock = vars(stock)["__wrapped__"]
 
     @functools.wraps(stock)
     def function(*args: Any, **kwargs: Any) -> Any:
@@ -112,10 +123,9 @@ def _take_over(stock: Callable[..., Any]) -> Callable[..., Any]:
         given = inspect.signature(stock).bind(*args, **kwargs).arguments
         folder = given.get("build_directory") or _torch._get_build_directory(given["name"], False)
         # The lock covers the writing of inline sources, which torch's does not.
-        with _locked(folder):
-            return _rebound(stock)(*args, **kwargs)
+        with locked(folder), _forgetting_failure(given["name"]) as build:
+            return _rebound(stock, build)(*args, **kwargs)
 
-    vars(function)["_saggar_stock"] = stock
     return function
 
 

@@ -2,89 +2,128 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 import shlex
 from collections.abc import Iterable, Sequence
-from pathlib import Path
+from pathlib import PurePath
+
+from ._files import digest, store
+from ._steps import Step
+
+_BUILD_LINE = re.compile(r"(?m)^build ((?:\$.|[^$:\n])*): \w+(.*)")
 
 
-class Manifest:
-    """The steps of one build. It and the build's state are kept in `folder`."""
+def can_hold(words: Iterable[str]) -> bool:
+    """Report whether a manifest has a way to write these."""
+    return not any("\r" in word for word in words)
 
-    def __init__(self, folder: str) -> None:
-        self._folder = Path(folder)
-        self._lines = [
-            "pipe = |",
-            f"builddir = {_text(folder)}",
-            "rule compile\n  command = $line",
-            "rule link\n  command = $line",
-        ]
 
-    def add(
-        self,
-        rule: str,
-        commands: Sequence[Sequence[str]],
-        output: str,
-        inputs: Iterable[str],
-        *,
-        implicit: Iterable[str],
-        description: str,
-    ) -> None:
-        """Add a step that runs `commands` in turn."""
-        line = " && ".join(map(shlex.join, commands))
-        if "\n" in line or "\r" in line:
-            # A manifest has no way to write these.
-            line = shlex.join(["/bin/sh", self._store(line, ".sh")])
-        self._lines += [
-            f"build {_path(output)}: {rule} {_paths(inputs)} | {_paths(implicit)}",
-            f"  line = {_text(line)}",
-            f"  description = {_text(description)}",
-        ]
+def read_torch_manifest(text: str) -> tuple[list[str], list[str]]:
+    """Return the output of each step in a manifest that torch wrote, and its first input."""
 
-    def include(
-        self, text: str, directory: str, implicit: Iterable[str], descriptions: dict[str, str]
-    ) -> None:
-        """Add the steps of a manifest whose paths are absolute, to run in `directory`.
+    def first(paths: str) -> str:
+        return re.sub(r"\$(.)", r"\1", re.split(r"(?<!\$) ", paths.strip())[0])
 
-        Each gets the `implicit` inputs, and the description that its output has, if any.
-        """
-        enter = f"cd {_text(shlex.quote(directory))} && "
-        text = re.sub(r"(?m)^ +command = ", lambda match: match[0] + enter, text)
+    lines = _BUILD_LINE.findall(text)
+    return [first(line[0]) for line in lines], [first(line[1]) for line in lines]
 
-        def extend(match: re.Match[str]) -> str:
-            output = os.path.abspath(match[1].replace("$ ", " "))
-            description = descriptions.get(output, f"link {os.path.basename(output)}")
-            return f"{match[0]} | {_paths(implicit)}\n  description = {_text(description)}"
 
-        text = re.sub(r"(?m)^build (.*?): .*", extend, text)
-        self._lines.append(f"subninja {_path(self._store(text, '.ninja'))}")
+def write(folder: str, steps: Sequence[Step], *, in_order: bool) -> str:
+    """Write the manifest, which has a step for each output in turn, and return its path.
 
-    def write(self) -> str:
-        """Write the manifest, and return its path."""
-        return self._write("build.ninja", "\n".join(self._lines))
+    With `in_order`, a link waits for all that was asked for before it.
+    """
+    lines = [
+        "ninja_required_version = 1.14",
+        "pipe = |",
+        f"builddir = {_text(folder)}",
+        "rule compile\n  command = $line",
+        "rule link\n  command = $line",
+    ]
+    #: A graph takes two spellings of a file for two files.
+    spellings: dict[str, str] = {}
+    earlier: list[str] = []
+    depends: dict[tuple[str, ...], str] = {}
+    for step in steps:
+        if step.kind == "link" or tuple(step.implicit) not in depends:
+            depends[tuple(step.implicit)] = _inputs(step, step.implicit, spellings)
+        implicit = depends[tuple(step.implicit)]
+        if step.kind == "ninja":
+            outputs, text = step.outputs, _adapt_torch_manifest(step, implicit)
+            name = digest(text) + ".ninja"
+            lines.append(f"subninja {_path(store(os.path.join(folder, name), text))}")
+        else:
+            outputs = [_spelling(step, step.outputs[0])]
+            after = earlier if in_order and step.kind == "link" else []
+            lines += [
+                f"build {_paths(outputs)}: {step.kind} {_inputs(step, step.inputs, spellings)}"
+                f" | {implicit} || {_paths(after)}",
+                f"  line = {_text(shlex.join(step.command))}",
+                f"  description = {_text(_description(step))}",
+            ]
+        spellings.update(zip(step.writes, outputs))
+        earlier = [*outputs] if step.kind == "link" else [*earlier, *outputs]
+    # `saggar verify` looks for the first name. A link by itself may find other objects by then.
+    name = "build.ninja" if is_whole(steps) else "steps.ninja"
+    return store(os.path.join(folder, name), "\n".join(lines))
 
-    def _store(self, text: str, suffix: str) -> str:
-        return self._write(hashlib.sha256(os.fsencode(text)).hexdigest()[:16] + suffix, text)
 
-    def _write(self, name: str, text: str) -> str:
-        path, content = self._folder / name, os.fsencode(text + "\n")
-        if not path.is_file() or path.read_bytes() != content:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            # Another build of the same tree may be reading it.
-            temporary = path.with_name(f"{name}.{os.getpid()}")
-            temporary.write_bytes(content)
-            temporary.replace(path)
-        return str(path)
+def is_whole(steps: Sequence[Step]) -> bool:
+    """Report whether steps lead from sources to a module."""
+    return {"link"} < {step.kind for step in steps}
+
+
+def _inputs(step: Step, paths: Iterable[str], spellings: dict[str, str]) -> str:
+    """Leave out what is missing: whether that is an error is for the command to say."""
+    found = []
+    for path in paths:
+        file = step.place.locate(path)
+        if file in spellings:
+            found.append(spellings[file])
+        elif os.path.isfile(file) and file not in step.writes and can_hold([path]):
+            found.append(_spelling(step, path))
+    return _paths(found)
+
+
+def _spelling(step: Step, path: str) -> str:
+    # A graph resolves ".." by the text, which is wrong after a symlink.
+    if os.pardir in PurePath(path).parts:
+        return os.path.relpath(step.place.locate(path), step.place.folder)
+    return path
+
+
+def _adapt_torch_manifest(step: Step, implicit: str) -> str:
+    """Make a manifest whose paths are absolute fit to be included from another folder."""
+    enter = f"cd {_text(shlex.quote(step.directory))} && "
+    text = re.sub(r"(?m)^ +command = ", lambda match: match[0] + enter, step.manifest)
+    labels = iter(
+        f"link {os.path.basename(output)}" if source in step.outputs else _compiling(step, source)
+        for output, source in zip(step.outputs, step.inputs)
+    )
+    return _BUILD_LINE.sub(
+        lambda match: f"{match[0]} | {implicit}\n  description = {_text(next(labels))}", text
+    )
+
+
+def _description(step: Step) -> str:
+    if step.kind == "compile":
+        return _compiling(step, step.inputs[0])
+    module = next((m for m in step.modules if m.path in step.writes), None)
+    return f"link {module.extension.name if module else os.path.basename(step.outputs[0])}"
+
+
+def _compiling(step: Step, source: str) -> str:
+    path, folder = PurePath(source), step.place.folder
+    return f"compile {path.relative_to(folder) if path.is_relative_to(folder) else path}"
 
 
 def _text(text: str) -> str:
-    return text.replace("$", "$$")
+    return text.replace("$", "$$").replace("\n", "$^")
 
 
 def _path(path: str) -> str:
-    return re.sub(r"[$ :]", r"$\g<0>", path).replace("|", "${pipe}")
+    return re.sub(r"[ :]", r"$\g<0>", _text(path)).replace("|", "${pipe}")
 
 
 def _paths(paths: Iterable[str]) -> str:

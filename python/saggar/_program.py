@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import os
 import shutil
@@ -10,17 +11,22 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Sequence
+import threading
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ._errors import BuildError
 
 
+@functools.cache
 def find() -> str:
-    """Return the program that was installed with this package, or else the one on PATH."""
-    if os.environ.get("SAGGAR_PROGRAM"):
-        return os.environ["SAGGAR_PROGRAM"]
+    """Return the program that was installed with this package, or else the one on PATH.
+
+    The first answer stays, whatever a setup script does to the environment or the folder.
+    """
+    if program := os.environ.get("SAGGAR_PROGRAM"):
+        return os.path.abspath(program) if os.path.dirname(program) else program
     # Installers put programs at most this far above packages, whatever their scheme.
     above = list(Path(__file__).absolute().parents)[1:5]
     folders = [str(parent / name) for parent in above for name in ("bin", "Scripts")]
@@ -28,7 +34,7 @@ def find() -> str:
     program = shutil.which("saggar", path=os.pathsep.join(folders))
     if program is None:
         raise BuildError("the saggar program is missing; install the saggar package again")
-    return program
+    return os.path.abspath(program)
 
 
 def say(line: str) -> None:
@@ -41,7 +47,7 @@ def say(line: str) -> None:
 
 def relay(**message: str) -> None:
     """Write to `saggar run`, if there is one. It reads the file that its variable ends with."""
-    path = os.environ.get("SAGGAR_RUN", "").split(":", 2)[-1]
+    path = _relay_file(os.environ)
     # The line is written at once, so that those of several processes do not mix.
     with contextlib.suppress(OSError), open(os.open(path, os.O_WRONLY | os.O_APPEND), "wb") as file:
         file.write(json.dumps(message).encode() + b"\n")
@@ -81,22 +87,31 @@ class Outcome(NamedTuple):
         )
 
 
-def build(arguments: Sequence[str], *, jobs: int | None = None, quiet: bool = False) -> Outcome:
+def build(
+    arguments: Sequence[str],
+    *,
+    jobs: int | None = None,
+    quiet: bool = False,
+    request: Any = None,
+    env: Mapping[str, str] = os.environ,
+    folder: str | None = None,
+) -> Outcome:
     """Run `saggar build`. A quiet build shows only its notices."""
-    if jobs is None and os.environ.get("MAX_JOBS", "").isdecimal():
-        jobs = int(os.environ["MAX_JOBS"])
-    env = dict(os.environ, SAGGAR_PYTHON=sys.executable)
+    jobs = max_jobs(env) if jobs is None else jobs
+    env = dict(env, SAGGAR_PYTHON=sys.executable)
     target = sysconfig.get_config_var("MACOSX_DEPLOYMENT_TARGET")
     if target:
         env.setdefault("MACOSX_DEPLOYMENT_TARGET", str(target))
-    for stream in filter(None, (sys.stdout, sys.stderr)):
-        stream.flush()
-    with tempfile.TemporaryDirectory(prefix="saggar-") as folder:
-        report = Path(folder, "outcome.json")
+    _flush()
+    with tempfile.TemporaryDirectory(prefix="saggar-") as scratch:
+        report = Path(scratch, "outcome.json")
         command = [find(), "build", f"--outcome={report}"]
         if jobs is not None:
             command.append(f"--jobs={jobs}")
-        exit_code, printed = _run([*command, *arguments], env, quiet)
+        if request is not None:
+            Path(scratch, "request.json").write_text(json.dumps(request))
+            command.append(f"--request={Path(scratch, 'request.json')}")
+        exit_code, printed = _run([*command, *arguments], env, folder, quiet)
         try:
             details = json.loads(report.read_bytes())
         except (OSError, ValueError):
@@ -108,9 +123,72 @@ def build(arguments: Sequence[str], *, jobs: int | None = None, quiet: bool = Fa
     return Outcome(exit_code, printed, details)
 
 
-def _run(command: list[str], env: dict[str, str], quiet: bool) -> tuple[int, str]:
+def max_jobs(env: Mapping[str, str]) -> int | None:
+    return int(env["MAX_JOBS"]) if env.get("MAX_JOBS", "").isdecimal() else None
+
+
+def changed(snapshots: Sequence[str]) -> list[str] | None:
+    """Return the files that are not as the steps read them, or None if that cannot be told."""
+    ended = subprocess.run(
+        [find(), "setup-script", "changed"],
+        input=json.dumps(snapshots).encode(),
+        capture_output=True,
+    )
+    return list(json.loads(ended.stdout)) if ended.returncode == 0 else None
+
+
+class Record:
+    """The record that all of a setup script's builds join: that of `saggar run`, or its own."""
+
+    def __init__(self) -> None:
+        #: Saggar's own variables, which a script may leave out of a command's environment.
+        self._variables = {k: v for k, v in os.environ.items() if k.startswith("SAGGAR_")}
+        self._leader: subprocess.Popen[str] | None = None
+        self._lock = threading.Lock()
+
+    def open(self) -> None:
+        with self._lock:
+            if self._leader or os.path.exists(_relay_file(self._variables)):
+                return
+            self._leader = subprocess.Popen(
+                [find(), "setup-script", "record", "--", *sys.argv],
+                env={**self._variables, **os.environ},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+            )
+            assert self._leader.stdout is not None
+            self._variables["SAGGAR_RUN_RECORD"] = self._leader.stdout.readline().strip()
+
+    def joined_by(self, env: Mapping[str, str]) -> dict[str, str]:
+        """Return the environment of a build that is to join."""
+        self.open()
+        return {**self._variables, **env}
+
+    def close(self, exit_code: int) -> None:
+        if self._leader:
+            _flush()
+            with self._leader, contextlib.suppress(BrokenPipeError):
+                assert self._leader.stdin is not None
+                os.write(self._leader.stdin.fileno(), b"%d\n" % exit_code)
+
+
+def _relay_file(env: Mapping[str, str]) -> str:
+    return env.get("SAGGAR_RUN", "").split(":", 2)[-1]
+
+
+def _flush() -> None:
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.flush()
+
+
+def _run(
+    command: list[str], env: Mapping[str, str], folder: str | None, quiet: bool
+) -> tuple[int, str]:
     output = subprocess.PIPE if quiet else None
-    with subprocess.Popen(command, env=env, stdout=output, stderr=subprocess.STDOUT) as process:
+    with subprocess.Popen(
+        command, env=env, cwd=folder, stdout=output, stderr=subprocess.STDOUT
+    ) as process:
         try:
             printed = process.communicate()[0] or b""
         except BaseException:

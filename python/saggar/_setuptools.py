@@ -14,8 +14,9 @@ from setuptools import Extension
 from setuptools.command.build_ext import build_ext as stock_build_ext
 
 from . import _program
-from ._command import adopted, jobs_of
-from ._errors import error_class
+from ._command import adopted, environment_of
+from ._errors import error_class, explained
+from ._runner import jobs_of
 
 
 class TargetExtension(Extension):
@@ -59,13 +60,15 @@ class build_ext(stock_build_ext):
         for ext in self.extensions:
             if helpers and getattr(ext, "_cxx_level", None) == 0:
                 ext.cxx_std = helpers.auto_cpp_level(self.compiler)
-        super().build_extensions()
+        with explained():
+            super().build_extensions()
 
     def build_extension(self, ext: Extension) -> None:
         if isinstance(ext, TargetExtension):
             build_target(self, ext)
         else:
-            super().build_extension(ext)
+            with explained():
+                super().build_extension(ext)
 
 
 def build_target(command: Any, ext: TargetExtension) -> None:
@@ -79,6 +82,7 @@ def build_target(command: Any, ext: TargetExtension) -> None:
             ext.target,
         ],
         jobs=jobs_of(command),
+        env=environment_of(command),
     )
     heading = f'building extension "{ext.name}" failed'
     if outcome.exit_code != 0:

@@ -8,10 +8,11 @@ from typing import Any
 from setuptools import Extension
 from torch.utils import cpp_extension
 
-from ._capture import unrecognized_torch
 from ._command import adopted
+from ._errors import explained
 from ._patching import replaced
 from ._setuptools import TargetExtension, build_target
+from ._stock import unrecognized_torch
 
 
 class BuildExtension(cpp_extension.BuildExtension):
@@ -21,15 +22,20 @@ class BuildExtension(cpp_extension.BuildExtension):
         with contextlib.ExitStack() as stack:
             # Without a ninja on PATH, torch would choose other flags, and refuse device links.
             if not unrecognized_torch(cpp_extension):
-                stack.enter_context(replaced(cpp_extension, is_ninja_available=lambda: True))
+                stack.enter_context(replaced(cpp_extension, "is_ninja_available", lambda: True))
             super().__init__(*args, **kwargs)
 
     def run(self) -> None:
         with adopted(self):
             super().run()
 
+    def build_extensions(self) -> None:
+        with explained():
+            super().build_extensions()
+
     def build_extension(self, ext: Extension) -> None:
         if isinstance(ext, TargetExtension):
             build_target(self, ext)
         else:
-            super().build_extension(ext)
+            with explained():
+                super().build_extension(ext)

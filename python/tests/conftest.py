@@ -12,6 +12,8 @@ from project import ROOT, Project
 
 @pytest.fixture(scope="session")
 def program() -> Path:
+    if other := os.environ.get("SAGGAR_TEST_PROGRAM"):
+        return Path(other).absolute()
     folder = ROOT / ".tools" / "bin"
     build = ["go", "build", "-ldflags=-s -w", "-o", f"{folder}/", "./cmd/saggar"]
     subprocess.run(build, cwd=ROOT, env=dict(os.environ, CGO_ENABLED="0"), check=True)

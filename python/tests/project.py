@@ -19,6 +19,14 @@ PYTHON = sys.executable
 PIP_WHEEL = [PYTHON, "-m", "pip", "wheel", "--disable-pip-version-check", "--no-deps", "-wdist"]
 #: Every release before this one is over a year older than that in requirements-test.txt.
 OLDEST_NEW_TORCH = (2, 9)
+#: A compiler that goes on only once a.cpp and b.cpp are being compiled at the same time.
+MEET = """#!/bin/sh
+case "$*" in *" -c "*)
+  case "$*" in *a.cpp*) touch "$TOP/a.began";; *) touch "$TOP/b.began";; esac
+  timeout 100 sh -c 'until [ -e "$TOP/a.began" -a -e "$TOP/b.began" ]; do sleep 0.05; done' || exit
+esac
+exec g++ "$@"
+"""
 
 
 def missing(what: str) -> NoReturn:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shutil
 import zipfile
-from pathlib import Path
 
 import pytest
 from project import PIP_WHEEL, PYTHON, ROOT, Project, module, need
@@ -27,7 +26,7 @@ def two_extensions(project: Project) -> None:
     )
 
 
-def test_extensions_share_one_graph_but_no_object(project: Project) -> None:
+def test_headers_and_depends_decide_what_is_rebuilt(project: Project) -> None:
     two_extensions(project)
     assert "warning" not in project.build()
     assert (project.value("a"), project.value("b")) == (11, 12)
@@ -44,11 +43,11 @@ def test_extensions_share_one_graph_but_no_object(project: Project) -> None:
 
     project.write({"notes.txt": "changed"})
     project.build()
-    assert {
-        "b" in Path(step["outputs"][0]).parts
-        for step in project.steps()
-        if step["kind"] == "compile"
-    } == {True}
+    assert [result.partition(":")[0] for result in project.results()] == [
+        "compile b.c",
+        "compile lib/shared.c",
+        "link b",
+    ]
 
     project.build("--force")
     assert [step["result"] for step in project.steps()] == ["cached"] * 6
@@ -102,10 +101,12 @@ def test_editable_installs_keep_their_paths_and_their_objects(project: Project) 
 
 @pytest.mark.parametrize(("options", "env"), [(["--parallel=1"], "8"), ([], "1")])
 def test_job_limits(project: Project, options: list[str], env: str) -> None:
-    project.write({"a.c": module("a")})
-    project.setup("Extension('a', ['a.c'])")
-    project.build(*options, MAX_JOBS=env)
-    assert "--jobs=1" in project.builds()[0]["args"]
+    # A second command beside the first would find the folder taken.
+    alone = '#!/bin/sh\nmkdir taken && "$@" && rmdir taken\n'
+    project.write({"a.c": module("a"), "b.c": module("b"), "c.c": "", "alone": alone})
+    project.setup("Extension('a', ['a.c', 'c.c']), Extension('b', ['b.c'])")
+    project.build(*options, MAX_JOBS=env, CC="./alone gcc")
+    assert len(project.steps()) == 5
 
 
 def test_an_optional_extension_may_fail(project: Project) -> None:
@@ -128,7 +129,7 @@ def test_one_summary_ends_a_failed_build(project: Project) -> None:
 
 def test_a_missing_source_is_named(project: Project) -> None:
     project.setup("Extension('a', ['absent.c'])")
-    assert "absent.c" in project.build(code=1).splitlines()[-1]
+    assert "absent.c" in project.build(code=1).rpartition("error: building extension")[2]
 
 
 def test_a_missing_source_of_an_optional_extension(project: Project) -> None:
@@ -163,23 +164,21 @@ def test_a_scripts_own_build_extension_sees_each_result(project: Project) -> Non
     assert "the probe failed" in output
     assert "made True" in output
     step, first_error, replay = next(x for x in output.splitlines() if "|saggar" in x).split("|")
-    assert step.endswith("bad/bad.o")
+    assert step.endswith("/bad.o")
     assert first_error.startswith("bad.c:1:9: error:")
     assert "undeclared" in project.run(project.program, *replay.split()[1:], code=1)
 
 
 @pytest.mark.parametrize(
-    ("function", "change", "saggar_steps"),
+    ("function", "change"),
     [
-        ("call", "args[0].append('-DN=5'); stock(*args, **kwargs)", 0),
-        ("link", "stock(*args, **kwargs); os.stat(args[2])", 1),
-        ("link_shared_object", "stock(*args, **kwargs); os.stat(args[1])", 2),
-        ("_compile", "stock(*args[:4], [*args[4], '-DN=5'], args[5])", 2),
+        ("call", "args[0].append('-DN=5'); stock(*args, **kwargs)"),
+        ("link", "stock(*args, **kwargs); os.stat(args[2])"),
+        ("link_shared_object", "stock(*args, **kwargs); os.stat(args[1])"),
+        ("_compile", "stock(*args[:4], [*args[4], '-DN=5'], args[5])"),
     ],
 )
-def test_a_script_may_wrap_the_compiler(
-    project: Project, function: str, change: str, saggar_steps: int
-) -> None:
+def test_a_script_may_wrap_the_compiler(project: Project, function: str, change: str) -> None:
     project.write({"a.c": module("a", "N", "#ifndef N\n#define N 4\n#endif")})
     project.setup(
         "Extension('a', ['a.c'])",
@@ -195,7 +194,7 @@ def test_a_script_may_wrap_the_compiler(
     )
     project.build()
     assert project.value("a") == (5 if "-DN=5" in change else 4)
-    assert sum(build["ran"] for build in project.builds()) == saggar_steps
+    assert [build["ran"] for build in project.builds()] == [2]
 
 
 def test_an_extension_that_is_listed_twice(project: Project) -> None:
@@ -206,14 +205,13 @@ def test_an_extension_that_is_listed_twice(project: Project) -> None:
 
 
 def test_an_extension_may_link_to_an_earlier_one(project: Project) -> None:
-    project.write({"a.c": module("a"), "b.c": module("b")})
+    project.write({"a.c": module("a"), "b.c": ""})
     project.setup(
         "Extension('a', ['a.c'], py_limited_api=True),"
         "Extension('b', ['b.c'], libraries=[':a.abi3.so'], library_dirs=['out'])"
     )
     project.run(PYTHON, "setup.py", "build_ext", "--build-lib=out")
-    links = {step["description"]: step for step in project.steps()}
-    assert "out/a.abi3.so" in links["link b"]["sources"]
+    assert project.steps()[-1]["description"] == "link b"
 
 
 def test_odd_paths_and_flags_stay_as_they_are(project: Project) -> None:
@@ -223,19 +221,19 @@ def test_odd_paths_and_flags_stay_as_they_are(project: Project) -> None:
     )
     project.build()
     assert project.value("a") == len("$HOME; `id`") + 1
-    assert all("/a/" in step["outputs"][0] for step in project.steps() if step["kind"] == "compile")
+    assert [step["known"] for step in project.steps()] == [True] * 3
 
 
 def test_unknown_internals_get_the_stock_build(project: Project) -> None:
     project.write({"a.c": module("a")})
     project.setup(
         "Extension('a', ['a.c'])",
-        before="from distutils.command.build_ext import build_ext\n"
-        "del build_ext._build_extensions_parallel",
+        before="import distutils.ccompiler, subprocess\n"
+        "distutils.ccompiler.CCompiler.call = lambda self, words: subprocess.run(words)",
     )
     assert project.build().count("saggar: using the stock build, since") == 1
     assert project.value("a") == 42
-    assert project.builds() == []
+    assert project.steps() == []
 
 
 def test_cython(project: Project) -> None:
@@ -245,6 +243,7 @@ def test_cython(project: Project) -> None:
     assert "warning" not in project.build()
     assert project.value("a") == 7
     assert project.results() == ["compile a.c: ran", "link a: ran"]
+    assert "Cythonizing" not in project.build()
 
 
 def test_pybind11_chooses_its_standard(project: Project) -> None:

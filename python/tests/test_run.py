@@ -148,7 +148,7 @@ def test_verify_and_bundle_after_a_setup_script(project: Project) -> None:
     listing = project.run(project.program, "bundle", "a.c", "-o", "bug.tar.gz")
     assert re.findall(r"yours +(.*)", listing) == [str(project.folder / "a.c")]
     findings = project.run(project.program, "verify", code=1)
-    assert re.search(r"Cause: build/temp\S+/a/a\.o\n.*\n  trigger  time", findings)
+    assert re.search(r"Cause: build/temp\S+/a\.o\n.*\n  trigger  time", findings)
 
     project.saggar_run(PYTHON, "setup.py", "build_ext", "--build-temp=build/temp.other")
     assert "\n  build/temp.other/.saggar/" in project.run(project.program, "verify", code=1)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import shutil
 import signal
+import textwrap
 import time
 from pathlib import Path
 
 import pytest
-from project import PYTHON, Project, module, python_with_torch
+from project import MEET, PYTHON, Project, module, python_with_torch
 
 both_versions = pytest.mark.parametrize("age", ["new", "old"])
 
@@ -70,9 +70,7 @@ def test_commands_are_the_stock_builds(project: Project, age: str, use_ninja: bo
         log = project.folder / f"{builder}.log"
         project.run(python, "setup.py", "build_ext", "--debug", BUILDER=builder, LOG=str(log))
         shutil.rmtree(project.folder / "build")
-        # The one difference that is meant: each extension has a folder for its objects.
-        text = re.sub(r"/(pkg\.one|two|three)/", "/", log.read_text())
-        return sorted(json.loads(line) for line in text.splitlines())
+        return sorted(json.loads(line) for line in log.read_text().splitlines())
 
     stock = commands("stock")
     assert project.builds() == []
@@ -154,6 +152,50 @@ def test_load_takes_sources_of_one_name(project: Project, age: str) -> None:
     project.write({"a/x.cpp": module("x", "b()", "int b();"), "b/x.cpp": "int b() { return 7; }"})
     script = "import saggar; print('=', saggar.load('x', ['a/x.cpp', 'b/x.cpp']).value)"
     assert project.run(python_with_torch(age), "-c", script).endswith("= 7\n")
+
+
+@both_versions
+def test_a_failed_load_is_not_followed_by_an_old_module(project: Project, age: str) -> None:
+    script = """
+        import os, pathlib, saggar
+        def load(header, stock=saggar.load):
+            pathlib.Path("n.h").write_text(header)
+            try:
+                return stock("a", "a.cpp").value
+            except saggar.BuildError:
+                return "fails"
+        if os.fork() == 0:
+            os._exit(load("#define N 1"))
+        earlier = os.waitstatus_to_exitcode(os.wait()[1])
+        print(earlier, load("#error"), load("#error"), load("#define N 2"))
+    """
+    project.write({"a.cpp": module("a", "N", '#include "n.h"'), "x.py": script})
+    assert project.run(python_with_torch(age), "x.py").endswith("1 fails fails 2\n")
+
+
+def test_extensions_compile_side_by_side_unless_a_script_can_tell(project: Project) -> None:
+    project.write({"a.cpp": "", "b.cpp": "", "meet": MEET})
+    extensions = "CppExtension('a', ['a.cpp']), CppExtension('b', ['b.cpp'])"
+    imports = "from torch.utils.cpp_extension import BuildExtension, CppExtension\n"
+    project.setup(extensions, "BuildExtension", imports)
+    build = (python_with_torch("new"), "setup.py", "build_ext")
+    env = {"CXX": str(project.folder / "meet"), "MAX_JOBS": "2", "TOP": str(project.folder)}
+    project.saggar_run(*build, code=0, **env)
+
+    # A script's own manifest may have relative paths.
+    own_manifest = """
+        import torch.utils.cpp_extension as torch
+        def write(path, objects, **others):
+            with open(path, "w") as file:
+                file.write("rule c\\n command = c++ -fPIC -c $in -o $out\\n")
+                file.write(f"build {os.path.basename(objects[0])}: c ../../own.cpp\\n")
+        torch._write_ninja_file = write
+    """
+    project.write({"own.cpp": 'extern "C" const char own[] = "from own.cpp";'})
+    project.setup(extensions, "BuildExtension", imports + textwrap.dedent(own_manifest))
+    project.saggar_run(*build)
+    modules = [path.read_bytes() for path in project.folder.glob("build/lib*/*.so")]
+    assert [b"from own.cpp" in content for content in modules] == [True, True]
 
 
 def test_load_follows_system_headers_and_explains_failures(project: Project) -> None:

@@ -1,0 +1,41 @@
+"""The package's own files in a build folder."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+#: That of the JSON files, and of the program's snapshots in them.
+_VERSION = 1
+
+
+def digest(text: str) -> str:
+    """Return a short name for a text."""
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
+
+
+def store(name: str, text: str) -> str:
+    """Replace a file at once, unless it has the text already, and return its name."""
+    path, content = Path(name), os.fsencode(text + "\n")
+    if not path.is_file() or path.read_bytes() != content:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        temporary = path.with_name(f"{path.name}.{os.urandom(4).hex()}")
+        temporary.write_bytes(content)
+        temporary.replace(path)
+    return name
+
+
+def store_json(name: str, **fields: Any) -> None:
+    store(name, json.dumps({"version": _VERSION, "fields": fields}))
+
+
+def read_json(name: str) -> dict[str, Any]:
+    """Return no fields for a file that is missing, damaged or of another version."""
+    try:
+        stored = json.loads(Path(name).read_bytes())
+        return dict(stored["fields"]) if stored["version"] == _VERSION else {}
+    except (OSError, ValueError, TypeError, KeyError):
+        return {}
