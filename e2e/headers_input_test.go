@@ -92,6 +92,8 @@ var topics = []topic{
 	{library: "struct [[gnu::abi_tag(\"t\"), gnu::packed]] Tagged@ { char c; int i; };\n[[gnu::used, gnu::cold]] static Tagged@ kept@() { return {}; }\n" +
 		"[[gnu::tls_model(\"initial-exec\"), gnu::aligned(64)]] __thread int own@;\n[[gnu::visibility(\"hidden\"), gnu::noinline]] inline Tagged@ give@() { return {1, own@}; }",
 		sources: []string{"int v@() { return give@().i + own@; }"}},
+	{library: "int note(int);\nstatic int maybe@(int) __attribute__((weakref(\"absent@\")));\n[[gnu::weak]] int spare@() { return maybe@ ? maybe@(1) : 0; }\n[[gnu::weak]] int other@();",
+		sources: []string{"int v@() { return spare@() + maybe@(2) + other@(); }"}},
 	{library: "#undef GONE@", sources: []string{"#ifdef GONE@\nint v@ = 1;\n#endif"}, flags: "-DGONE@"},
 	{library: "#undef unix", sources: []string{"#if unix\nint v@ = 1;\n#endif"}},
 	{library: "#undef NDEBUG\n#include <assert.h>", sources: []string{"#include <assert.h>\nint v@(int i) { assert(++i); return i; }"}, flags: "-DNDEBUG"},
@@ -119,7 +121,7 @@ func newHeaderInput(seed uint64) *headerInput {
 		in.compiler = "clang++-16"
 	}
 	in.flags = []string{
-		oneOf(in.Rand, "-std=gnu++17", "-std=c++17", "-std=gnu++20"), oneOf(in.Rand, "-O0", "-O1", "-O2", "-Os"),
+		oneOf(in.Rand, "-std=gnu++17", "-std=c++17", "-std=gnu++1z"), oneOf(in.Rand, "-O0", "-O1", "-O2", "-Os"),
 		oneOf(in.Rand, "", "", "-g", "-fPIC", "-fPIC -fvisibility=hidden", "-ffunction-sections -fopenmp", "-w"),
 		oneOf(in.Rand, "", "", "", "-Wall", "-Wall -Wextra -Werror", "-Werror"), oneOf(in.Rand, "-MD", "-MMD", "-MD -MP"),
 		oneOf(in.Rand, "", "", "-DA=7", "-DB=A -UC", "-DA -DC=3"),

@@ -14,20 +14,20 @@ var keptAttributes = strings.Fields(`
 	abi_tag access aligned alloc_align alloc_size always_inline artificial assume assume_aligned carries_dependency cdecl cold const
 	deprecated error externally_visible fallthrough flatten format format_arg gnu_inline hot leaf likely malloc may_alias maybe_unused
 	mode no_sanitize no_sanitize_address no_sanitize_thread no_sanitize_undefined no_unique_address noclone nodiscard noinline noipa nonnull nonstring
-	noreturn nothrow packed pure regparm returns_nonnull returns_twice sentinel target tls_model unavailable unlikely unused used
-	vector_size visibility warn_unused warn_unused_result warning`)
+	noreturn nothrow packed pure regparm returns_nonnull returns_twice sentinel simd target tls_model unavailable unlikely unused used
+	vector_size visibility warn_unused warn_unused_result warning weak weakref`)
 
 // lostConstruct says what in a header's part of a listing a dump would not keep, if
-// anything. concepts is set if the language has them.
-func lostConstruct(text listing, concepts bool) string {
+// anything.
+func lostConstruct(text listing) string {
 	var attributes attributeReader
 	for token := range pathuse.Tokens(text) {
+		digraph := string(attributes.previous) == "<" && string(token) == ":"
 		switch name := attributes.read(token); {
+		case digraph:
+			return "an attribute in digraphs"
 		case name != "" && !slices.Contains(keptAttributes, name):
 			return "the attribute " + name
-		case concepts && (string(token) == "concept" || string(token) == "requires"):
-			// A later declaration could then change an answer that a plain compile keeps.
-			return "the answers of concepts"
 		case string(token) == "register":
 			return "a reserved register"
 		}

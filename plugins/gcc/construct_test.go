@@ -10,19 +10,20 @@ import (
 func TestLostConstruct(t *testing.T) {
 	kept := rapid.SliceOf(rapid.SampledFrom([]string{
 		"int a[b[1]];", "[[nodiscard(\"register\")]]", "__attribute__((__aligned__(sizeof(section)), packed))", "[[using gnu: cold, pure]]",
-		"f(1'0, '\"', constructor);", "R\"x(\n[[odd]] \")x\"", "\n# 3 \"register.h\" 1\n", "\n#define R register\n", "__attribute(())", "int requires;",
+		"f(1'0, '\"', constructor);", "R\"x(\n[[odd]] \")x\"", "\n# 3 \"register.h\" 1\n", "\n#define R register\n", "__attribute(())", "A<::B> a;",
 	}))
 	lost := map[string]string{
 		"__attribute__((unused, __init_priority__(200)))": "init_priority", "[[__gnu__::constructor(1)]]": "constructor",
-		"[\n# 1 \"a.h\"\n[cold, gnu::section(\"a\")]]": "section", "__attribute\n((weak))": "weak", "register long r asm(\"rbx\");": "register",
+		"[\n# 1 \"a.h\"\n[cold, gnu::section(\"a\")]]": "section", "__attribute\n((ifunc))": "ifunc", "<:<:odd:>:>": "digraphs",
+		"register long r asm(\"rbx\");": "register",
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		before, after := strings.Join(kept.Draw(t, "before"), " "), strings.Join(kept.Draw(t, "after"), " ")
-		if got := lostConstruct(listing(before+" "+after), false); got != "" {
+		if got := lostConstruct(listing(before + " " + after)); got != "" {
 			t.Fatalf("found %s", got)
 		}
 		for text, want := range lost {
-			if got := lostConstruct(listing(before+" "+text+" "+after), false); !strings.HasSuffix(got, " "+want) {
+			if got := lostConstruct(listing(before + " " + text + " " + after)); !strings.HasSuffix(got, " "+want) {
 				t.Fatalf("found %q around %s", got, text)
 			}
 		}

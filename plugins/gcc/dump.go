@@ -22,6 +22,11 @@ func (inv *invocation) takesHeader() bool {
 		inv.verdicts != (verdicts{}) || inv.stage != "-c" || len(inv.sources) != 1 || inv.sources[0].language != "c++" {
 		return false
 	}
+	// A later standard has concepts, which would only be found by a survey.
+	_, year, chosen := strings.Cut(inv.last("-std=", "--std="), "++")
+	if chosen && !slices.Contains([]string{"98", "03", "0x", "11", "1y", "14", "1z", "17"}, year) {
+		return false
+	}
 	return len(inv.sideOutputs) == 0 && !slices.ContainsFunc(inv.options, func(opt option) bool { return !opt.suitsHeader() })
 }
 
@@ -59,9 +64,14 @@ func (opt option) suitsHeader() bool {
 
 // refusal says why a dump that is taken after the units would not do, if so.
 func (s *survey) refusal(units []unit, effects pragmaEffects, after rest) string {
+	if s.concepts {
+		// A plain compile keeps a constraint's first answer. A dump does not, so a later
+		// declaration could change it.
+		return "a header could lose the answers of concepts"
+	}
 	source := s.abs(s.sources[0].path)
 	for _, u := range units {
-		switch lost := lostConstruct(u.text, s.concepts); {
+		switch lost := lostConstruct(u.text); {
 		case bytes.Contains(u.text, []byte(clockMarker)):
 			return "its includes expand the date or the time"
 		case lost != "":
