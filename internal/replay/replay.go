@@ -7,10 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/saggar-build/saggar/internal/action"
 	"github.com/saggar-build/saggar/internal/cache"
 	"github.com/saggar-build/saggar/internal/config"
 	"github.com/saggar-build/saggar/internal/diagnose"
@@ -179,7 +177,6 @@ func (r *replayer) once(ctx context.Context, w *world, report *Report) error {
 		}
 		return r.deliverSource(w)
 	}
-	r.demandOutput(w, outcome)
 	if report.add(r.judge(ctx, w, outcome)) {
 		return w.unmove(r.Printed, outcome.Output)
 	}
@@ -193,20 +190,4 @@ func (r *replayer) deliverSource(w *world) error {
 	}
 	defer source.Close()
 	return w.unmove(r.Preprocessed, source)
-}
-
-// demandOutput fails a known step that did not write its output, as a build does.
-func (r *replayer) demandOutput(w *world, outcome *action.Outcome) {
-	altered := r.interactive() || len(r.Flags) > 0
-	if outcome.ExitCode != 0 || r.Opaque != "" || altered || len(r.Outputs) == 0 {
-		return
-	}
-	required := r.Written()[:len(r.Outputs)]
-	if !r.IsShellLine() {
-		required = required[:1]
-	}
-	if i := slices.IndexFunc(required, func(path string) bool { return files.Lstat(w.path(path)).Kind == files.Absent }); i >= 0 {
-		fmt.Fprintf(outcome.Output, "saggar: the command succeeded, but did not write its output %s\n", required[i])
-		outcome.ExitCode = 1
-	}
 }

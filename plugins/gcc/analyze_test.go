@@ -59,7 +59,7 @@ func TestRealCommandsAreKnownAndCacheable(t *testing.T) {
 }
 
 func TestOpaqueCommands(t *testing.T) {
-	p := newProject(t, gnu, files{"loop": "@loop", "wide": "a\x00.\x00c\x00", "bin/ld": "#!/bin/sh\n", "bomb": strings.Repeat("@many ", 50), "many": strings.Repeat("@none ", 50), "none": ""})
+	p := newProject(t, gnu, files{"loop": "@loop", "wide": "a\x00.\x00c\x00", "bomb": strings.Repeat("@many ", 50), "many": strings.Repeat("@none ", 50), "none": ""})
 	for command, phrase := range map[string]string{
 		"CC":                                   "no input",
 		"CC --version":                         "--version is not understood",
@@ -79,7 +79,6 @@ func TestOpaqueCommands(t *testing.T) {
 		"CC -Wp,-MD,a.d,-DX -c a.c":            "-MD is not understood",
 		"CC a.o -Wl,-o,b":                      "linker's output",
 		"CC a.o -fuse-ld=nothing":              "ld.nothing",
-		"CC a.o -Bbin":                         "is a script",
 		"CC @missing":                          "missing",
 		"CC @loop":                             "more than 16 deep",
 		"CC @bomb":                             "more than 2000",

@@ -3,13 +3,14 @@ package gcc_test
 import "testing"
 
 func TestUnknownCodeIsNamed(t *testing.T) {
-	p := newProject(t, gnu, files{"own/specs": ""})
+	p := newProject(t, gnu, files{"own/specs": "", "bin/ld": "#!/bin/sh\n"})
 	for command, want := range map[string]string{
 		"CC -Wp,-fplugin=p.so -c a.c":                      "p.so",
 		"CC -fpass-plugin=p.so -c a.c":                     "p.so",
 		"CC -Xclang -add-plugin -Xclang lint -c a.c":       "-add-plugin",
 		"CC -mllvm -load=p.so -c a.c":                      "p.so",
 		"CC --specs nano.specs -c a.c":                     "nano.specs",
+		"CC a.o -Bbin":                                     "bin/ld",
 		"CC -Bown -c a.c":                                  "own/specs",
 		"CC -foffload=nvptx-none -c a.c":                   "-foffload",
 		"CC a.o -Xlinker --plugin -Xlinker p.so":           "--plugin",
