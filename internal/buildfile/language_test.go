@@ -45,7 +45,7 @@ func TestGlob(t *testing.T) {
 	f := newFixture(t, `
 filegroup(name = "flat", srcs = glob(["*.cc"]))
 filegroup(name = "deep", srcs = glob(["**/*.cc", "src/**"], exclude = ["**/*_test.cc"]))
-filegroup(name = "brackets", srcs = glob(["[a].*"]))
+filegroup(name = "brackets", srcs = glob(["[a].?"]))
 filegroup(name = "folders", srcs = glob(["s*"], exclude_directories = 0))
 filegroup(name = "crossing", srcs = ["sub/c.cc"])
 -- a.cc, .hidden.cc, [a].h, src/b.cc, src/b_test.cc, src/.config, src/x/y/z.cc, sub/BUILD, sub/c.cc, saggar-out/bin/old.cc --

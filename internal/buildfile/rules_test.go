@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -69,9 +70,9 @@ cc_test(name = "test", deps = [":left", ":right"])
 	f.load(":app", ":test")
 	f.same(f.libraries("app"), "libleft.a whole", "libright.a", "libv.so.1 shared", "libbase.a", "libboth.a")
 	f.same(f.requests["app"].Flags, "map.lds", "left", "base")
-	f.same(f.requests["app"].RunPaths, "_imports/right")
+	f.same(f.requests["app"].RunPaths, "_imports/_Cright")
 	f.same(f.libraries("test"), "lib_Cleft.so shared", "lib_Cright.so shared", "libv.so.1 shared", "libbase.a", "libboth.so shared")
-	f.same(f.requests["test"].RunPaths, "_solib", "_imports/right", "_imports/both")
+	f.same(f.requests["test"].RunPaths, "_solib", "_imports/_Cright", "_imports/_Cboth")
 	f.same(f.outputs(":plugin"), "saggar-out/bin/libplugin.so")
 	f.same(f.outputs(":left"), "saggar-out/bin/libleft.a", "saggar-out/bin/libleft.so")
 	f.same(f.outputs(":base"), "saggar-out/bin/libbase.a")
@@ -99,6 +100,74 @@ func TestEveryLibraryIsLinkedOnceBeforeItsDependencies(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestFormsOfAPrebuiltLibrary(t *testing.T) {
+	f := newFixture(t, `
+cc_library(name = "v", srcs = ["libs.so", "libl.so", "libl.a", "libl.pic.a", "libq.a", "libq.so.1", "libw.lo"], alwayslink = True)
+cc_binary(name = "static", deps = [":v"])
+cc_binary(name = "dynamic", deps = [":v"], linkstatic = False)
+-- libs.so, libl.so, libl.a, libl.pic.a, libq.a, libq.so.1, libw.lo --
+`)
+	f.load(":static", ":dynamic")
+	f.same(f.libraries("static"), "libl.pic.a", "libq.a", "libw.lo whole", "libs.so shared", "libq.so.1 shared")
+	f.same(f.libraries("dynamic"), "libl.so shared", "libq.a", "libw.lo whole", "libs.so shared", "libq.so.1 shared")
+	f.configure("build --dynamic_mode=off")
+	f.load(":dynamic")
+	f.same(f.libraries("dynamic")[:1], "libl.pic.a")
+}
+
+// A link that leads elsewhere leaves the command as it was, and may lead to an
+// older file.
+func TestStepsFollowTheirLinks(t *testing.T) {
+	f := newFixture(t, `
+cc_import(name = "x", hdrs = select({":two": ["2/x.h"], "//conditions:default": ["1/x.h"]}),
+    strip_include_prefix = select({":two": "2", "//conditions:default": "1"}),
+    shared_library = select({":two": "2/libx.so", "//conditions:default": "1/libx.so"}))
+config_setting(name = "two", define_values = {"v": "2"})
+cc_binary(name = "app", srcs = ["a.c"], deps = [":x"])
+-- a.c, 1/x.h, 2/x.h, 1/libx.so, 2/libx.so --
+`)
+	before := f.load(":app").Graph
+	f.Defines = map[string]string{"v": "2"}
+	after := f.load(":app").Graph
+	for _, output := range []string{"saggar-out/bin/_objs/app/a.c.o", "saggar-out/bin/app"} {
+		if before.Traits(before.Producer(before.Intern(output))).CommandHash == after.Traits(after.Producer(after.Intern(output))).CommandHash {
+			t.Errorf("%s would not be made again", output)
+		}
+	}
+}
+
+func TestMemoryGrowsInProportionToAChain(t *testing.T) {
+	kept := func(length int) int64 {
+		f := newFixture(t, fmt.Sprintf(`
+[(
+    genrule(name = "g%%d" %% i, outs = ["g%%d.h" %% i], cmd = "true"),
+    filegroup(name = "f%%d" %% i, srcs = ["g%%d" %% i] + ["f%%d" %% (i - 1)][:i]),
+    proto_library(name = "p%%d" %% i, srcs = ["x.proto"], deps = ["p%%d" %% (i - 1)][:i]),
+    cc_library(
+        name = "l%%d" %% i, srcs = ["x.c"], hdrs = ["g%%d" %% i], data = ["g%%d" %% i], deps = ["l%%d" %% (i - 1)][:i],
+        includes = ["i%%d" %% i], defines = ["D%%d" %% i], linkopts = ["o%%d" %% i],
+    ),
+) for i in range(%d)]
+filegroup(name = "top", srcs = ["l%d", "f%[2]d", "p%[2]d"])
+-- x.c, x.proto --
+`, length, length-1))
+		f.Tools, f.DryRun = gnuTools{}, true
+		var before, after runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&before)
+		result := f.load(":top")
+		runtime.GC()
+		runtime.ReadMemStats(&after)
+		runtime.KeepAlive(result)
+		return int64(after.HeapAlloc) - int64(before.HeapAlloc)
+	}
+	// The first few hundred also have folders of links, whose sizes add up.
+	a, b, c := kept(260), kept(460), kept(660)
+	if c-b > (b-a)*5/4 || c-b > 200*16<<10 {
+		t.Errorf("260, 460 and 660 libraries keep %d, %d and %d bytes", a, b, c)
+	}
 }
 
 func TestGenruleVariables(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 const (
 	maxFileSize = 16 << 20
 	// maxLines bounds imports and configs that name one another many times over.
-	maxLines = 100_000
+	maxLines = 20_000
 )
 
 // DefaultFiles lists those of Bazel's rc files that exist, in the order that it

@@ -67,6 +67,8 @@ type Analysis struct {
 	exec     *Analysis
 	tools    map[driver.Role]*chosenTool
 	platform func() platform
+	// checkCompiler says why Bazel would not take the compiler that was found.
+	checkCompiler func() error
 }
 
 // Result is what the targets that have been analysed so far come to.
@@ -112,6 +114,7 @@ func New(ctx context.Context, w *workspace.Workspace, config Config) (*Analysis,
 	a.Graph.Recipes = &a.recipes
 	a.platform = sync.OnceValue(a.findPlatform)
 	*a.exec = *a
+	a.checkCompiler, a.exec.checkCompiler = sync.OnceValue(a.findOtherCompiler), sync.OnceValue(a.exec.findOtherCompiler)
 	a.exec.targets = map[label.Label]*target{}
 	if err := a.configure(config, false); err != nil {
 		return nil, err

@@ -70,6 +70,7 @@ func (r *rule) compile(sources []file, own *library, private []*library, base dr
 	c := &compilation{rule: r, top: &library{usage: own.usage, public: slices.Concat(own.public, private)}}
 	c.top.usage.generated = slices.Concat(own.usage.generated, onlyGenerated(extra))
 	c.view, s.orderOnly = r.view(c.usage().generated)
+	s.linked = c.usage().linked
 	for _, l := range append([]*library{own}, private...) {
 		s.orderOnly = slices.Concat(s.orderOnly, l.headers)
 	}

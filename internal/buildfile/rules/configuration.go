@@ -83,16 +83,3 @@ func (c *configuration) perFileFlags(source file) []string {
 	}
 	return flags
 }
-
-// checkPlatform refuses the options that ask for another platform than the
-// compiler's.
-func (a *Analysis) checkPlatform() error {
-	p := a.platform()
-	if cpu, _ := a.RC.Last(a.prefix + "cpu"); cpu.Value != "" && !slices.Contains(p.cpuOptions(), cpu.Value) {
-		return cpu.Errorf("is %s, but the compiler makes code for %s; name another with CXX", cpu.Value, p.cpuOptions()[0])
-	}
-	if compiler, _ := a.RC.Last(a.prefix + "compiler"); compiler.Value != "" && compiler.Value != p.compiler {
-		return compiler.Errorf("is %s, but the compiler is %s; name another with CXX", compiler.Value, p.compiler)
-	}
-	return nil
-}

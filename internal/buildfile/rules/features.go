@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/saggar-build/saggar/internal/buildfile/workspace"
 )
 
 var (
@@ -56,11 +58,11 @@ func (r *rule) featureSettings() map[string]featureSetting {
 	for _, option := range options {
 		set(true, option.Place, option.Value)
 	}
-	for _, on := range []bool{true, false} {
-		set(on, r.pkg.FeaturesStack.String(), r.pkg.Features...)
-	}
-	for _, on := range []bool{true, false} {
-		set(on, r.rule.Stack.String(), r.list("features")...)
+	for _, list := range append(slices.Clip(r.pkg.Features), workspace.Features{Names: r.list("features"), Stack: r.rule.Stack}) {
+		if len(list.Names) > 0 {
+			set(true, list.Stack.String(), list.Names...)
+			set(false, list.Stack.String(), list.Names...)
+		}
 	}
 	for _, option := range options {
 		set(false, option.Place, option.Value)

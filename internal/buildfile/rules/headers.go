@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/saggar-build/saggar/internal/buildfile/label"
+	"github.com/saggar-build/saggar/internal/rapidhash"
 )
 
 // usage is what a compile needs in order to use a library's headers.
@@ -20,6 +21,8 @@ type usage struct {
 	standard string
 	// generated are the headers that steps make.
 	generated []file
+	// linked is a hash of where the links in includeDirs lead.
+	linked uint64
 }
 
 // wholeUsage is that of a library and of all that its headers use. Their folders
@@ -32,6 +35,7 @@ func wholeUsage(top *library) usage {
 		u.systemDirs = append(u.systemDirs, l.usage.systemDirs...)
 		u.flags = append(u.flags, l.usage.flags...)
 		u.generated = append(u.generated, l.usage.generated...)
+		u.linked += l.usage.linked
 		u.standard = max(u.standard, l.usage.standard)
 	}
 	for _, l := range postorder(top, func(l *library) iter.Seq2[int, *library] { return slices.All(l.public) }) {
@@ -92,10 +96,12 @@ func (r *rule) publicUsage(privateHeaders []file) (usage, []string) {
 	u.generated = onlyGenerated(slices.Concat(r.filesOf("hdrs", "textual_hdrs"), privateHeaders))
 	needed := paths(u.generated)
 	if renamed := r.renamedHeaders(); len(renamed) > 0 {
-		dir := r.linkFolder("_virtual_includes")
+		// The folder of a/b must not be within that of a.
+		dir := r.output(path.Join("_virtual_includes", strings.ReplaceAll(r.label.Name, "/", "_S"))).path
 		u.includeDirs, needed = []string{dir}, append(needed, r.linkHeaders(dir, renamed)...)
-		for name := range renamed {
+		for name, header := range renamed {
 			r.own(path.Join(dir, name))
+			u.linked += rapidhash.String(name + "\x00" + header.path)
 		}
 	}
 	return u, needed

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/rapidhash"
 )
 
 // linkOrder lists a library and all below it, each before those that it depends
@@ -27,7 +28,9 @@ func (r *rule) link(out file, objects []file, top *library, static bool, req dri
 	s := step{name: "link", inputs: paths(slices.Concat(objects, r.deviceLink(order))), outputs: []string{out.path}}
 	for _, l := range order {
 		for _, lib := range r.libraryFiles(l, static) {
-			s.implicit = append(s.implicit, lib.path)
+			if s.implicit = append(s.implicit, lib.path); lib.link != "" {
+				s.linked += rapidhash.String(lib.path)
+			}
 		}
 		s.implicit = append(s.implicit, paths(l.linkInputs)...)
 	}
@@ -52,6 +55,10 @@ func (r *rule) withLibraries(req driver.SpellRequest, top *library, static bool)
 			// An installed library has no label, and says itself where it is found.
 			if lib.shared && lib.label.Name != "" {
 				declared, runPaths = append(declared, path.Dir(found)), append(runPaths, r.runPath(req.Output, found))
+				if req.Shared && r.kind == "cc_binary" && r.platform().sharesLibraries() {
+					// A program that takes it in srcs loads it from a folder of links.
+					runPaths = append(runPaths, r.runPath(r.binDir+importsDir+"program/library", found))
+				}
 				if filepath.IsAbs(lib.path) {
 					// This one still serves an output that is copied elsewhere.
 					otherRunPaths = append(otherRunPaths, path.Dir(lib.path))
@@ -106,8 +113,7 @@ func (r *rule) linkAlone(out file, objects []file, l *library) linked {
 // shareWhenAsked lets dynamic links take a library as a shared one. The loader
 // knows these by base name alone, so the name spells the whole label.
 func (r *rule) shareWhenAsked(l *library, objects []file) {
-	name := strings.NewReplacer("_", "_U", "/", "_S", ":", "_C", "@", "_A").Replace(strings.TrimPrefix(r.label.String(), "//"))
-	out := file{path: r.binDir + "/_solib/lib" + name + ".so", label: r.label, generated: true}
+	out := file{path: r.binDir + "/_solib/lib" + r.flatName() + ".so", label: r.label, generated: true}
 	r.own(out.path)
 	l.files[0].shared = sync.OnceValues(func() (linked, error) {
 		shared := r.linkAlone(out, objects, l)

@@ -38,10 +38,17 @@ func allowsSymlinks(root string) bool {
 	return err == nil || errors.Is(err, fs.ErrExist)
 }
 
-// linkFolder is a folder of the rule's own. That of a/b is not within that of a.
-func (r *rule) linkFolder(kind string) string {
-	return r.output(path.Join(kind, strings.ReplaceAll(r.label.Name, "/", "_S"))).path
+// flatName spells the rule's whole label as the name of one file.
+func (r *rule) flatName() string {
+	name := strings.NewReplacer("_", "_U", "/", "_S", ":", "_C", "@", "_A").Replace(strings.TrimPrefix(r.label.String(), "//"))
+	if len(name) > 200 {
+		return digest.Of([]byte(name)).String()
+	}
+	return name
 }
+
+// importsDir has a folder for each rule that declares shared libraries.
+const importsDir = "/_imports/"
 
 // linkHeaders gives headers other names, within a folder. It returns the new
 // paths of those that are generated.
@@ -101,7 +108,7 @@ func (r *rule) isolate(lib file) linked {
 	if !r.platform().sharesLibraries() || !r.hasSymlinks() {
 		return linked{file: lib, shared: true}
 	}
-	dir := r.linkFolder("_imports")
+	dir := r.binDir + importsDir + r.flatName()
 	if r.Links[dir] == nil {
 		r.Links[dir] = map[string]Link{}
 	}

@@ -44,6 +44,9 @@ type step struct {
 	implicit      []string
 	orderOnly     []string
 	hermetic      bool
+	// linked is a hash of where the links that the command names lead. A file's
+	// time does not show that one now leads to another.
+	linked uint64
 }
 
 type chosenTool struct {
@@ -70,7 +73,7 @@ func (r *rule) spell(role driver.Role, request func() driver.SpellRequest, s ste
 	}
 	tool := r.tool(role)
 	r.fail("", tool.err)
-	r.fail("", r.checkPlatform())
+	r.fail("", r.checkCompiler())
 	if len(r.setEnv) > 0 && runtime.GOOS == "windows" {
 		r.failf("", "--action_env=%s is not supported for compilers on Windows", strings.SplitN(r.setEnv[0], "=", 2)[0])
 	}
@@ -88,7 +91,7 @@ func (r *rule) spell(role driver.Role, request func() driver.SpellRequest, s ste
 	} else if spelling.ShowsIncludes {
 		spec.Deps = graph.MSVCDeps
 	}
-	spec.CommandHash = recipe.Hash()
+	spec.CommandHash = recipe.Hash() + s.linked
 	r.fail("", r.addStep(s, spec, func() (graph.Recipe, error) {
 		_, recipe, err := r.spelled(context.WithoutCancel(r.ctx), tool, request())
 		return recipe, err

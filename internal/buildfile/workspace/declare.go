@@ -107,7 +107,38 @@ func (w *Workspace) declarers() starlark.StringDict {
 		}
 		return w.unsupported(name), nil
 	})
+	functions["register_toolchains"] = starlark.NewBuiltin("register_toolchains", w.registerToolchains)
+	functions["repo"] = starlark.NewBuiltin("repo", func(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+		s := scopeOf(thread)
+		if s.file.Name != "REPO.bazel" {
+			return nil, errors.New("repo belongs in REPO.bazel")
+		}
+		return setDefaults(call{&s.declaring.defaults.value, thread, b.Name(), args, kwargs})
+	})
 	return functions
+}
+
+// Registration is an argument of register_toolchains.
+type Registration struct {
+	Pattern string
+	Stack   Stack
+}
+
+// Toolchains lists what the main repository registers, as far as its files can be
+// evaluated.
+func (w *Workspace) Toolchains() []Registration {
+	// A fault there is for the targets that need a repository to report.
+	_ = w.readDeclarations()
+	return w.toolchains
+}
+
+func (w *Workspace) registerToolchains(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
+	for _, arg := range args {
+		if pattern, err := convertString(arg); err == nil && scopeOf(thread).declaring == w.main {
+			w.toolchains = append(w.toolchains, Registration{pattern, callers(thread.CallStack())})
+		}
+	}
+	return starlark.None, nil
 }
 
 func declareSelf(d declaration) error { //nolint:unparam // All declarations have one signature.

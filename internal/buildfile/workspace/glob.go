@@ -55,16 +55,16 @@ func checkGlob(pattern string) error {
 	return label.CheckName(pattern)
 }
 
-// matchGlob knows only * and **: brackets and braces stand for themselves.
+// matchGlob knows only ?, * and **: brackets and braces stand for themselves.
 func matchGlob(pattern, name string) bool {
-	for _, special := range []string{"[", "]", "{", "}", "?"} {
+	for _, special := range []string{"[", "]", "{", "}"} {
 		pattern = strings.ReplaceAll(pattern, special, `\`+special)
 	}
 	return doublestar.MatchUnvalidated(pattern, name)
 }
 
 // globber lists only the folders that a pattern can reach, and never enters
-// another package.
+// another package, or a folder that .bazelignore lists.
 type globber struct {
 	pkg     *Package
 	folders bool
@@ -94,7 +94,7 @@ func (g *globber) walk(dir, pattern string) error {
 		}
 	}
 	for name, kind := range names {
-		if kind == absent || !matchPart(part, name) || kind != regularFile && r.isPackage(path.Join(here, name)) {
+		if kind == absent || !matchPart(part, name) || kind != regularFile && (r.isPackage(path.Join(here, name)) || r.ignores(path.Join(here, name))) {
 			continue
 		}
 		if rest == "" && (kind == regularFile || g.folders) {

@@ -52,7 +52,7 @@ func (w *Workspace) defineGlobals() {
 	w.globals[workspaceFile] = merge(common, declarers)
 
 	native = merge(native, declarers)
-	for name := range strings.FieldsSeq("bind register_execution_platforms register_toolchains") {
+	for name := range strings.FieldsSeq("bind register_execution_platforms") {
 		native[name] = w.unsupported(name)
 	}
 	extension := merge(common, starlark.StringDict{

@@ -91,12 +91,12 @@ func (l *stringList) Unpack(v starlark.Value) error {
 
 func setDefaults(c call) (starlark.Value, error) {
 	var ignored starlark.Value
-	c.FeaturesStack = callers(c.thread.CallStack())
+	c.Features = append(c.Features, Features{Stack: callers(c.thread.CallStack())})
 	return starlark.None, c.unpack("default_visibility?", (*stringList)(&c.DefaultVisibility),
 		"default_applicable_licenses?", &ignored, "default_compatible_with?", &ignored,
 		"default_deprecation?", &ignored, "default_hdrs_check?", &ignored,
 		"default_package_metadata?", &ignored, "default_restricted_to?", &ignored,
-		"default_testonly?", &ignored, "features?", (*stringList)(&c.Features), "licenses?", &ignored)
+		"default_testonly?", &ignored, "features?", (*stringList)(&c.Features[len(c.Features)-1].Names), "licenses?", &ignored)
 }
 
 func exportFiles(c call) (starlark.Value, error) {

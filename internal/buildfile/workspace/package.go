@@ -22,15 +22,20 @@ type Package struct {
 	// Rules are in the order declared.
 	Rules             []*Target
 	DefaultVisibility []string
-	// Features are those of its call of package, which is at FeaturesStack.
-	Features      []string
-	FeaturesStack Stack
+	// Features are those of REPO.bazel, and then its own.
+	Features []Features
 
 	repository *repository
 	// byName maps the names of rules, and of the files that they make, to rules.
 	byName map[string]*Target
 	// exports maps exported source files to their visibility.
 	exports map[string][]string
+}
+
+// Features is a list of features, and where it was given.
+type Features struct {
+	Names []string
+	Stack Stack
 }
 
 // Target is one call of a rule.
@@ -76,10 +81,24 @@ func (w *Workspace) readPackage(l label.Label) (*Package, error) {
 		return nil, err
 	}
 	p := &Package{Label: l, File: src.name, repository: r, byName: map[string]*Target{}, exports: map[string][]string{}}
+	if err := w.readDefaults(r); err != nil {
+		return nil, err
+	}
+	p.DefaultVisibility, p.Features = r.defaults.value.DefaultVisibility, slices.Clone(r.defaults.value.Features)
 	if _, err := w.evaluate(src, &scope{kind: buildFile, file: l, pkg: p}); err != nil {
 		return nil, err
 	}
 	return p, nil
+}
+
+// readDefaults evaluates REPO.bazel, once. Its repo function is every package's
+// first call of package.
+func (w *Workspace) readDefaults(r *repository) error {
+	if r.defaults == nil {
+		r.defaults = &outcome[Package]{}
+		r.defaults.err = w.readRootFile(r, "REPO.bazel")
+	}
+	return r.defaults.err
 }
 
 func (r *repository) buildFile(l label.Label) (source, error) {

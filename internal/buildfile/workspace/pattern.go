@@ -41,13 +41,12 @@ func (w *Workspace) Packages(p label.Pattern) ([]label.Label, error) {
 	if err != nil {
 		return nil, err
 	}
-	ignored := r.ignoredFolders()
 	var found []label.Label
 	var walk func(dir string)
 	walk = func(dir string) {
 		// A folder that cannot be listed holds no package that could be built.
 		names, _ := r.list(dir)
-		if dir != p.Package && (ignored[dir] || names.firstFile(rootMarkers) != "" || names["pyvenv.cfg"] != absent) {
+		if dir != p.Package && (r.ignores(dir) || names.firstFile(rootMarkers) != "" || names["pyvenv.cfg"] != absent) {
 			return
 		}
 		if r.isPackage(dir) {
@@ -65,11 +64,13 @@ func (w *Workspace) Packages(p label.Pattern) ([]label.Label, error) {
 	return found, nil
 }
 
-func (r *repository) ignoredFolders() map[string]bool {
-	ignored := map[string]bool{}
-	src, _ := r.read(".bazelignore")
-	for line := range strings.Lines(string(src.text)) {
-		ignored[path.Clean(strings.TrimSpace(line))] = true
+func (r *repository) ignores(dir string) bool {
+	if r.ignored == nil {
+		r.ignored = map[string]bool{}
+		src, _ := r.read(".bazelignore")
+		for line := range strings.Lines(string(src.text)) {
+			r.ignored[path.Clean(strings.TrimSpace(line))] = true
+		}
 	}
-	return ignored
+	return r.ignored[dir]
 }

@@ -33,6 +33,10 @@ type repository struct {
 	// declared is the local repositories that it has declared, as existing_rules
 	// gives them.
 	declared *starlark.Dict
+	// defaults holds what its REPO.bazel gives every package.
+	defaults *outcome[Package]
+	// ignored is the folders that its .bazelignore lists.
+	ignored  map[string]bool
 	listings map[string]outcome[listing]
 }
 

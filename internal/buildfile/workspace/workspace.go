@@ -75,6 +75,7 @@ type Workspace struct {
 	repositories map[string]*repository
 	// declarations is the outcome of reading WORKSPACE and MODULE.bazel.
 	declarations *outcome[struct{}]
+	toolchains   []Registration
 	packages     map[label.Label]outcome[*Package]
 	modules      map[label.Label]*outcome[starlark.StringDict]
 	globals      [fileKinds]starlark.StringDict
