@@ -86,6 +86,7 @@ type Result struct {
 	chain []label.Label
 	// views maps each folder of generated headers to what stands for its files.
 	views       map[string][]string
+	listings    map[string][]string
 	hasSymlinks func() bool
 	// latest is the whole usage that was gathered last.
 	latest struct {
@@ -102,6 +103,7 @@ func New(ctx context.Context, w *workspace.Workspace, config Config) (*Analysis,
 			Links:       map[string]map[string]Link{},
 			Owners:      map[string]*workspace.Target{},
 			views:       map[string][]string{},
+			listings:    map[string][]string{},
 			hasSymlinks: sync.OnceValue(func() bool { return allowsSymlinks(w.Root) }),
 		},
 		ctx:       ctx,

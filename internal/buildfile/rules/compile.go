@@ -69,6 +69,8 @@ func (r *rule) compile(sources []file, own *library, private []*library, base dr
 	s := step{name: "compile", implicit: paths(extra)}
 	c := &compilation{rule: r, top: &library{usage: own.usage, public: slices.Concat(own.public, private)}}
 	c.top.usage.generated = slices.Concat(own.usage.generated, onlyGenerated(extra))
+	c.top.usage.declared = slices.Concat(own.usage.declared, extra)
+	s.dir = c.folderWithout(c.shadowing(sources), sources)
 	c.view, s.orderOnly = r.view(c.usage().generated)
 	s.linked = c.usage().linked
 	for _, l := range append([]*library{own}, private...) {

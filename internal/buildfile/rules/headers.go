@@ -19,8 +19,11 @@ type usage struct {
 	// flags and standard come from installed libraries.
 	flags    []string
 	standard string
+	// declared are a library's own headers. They are not part of a whole usage.
+	declared []file
 	// generated are the headers that steps make.
 	generated []file
+	names     []includeName
 	// linked is a hash of where the links in includeDirs lead.
 	linked uint64
 }
@@ -35,6 +38,7 @@ func wholeUsage(top *library) usage {
 		u.systemDirs = append(u.systemDirs, l.usage.systemDirs...)
 		u.flags = append(u.flags, l.usage.flags...)
 		u.generated = append(u.generated, l.usage.generated...)
+		u.names = append(u.names, l.usage.names...)
 		u.linked += l.usage.linked
 		u.standard = max(u.standard, l.usage.standard)
 	}
@@ -93,9 +97,11 @@ func (r *rule) publicUsage(privateHeaders []file) (usage, []string) {
 			u.systemDirs = append(u.systemDirs, path.Join(root, dir))
 		}
 	}
-	u.generated = onlyGenerated(slices.Concat(r.filesOf("hdrs", "textual_hdrs"), privateHeaders))
+	u.declared = slices.Concat(r.filesOf("hdrs", "textual_hdrs"), privateHeaders)
+	renamed := r.renamedHeaders()
+	u.generated, u.names = onlyGenerated(u.declared), includeNames(u, renamed)
 	needed := paths(u.generated)
-	if renamed := r.renamedHeaders(); len(renamed) > 0 {
+	if len(renamed) > 0 {
 		// The folder of a/b must not be within that of a.
 		dir := r.output(path.Join("_virtual_includes", strings.ReplaceAll(r.label.Name, "/", "_S"))).path
 		u.includeDirs, needed = []string{dir}, append(needed, r.linkHeaders(dir, renamed)...)
@@ -108,7 +114,7 @@ func (r *rule) publicUsage(privateHeaders []file) (usage, []string) {
 }
 
 func onlyGenerated(files []file) []file {
-	return slices.DeleteFunc(files, func(f file) bool { return !f.generated })
+	return slices.DeleteFunc(slices.Clone(files), func(f file) bool { return !f.generated })
 }
 
 // defines reads a list in which each entry is one word.

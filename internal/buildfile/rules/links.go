@@ -80,6 +80,12 @@ func (r *rule) linkHeaders(dir string, headers map[string]file) []string {
 	return generated
 }
 
+// folderNamedFor gives a short name to what a list decides.
+func folderNamedFor(kind string, list []string) string {
+	sum := digest.Of([]byte(strings.Join(list, "\x00")))
+	return path.Join(workspace.OutputDir, kind, strings.ToLower(base32.HexEncoding.EncodeToString(sum[:])[:10]))
+}
+
 // maxViewSize keeps the links of a chain of libraries from growing by its square.
 const maxViewSize = 256
 
@@ -90,8 +96,7 @@ func (r *rule) view(generated []file) (string, []string) {
 	if len(generated) == 0 || len(generated) > maxViewSize || !r.hasSymlinks() {
 		return r.binDir, nil
 	}
-	sum := digest.Of([]byte(strings.Join(slices.Sorted(slices.Values(paths(generated))), "\x00")))
-	dir := workspace.OutputDir + "/h/" + strings.ToLower(base32.HexEncoding.EncodeToString(sum[:])[:10])
+	dir := folderNamedFor("h", slices.Sorted(slices.Values(paths(generated))))
 	if r.views[dir] == nil {
 		headers := make(map[string]file, len(generated))
 		for _, f := range generated {

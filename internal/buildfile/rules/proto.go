@@ -126,6 +126,8 @@ func (p *protoLibrary) generate() {
 	for pair := range slices.Chunk(p.code, 2) {
 		compiled, own.generated = append(compiled, pair[0]), append(own.generated, pair[1])
 	}
+	own.declared = own.generated
+	own.names = includeNames(own, nil)
 	p.runProtoc(dir)
 	p.cc = r.newLibrary(own, paths(own.generated), deps)
 	r.archive(p.cc, r.compile(compiled, p.cc, nil, driver.SpellRequest{}))

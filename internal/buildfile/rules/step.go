@@ -44,6 +44,8 @@ type step struct {
 	implicit      []string
 	orderOnly     []string
 	hermetic      bool
+	// dir, if set, is a mirror of the root in which the command runs.
+	dir string
 	// linked is a hash of where the links that the command names lead. A file's
 	// time does not show that one now leads to another.
 	linked uint64
@@ -80,7 +82,8 @@ func (r *rule) spell(role driver.Role, request func() driver.SpellRequest, s ste
 	if r.failure != nil {
 		return
 	}
-	spelling, recipe, err := r.spelled(r.ctx, tool, request())
+	dir := s.dir
+	spelling, recipe, err := r.spelled(r.ctx, tool, request(), dir)
 	if s.subject = cmp.Or(s.subject, s.outputs[0]); err != nil {
 		r.failf("", "%s cannot %s %s: %w", tool.Path, s.name, s.subject, err)
 		return
@@ -93,12 +96,12 @@ func (r *rule) spell(role driver.Role, request func() driver.SpellRequest, s ste
 	}
 	spec.CommandHash = recipe.Hash() + s.linked
 	r.fail("", r.addStep(s, spec, func() (graph.Recipe, error) {
-		_, recipe, err := r.spelled(context.WithoutCancel(r.ctx), tool, request())
+		_, recipe, err := r.spelled(context.WithoutCancel(r.ctx), tool, request(), dir)
 		return recipe, err
 	}))
 }
 
-func (r *rule) spelled(ctx context.Context, tool *chosenTool, req driver.SpellRequest) (driver.Spelling, graph.Recipe, error) {
+func (r *rule) spelled(ctx context.Context, tool *chosenTool, req driver.SpellRequest, dir string) (driver.Spelling, graph.Recipe, error) {
 	req.Tool, req.Dir, req.BazelFlags = tool.Tool, r.workspace.Root, true
 	req.WarningsAreErrors = r.feature("treat_warnings_as_errors", false)
 	spelling, err := tool.driver.Spell(ctx, req)
@@ -107,6 +110,9 @@ func (r *rule) spelled(ctx context.Context, tool *chosenTool, req driver.SpellRe
 		req.ResponseFile = req.Output + ".rsp"
 		spelling, err = tool.driver.Spell(ctx, req)
 		command = r.command(req, spelling.Commands)
+	}
+	if dir != "" {
+		command = shell.QuotePOSIX("cd", "./"+dir) + " && " + command
 	}
 	recipe := graph.Recipe{Command: command, Depfile: spelling.Depfile, IncludePrefix: spelling.IncludePrefix}
 	if spelling.ResponseContent != "" {
