@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/graph"
 	"github.com/saggar-build/saggar/plugins/gcc"
 )
 
@@ -51,7 +52,13 @@ def component(name, deps):
 	}
 	f.Tools = gnuTools{}
 	for b.Loop() {
-		if steps := f.load("//...").Graph.NumSteps(); steps != 7*packages+1 {
+		g, steps := f.load("//...").Graph, 0
+		for id := range graph.StepID(g.NumSteps()) {
+			if !g.Traits(id).Phony {
+				steps++
+			}
+		}
+		if steps != 7*packages {
 			b.Fatalf("the graph has %d steps", steps)
 		}
 	}

@@ -46,7 +46,7 @@ func Serve(ctx context.Context, equip func(*buildfile.Request)) error {
 	}
 	var seen inputs
 	req := c.Request
-	req.Messages, req.Supervisor, req.DryRun = io.Discard, c, true
+	req.Messages, req.Supervisor, req.DryRun, req.NoCommands = io.Discard, c, true, true
 	req.OnInput = func(name string, data []byte) error {
 		seen.add(name, data)
 		return nil

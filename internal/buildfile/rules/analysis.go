@@ -49,9 +49,11 @@ type Config struct {
 	// Survey is for tools that look at a graph and do not build it. Wildcards then
 	// take in targets tagged manual, faults are skipped, each label is a file of
 	// the graph, and commands are whole however long.
-	Survey    bool
-	Tools     Tools
-	Installed *installed.Finder
+	Survey bool
+	// NoCommands is for a load whose graph is not wanted. It evaluates the same files.
+	NoCommands bool
+	Tools      Tools
+	Installed  *installed.Finder
 }
 
 // Analysis adds the steps of targets to a graph. It is not safe for concurrent

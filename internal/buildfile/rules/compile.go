@@ -103,7 +103,7 @@ type compilation struct {
 
 // usage is kept for one compilation at a time, whose sources come in a row.
 func (c *compilation) usage() usage {
-	if c.latest.top != c.top {
+	if c.latest.top != c.top && !c.NoCommands {
 		c.latest.top, c.latest.usage = c.top, wholeUsage(c.top)
 	}
 	return c.latest.usage

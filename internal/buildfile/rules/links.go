@@ -38,9 +38,11 @@ func allowsSymlinks(root string) bool {
 	return err == nil || errors.Is(err, fs.ErrExist)
 }
 
+var labelEscapes = strings.NewReplacer("_", "_U", "/", "_S", ":", "_C", "@", "_A")
+
 // flatName spells the rule's whole label as the name of one file.
 func (r *rule) flatName() string {
-	name := strings.NewReplacer("_", "_U", "/", "_S", ":", "_C", "@", "_A").Replace(strings.TrimPrefix(r.label.String(), "//"))
+	name := labelEscapes.Replace(strings.TrimPrefix(r.label.String(), "//"))
 	if len(name) > 200 {
 		return digest.Of([]byte(name)).String()
 	}

@@ -79,7 +79,7 @@ func (r *rule) spell(role driver.Role, request func() driver.SpellRequest, s ste
 	if len(r.setEnv) > 0 && runtime.GOOS == "windows" {
 		r.failf("", "--action_env=%s is not supported for compilers on Windows", strings.SplitN(r.setEnv[0], "=", 2)[0])
 	}
-	if r.failure != nil {
+	if r.failure != nil || r.NoCommands {
 		return
 	}
 	dir := s.dir
@@ -156,6 +156,9 @@ func (r *rule) run(s step, write func() graph.Recipe) {
 // group stands one name for several files, so that the lists of a long chain of
 // libraries do not grow along it.
 func (r *rule) group(name string, files []string) []string {
+	if len(files) < 2 {
+		return files
+	}
 	return r.groupAs(r.intermediate(name+".group").path, files)
 }
 

@@ -48,14 +48,14 @@ func postorder[T comparable](top T, below func(T) iter.Seq2[int, T]) []T {
 
 // union joins lists in order, without repeats.
 func union[T comparable](lists ...[]T) []T {
-	var joined []T
-	seen := map[T]bool{}
-	for _, list := range lists {
-		for _, item := range list {
-			if !seen[item] {
-				seen[item], joined = true, append(joined, item)
-			}
-		}
+	joined := slices.Concat(lists...)
+	if len(joined) < 2 {
+		return joined
 	}
-	return joined
+	seen := make(map[T]struct{}, len(joined))
+	return slices.DeleteFunc(joined, func(item T) bool {
+		before := len(seen)
+		seen[item] = struct{}{}
+		return len(seen) == before
+	})
 }
