@@ -92,6 +92,7 @@ class _Builder:
         self._lock = threading.Lock()
         self._made: set[str] = vars(command).setdefault("_saggar_made", set())
         self._said: set[str] = set()
+        self._has_cython: bool | None = None
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
@@ -106,6 +107,8 @@ class _Builder:
                     (module.build_ext, "_build_extensions_parallel", self._build_at_once),
                 ):
                     stack.enter_context(wrapped(target, name, wrapper))
+            if extension := sys.modules.get("setuptools.extension"):
+                stack.enter_context(wrapped(extension, "_have_cython", self._have_cython))
             stack.enter_context(Capture(self._command, self._runner, self._deferral).active())
             try:
                 yield
@@ -116,6 +119,12 @@ class _Builder:
     def environment(self) -> Mapping[str, str]:
         self._deferral.flush()
         return self._runner.record.joined_by(os.environ)
+
+    def _have_cython(self, stock: Callable[[], bool]) -> bool:
+        """Do not repeat a failed import while commands wait: any import hook would end the wait."""
+        if self._has_cython is None or not self._deferral.waiting:
+            self._has_cython = stock()
+        return self._has_cython
 
     def _build_in_turn(self, stock: Callable[[Any], None], command: Any) -> None:
         if command is not self._command or not self._has_stock_loop(stock):

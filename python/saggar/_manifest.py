@@ -70,8 +70,10 @@ def write(folder: str, steps: Sequence[Step], *, in_order: bool) -> str:
 
 
 def is_whole(steps: Sequence[Step]) -> bool:
-    """Report whether steps lead from sources to a module."""
-    return {"link"} < {step.kind for step in steps}
+    """Report whether steps lead all the way from sources to modules."""
+    made = {path for step in steps for path in step.writes}
+    links = [step for step in steps if step.kind == "link"]
+    return bool(links) and all(made.issuperset(map(s.place.locate, s.inputs)) for s in links)
 
 
 def _inputs(step: Step, paths: Iterable[str], spellings: dict[str, str]) -> str:

@@ -173,16 +173,20 @@ def test_a_failed_load_is_not_followed_by_an_old_module(project: Project, age: s
     assert project.run(python_with_torch(age), "x.py").endswith("1 fails fails 2\n")
 
 
-def test_extensions_compile_side_by_side_unless_a_script_can_tell(project: Project) -> None:
-    project.write({"a.cpp": "", "b.cpp": "", "meet": MEET})
-    extensions = "CppExtension('a', ['a.cpp']), CppExtension('b', ['b.cpp'])"
-    imports = "from torch.utils.cpp_extension import BuildExtension, CppExtension\n"
-    project.setup(extensions, "BuildExtension", imports)
-    build = (python_with_torch("new"), "setup.py", "build_ext")
-    env = {"CXX": str(project.folder / "meet"), "MAX_JOBS": "2", "TOP": str(project.folder)}
-    project.saggar_run(*build, code=0, **env)
+TWO = "CppExtension('a', ['a.cpp']), CppExtension('b', ['b.cpp'])"
+IMPORTS = "from torch.utils.cpp_extension import BuildExtension, CppExtension\n"
 
-    # A script's own manifest may have relative paths.
+
+@both_versions
+def test_extensions_compile_side_by_side(project: Project, age: str) -> None:
+    project.write({"a.cpp": "", "b.cpp": "", "meet": MEET})
+    project.setup(TWO, "BuildExtension", IMPORTS)
+    project.env.update(CXX=str(project.folder / "meet"), MAX_JOBS="2", TOP=str(project.folder))
+    project.saggar_run(python_with_torch(age), "setup.py", "build_ext")
+    assert len(project.steps()) == 4
+
+
+def test_a_scripts_own_manifest_may_have_relative_paths(project: Project) -> None:
     own_manifest = """
         import torch.utils.cpp_extension as torch
         def write(path, objects, **others):
@@ -192,8 +196,8 @@ def test_extensions_compile_side_by_side_unless_a_script_can_tell(project: Proje
         torch._write_ninja_file = write
     """
     project.write({"own.cpp": 'extern "C" const char own[] = "from own.cpp";'})
-    project.setup(extensions, "BuildExtension", imports + textwrap.dedent(own_manifest))
-    project.saggar_run(*build)
+    project.setup(TWO, "BuildExtension", IMPORTS + textwrap.dedent(own_manifest))
+    project.saggar_run(python_with_torch("old"), "setup.py", "build_ext")
     modules = [path.read_bytes() for path in project.folder.glob("build/lib*/*.so")]
     assert [b"from own.cpp" in content for content in modules] == [True, True]
 
