@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -27,6 +28,8 @@ type request struct {
 	Asked map[graph.StepID]bool `json:"asked"`
 	// Snapshots asks for the inputs of each step that is up to date in the end.
 	Snapshots bool `json:"snapshots"`
+	// Printed asks for what each step prints.
+	Printed bool `json:"printed"`
 
 	mu       sync.Mutex
 	outcomes map[graph.StepID]*stepOutcome
@@ -39,6 +42,7 @@ type stepOutcome struct {
 	ExitCode int `json:"exit_code"`
 	// Output is the Output of its failedStep, if it has one.
 	Output   string `json:"output"`
+	Printed  []byte `json:"printed"`
 	Snapshot []byte `json:"snapshot"`
 	// Read are the earlier steps of this build that write a file which it read or looked for.
 	Read []graph.StepID `json:"read"`
@@ -113,9 +117,14 @@ func (f *requestFolder) Stale(id graph.StepID) string {
 func (f *requestFolder) Run(ctx context.Context, job *schedule.Job) schedule.Result {
 	result := f.Folder.Run(ctx, job)
 	if !result.Interrupted {
+		o := &stepOutcome{ExitCode: result.ExitCode, Output: job.Outputs[0], ran: true}
+		if f.request.Printed {
+			printed, _ := result.Output.Bytes()
+			o.Printed = bytes.Clone(printed)
+		}
 		f.request.mu.Lock()
 		defer f.request.mu.Unlock()
-		f.request.outcomes[job.Step] = &stepOutcome{ExitCode: result.ExitCode, Output: job.Outputs[0], ran: true}
+		f.request.outcomes[job.Step] = o
 	}
 	return result
 }

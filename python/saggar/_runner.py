@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import os
 import threading
@@ -22,6 +23,7 @@ class Runner:
         self._command = command
         self._start = os.getcwd()
         self._thread = threading.current_thread()
+        self._standard_error = _standard_error()
         self.record = _program.Record()
         self.objects = _Objects()
         self._has_main_build = False
@@ -93,8 +95,11 @@ class Runner:
         owners = [step for step in steps for _ in step.writes]
         outputs = [path for step in steps for path in step.writes]
         stamps = _Stamps(os.path.join(folder, "outputs.json"))
+        # A script that has redirected standard error may read the compiler's words there.
+        overheard = steps[0].kind != "ninja" and _standard_error() != self._standard_error
         request = {
-            "forced": dict.fromkeys(range(len(owners)), self._is_forced()),
+            "forced": dict.fromkeys(range(len(owners)), overheard or self._is_forced()),
+            "printed": overheard,
             # For torch's steps the stock build goes by ninja's rules, as Saggar does.
             "asked": {
                 i: owners[i].kind != "ninja" or stamps.differs(path)
@@ -104,6 +109,10 @@ class Runner:
         }
         outcome = self._start_program([f"--file={manifest}"], place, self._jobs(steps), request)
         ended = {int(i): end for i, end in (outcome.details.get("steps") or {}).items()}
+        for _, end in sorted(ended.items()):
+            if end["printed"]:
+                with open(2, "wb", closefd=False) as stream:
+                    stream.write(base64.b64decode(end["printed"]))
         stamps.note(outputs[i] for i, end in ended.items() if end["exit_code"] == 0)
 
         unfinished = {s for i, s in enumerate(owners) if i not in ended or ended[i]["exit_code"]}
@@ -128,7 +137,10 @@ class Runner:
         self, arguments: list[str], place: Place, jobs: int | None, request: Any = None
     ) -> _program.Outcome:
         env = self.record.joined_by(place.env)
-        return _program.build(arguments, jobs=jobs, request=request, env=env, folder=place.folder)
+        quiet = bool(request and request["printed"])
+        return _program.build(
+            arguments, jobs=jobs, quiet=quiet, request=request, env=env, folder=place.folder
+        )
 
     def _jobs(self, steps: list[Step]) -> int | None:
         jobs = jobs_of(self._command)
@@ -149,6 +161,13 @@ def jobs_of(command: Any) -> int | None:
     """Return what `--parallel` asks for, if that is a number."""
     parallel = getattr(command, "parallel", None)
     return parallel if type(parallel) is int and parallel > 0 else None
+
+
+def _standard_error() -> tuple[int, int] | None:
+    with contextlib.suppress(OSError):
+        status = os.fstat(2)
+        return status.st_dev, status.st_ino
+    return None
 
 
 def _reached(steps: list[Step], failed: list[Step], independent: bool) -> list[Step]:

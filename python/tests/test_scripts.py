@@ -114,3 +114,24 @@ def test_hooked_commands_are_cached(project: Project) -> None:
         assert build(project, "build_ext") == ["1 5"]
         assert project.results() == [f"compile a.c: {result}", f"link a: {result}"]
         shutil.rmtree(project.folder / "build")
+
+
+def test_a_hook_may_read_the_compilers_standard_error(project: Project) -> None:
+    project.write({"a.c": "#warning mind the gap\n"})
+    hook = """
+        from distutils.unixccompiler import UnixCCompiler
+        def listening(*args, stock=UnixCCompiler._compile):
+            with open("heard", "w") as file:
+                kept = os.dup(2)
+                os.dup2(file.fileno(), 2)
+                stock(*args)
+                os.dup2(kept, 2)
+        UnixCCompiler._compile = listening
+    """
+    project.setup("Extension('a', ['a.c'])", "", hook)
+    project.run(PYTHON, "setup.py", "build_ext")
+    stock = (project.folder / "heard").read_text()
+    assert "mind the gap" in stock
+    build(project, "build_ext --force")
+    assert (project.folder / "heard").read_text() == stock
+    assert project.results() == ["compile a.c: ran", "link a: ran"]
