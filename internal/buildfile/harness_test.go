@@ -138,10 +138,10 @@ func (f *fixture) script(pattern string) []string {
 }
 
 // configure gives the workspace a .bazelrc, and reads it.
-func (f *fixture) configure(text string, configs ...string) {
+func (f *fixture) configure(text string) {
 	f.Helper()
 	f.write(".bazelrc", text)
-	rc, err := bazelrc.Read(f.Root, []string{filepath.Join(f.Root, ".bazelrc")}, configs)
+	rc, err := bazelrc.Read(f.Root, []string{filepath.Join(f.Root, ".bazelrc")}, nil)
 	if err != nil {
 		f.Fatal(err)
 	}

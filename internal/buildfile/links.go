@@ -24,21 +24,21 @@ func writeLinks(root string, folders map[string]map[string]rules.Link) error {
 	if err != nil {
 		out = filepath.Join(root, workspace.OutputDir)
 	}
-	real := func(path string) string {
+	onDisk := func(path string) string {
 		if label.Within(path, workspace.OutputDir) {
 			return filepath.Join(out, strings.TrimPrefix(path, workspace.OutputDir))
 		}
 		return filepath.Join(root, path)
 	}
 	for folder, links := range folders {
-		dir := real(folder)
+		dir := onDisk(folder)
 		if err := removeOtherLinks(dir, links); err != nil {
 			return err
 		}
 		for name, link := range links {
 			at := filepath.Join(dir, name)
 			if !filepath.IsAbs(link.Target) && link.Forwarder == "" {
-				if link.Target, err = filepath.Rel(filepath.Dir(at), real(link.Target)); err != nil {
+				if link.Target, err = filepath.Rel(filepath.Dir(at), onDisk(link.Target)); err != nil {
 					return err
 				}
 			}

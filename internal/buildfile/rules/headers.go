@@ -58,7 +58,10 @@ func (a *Analysis) searched(dirs []string, generated []file, view string) []stri
 	for _, f := range generated {
 		holds[f.path] = true
 		for dir := path.Dir(f.path); dir != "."; dir = path.Dir(dir) {
-			holds[dir] = holds[dir]
+			if _, known := holds[dir]; known {
+				break
+			}
+			holds[dir] = false
 		}
 	}
 	var kept []string
