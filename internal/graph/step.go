@@ -56,6 +56,9 @@ type Recipe struct {
 	// ResponseFile is written with ResponseContent before the command runs.
 	ResponseFile    string
 	ResponseContent string
+	// WithholdsNamed keeps a Hermetic step from being given a variable merely
+	// because its command names it. Bazel's genrules do not get those.
+	WithholdsNamed bool
 }
 
 // Hash returns the CommandHash of a step with this recipe.

@@ -81,7 +81,9 @@ func (w *work) pin() environment {
 		// Nothing says which programs a script will look for, or what it needs
 		// to load them.
 		names = append(names, "PATH", "LD_LIBRARY_PATH", "SOURCE_DATE_EPOCH")
-		names = append(names, mentionedVariables(w.job.Recipe.Command+"\n"+w.job.Recipe.ResponseContent, caller)...)
+		if recipe := &w.job.Recipe; !recipe.WithholdsNamed {
+			names = append(names, mentionedVariables(recipe.Command+"\n"+recipe.ResponseContent, caller)...)
+		}
 		planned = []string{NoBytecode}
 	}
 	slices.Sort(names)

@@ -98,7 +98,7 @@ const scriptFrame = `set -euo pipefail; rm -rf "${@:2}"; (eval "set --; $1"); fi
 func (r *rule) script(s step, text string) {
 	s.name, s.subject, s.outputs = r.kind, cmp.Or(s.subject, r.label.String()), paths(r.files)
 	args := append([]string{text}, s.outputs...)
-	recipe := graph.Recipe{Command: shell.Join(append([]string{"bash", "-c", scriptFrame, "bash"}, args...))}
+	recipe := graph.Recipe{Command: shell.Join(append([]string{"bash", "-c", scriptFrame, "bash"}, args...)), WithholdsNamed: true}
 	if r.tooLong(recipe.Command) {
 		recipe.ResponseFile = r.intermediate("script.sh").path
 		recipe.ResponseContent = "set -- " + shell.QuotePOSIX(args...) + "\n" + scriptFrame + "\n"
