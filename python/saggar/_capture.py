@@ -110,13 +110,14 @@ class Capture:
         at = max(i for i, word in enumerate(words[:-1]) if word == "-o")
         output, others = words[at + 1], words[1:at] + words[at + 2 :]
         place, module = _here(options.get("env")), self._deferral.module
+        modules = [module] if module else []
         if "-c" in others and output.endswith(".o"):
             sources = {os.fsdecode(s) for ext in self._command.extensions for s in ext.sources}
             source = next((word for word in others if word in sources), words[at - 1])
             is_generated = module and self._runner.in_build_folders([place.locate(output)])
             if source not in sources and not is_generated:
                 return None
-            module = module or self._runner.objects.builder_of(source)
+            modules = modules or self._runner.objects.builders_of(source)
             step = Step("compile", place, [output], [source], [], error)
         else:
             linked = list(filter(_LINKED.fullmatch, others))
@@ -129,9 +130,9 @@ class Capture:
         if not _manifest.can_hold([*words, self._runner.folder]):
             _program.say(f"{output!r} is made without Saggar: its command has a carriage return")
             return None
-        earlier = module.earlier_commands.get(step.writes[0]) if module else None
+        earlier = next(filter(None, (m.earlier_commands.get(step.writes[0]) for m in modules)), [])
         step.command = earlier.pop(0) if earlier else words
-        _assign(step, module)
+        _assign(step, modules)
         return step
 
     def _compile(self, stock: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -162,7 +163,7 @@ class Capture:
         outputs, sources = _manifest.read_torch_manifest(text)
         step = Step("ninja", place, outputs, sources, [], lambda _: RuntimeError(error_prefix))
         step.manifest, step.directory = text, build_directory
-        _assign(step, module)
+        _assign(step, [module] if module else [])
         self._submit(step, wait=self._deferral.callers() is not None)
 
 
@@ -198,11 +199,10 @@ def _here(env: Any) -> Place:
     return Place(os.getcwd(), {os.fsdecode(k): os.fsdecode(v) for k, v in settings})
 
 
-def _assign(step: Step, module: Module | None) -> None:
-    if module:
-        step.modules.append(module)
-        if step.kind != "link":
-            step.implicit = module.depends
+def _assign(step: Step, modules: list[Module]) -> None:
+    step.modules = modules
+    if modules and step.kind != "link":
+        step.implicit = modules[0].depends
 
 
 def _starts_plainly() -> bool:

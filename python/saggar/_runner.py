@@ -46,7 +46,7 @@ class Runner:
         If extensions are `independent`, a failure stops only those that have the step.
         """
         for step in steps:
-            if step.kind != "link" and step.modules:
+            if step.kind != "link" and len(step.modules) == 1:
                 self.objects.take(step.writes, step.modules[0])
         folder = self._folder_for(steps)
         new = {path for step in steps for path in step.writes if not os.path.lexists(path)}
@@ -230,11 +230,10 @@ class _Objects:
             del self._threads[module]
             self._changed.notify_all()
 
-    def builder_of(self, source: str) -> Module | None:
-        """Return the one module in progress that has this source, for a thread of a pool."""
+    def builders_of(self, source: str) -> list[Module]:
+        """Return the modules in progress that have this source. A pool's thread may serve any."""
         with self._changed:
-            found = [m for m in self._threads if source in map(os.fsdecode, m.extension.sources)]
-        return found[0] if len(found) == 1 else None
+            return [m for m in self._threads if source in map(os.fsdecode, m.extension.sources)]
 
     def take(self, paths: list[str], module: Module) -> None:
         with self._changed:

@@ -307,6 +307,9 @@ class Generator:
         wrappers = WRAPPERS if self.threads else {**WRAPPERS, **SHARED_WRAPPERS}
         hooks = HOOKS if self.threads else {**HOOKS, **SHARED_HOOKS}
         self.hooks = self.random.sample([*wrappers, *hooks], self.random.choice([0, 1, 1, 1, 2, 3]))
+        if self.pooled() and self.racy:
+            # Nothing says which extension a pool's thread serves, so the race is Saggar's too.
+            self.hooks.remove("a thread for each source")
         if self.pooled():
             self.hooks = [hook for hook in self.hooks if hook not in SHARED_WRAPPERS]
         places = ["object", "object", "class", "late class", "subclass"]
