@@ -249,7 +249,7 @@ func (h *host) checkRelocation(p *project, start snapshot, s Sample) {
 	here := h.succeed(p, req, plan, nil)
 	listings := p.listings(plan)
 	holdsRoot := func(name string) bool { return !listings[name] && strings.Contains(here.wrote[name].content, p.dir) }
-	if !s.Relocates && (len(visible) > 0 || slices.ContainsFunc(here.wrote.names(), holdsRoot)) {
+	if err == nil && !s.Relocates && (len(visible) > 0 || slices.ContainsFunc(here.wrote.names(), holdsRoot)) {
 		// Saggar binds such a result to its folder.
 		return
 	}
