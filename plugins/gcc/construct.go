@@ -35,6 +35,44 @@ func lostConstruct(text listing) string {
 	return ""
 }
 
+// renamedNames returns the names that a part of a listing gives an asm label, and the
+// namespaces that it gives an ABI tag. A name in brackets yields its type instead.
+func renamedNames(text listing) (names []string) {
+	// name is the declaration's latest word outside brackets.
+	name, depth, labelled, namespace, tagged := "", 0, false, false, false
+	for token := range pathuse.Tokens(text) {
+		switch string(token) {
+		case "(", "[":
+			depth++
+		case ")", "]":
+			depth, labelled = max(depth-1, 0), false
+		case "asm", "__asm", "__asm__":
+			names, labelled = append(names, name), true
+		case "namespace":
+			namespace = true
+		case "abi_tag", "__abi_tag__":
+			tagged = true
+		case ";", "{", "}", ":", "if", "else":
+			if namespace && tagged {
+				names = append(names, name)
+			}
+			name, depth, labelled, namespace, tagged = "", 0, false, false, false
+		case "noexcept", "throw", "__attribute__", "__attribute", "__extension__":
+		case `"` + name + `"`:
+			// Only a name with C linkage resists a label, so one that repeats it, as
+			// in <string.h>, is harmless.
+			if labelled && depth == 1 {
+				names, labelled = names[:len(names)-1], false
+			}
+		default:
+			if depth == 0 {
+				name = string(token)
+			}
+		}
+	}
+	return slices.DeleteFunc(unique(names), func(name string) bool { return name == "" })
+}
+
 // attributeReader finds the names in __attribute__((…)) and [[…]].
 type attributeReader struct {
 	// open counts the brackets that are open in an attribute. Names are inside two.

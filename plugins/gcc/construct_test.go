@@ -1,6 +1,7 @@
 package gcc
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,4 +29,19 @@ func TestLostConstruct(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestRenamedNames(t *testing.T) {
+	for text, want := range map[string]string{
+		`char *index(char *, int) noexcept __asm("index");`:                                                "",
+		`extern int scan(const char *s, ...) noexcept(true) __asm__("" "other");`:                          "scan",
+		`int a, b[2] asm("c"), (*d)() asm("e");`:                                                           ", b",
+		`void f(int i) { asm("nop"); if (i) asm("nop"); else __asm__ volatile(""); }`:                      "",
+		`inline namespace v1 __attribute__((__abi_tag__("a"))) {} inline namespace [[gnu::abi_tag]] v2 {}`: "v1 v2",
+		`namespace std __attribute__((visibility("default"))) { struct [[gnu::abi_tag("a")]] S {}; }`:      "",
+	} {
+		if got := strings.Join(slices.Sorted(slices.Values(renamedNames(listing(text)))), " "); got != want {
+			t.Errorf("found %q in %s, want %q", got, text, want)
+		}
+	}
 }

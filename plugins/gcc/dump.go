@@ -51,8 +51,9 @@ func (opt option) suitsHeader() bool {
 	case "-g":
 		return slices.Contains([]string{"", "0", "1", "2", "gdb", "gdb1", "gdb2", "z"}, opt.value) || hasAnyPrefix(opt.value, "dwarf", "no-")
 	case "-W":
-		// These tell a macro or a file that is read again from one that is not.
-		return !containsAny(word, "unused-macros", "system-headers") || strings.HasPrefix(word, "-Wno-")
+		// These tell a macro or a file that is read again from one that is not. The
+		// last keeps its table of classes outside the heap.
+		return !containsAny(word, "unused-macros", "system-headers", "mismatched-tags") || strings.HasPrefix(word, "-Wno-")
 	case "-Wp,":
 		return !slices.ContainsFunc(opt.forwarded(), func(inner string) bool { return !hasAnyPrefix(inner, "-D", "-U") })
 	}
@@ -85,6 +86,12 @@ func (s *survey) refusal(units []unit, effects pragmaEffects, after rest) string
 	}
 	if at := slices.IndexFunc(after.pragmas, reachesBack); at >= 0 {
 		return "a header could escape #pragma " + after.pragmas[at]
+	}
+	// gcc names the header's symbols before it dumps them.
+	for _, name := range renamedNames(s.listing[units[len(units)-1].end:]) {
+		if slices.ContainsFunc(units, func(u unit) bool { return mentions(u.text, name) }) {
+			return "a header could escape the renaming of " + name
+		}
 	}
 	return ""
 }

@@ -2,6 +2,7 @@ package gcc
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,6 +13,9 @@ import (
 
 	"github.com/saggar-build/saggar/driver"
 )
+
+// insertedLine is the margin of a line that a message suggests.
+const insertedLine = "+++ |"
 
 // Judge implements driver.Precompiler.
 func (d *gccDriver) Judge(ctx context.Context, req driver.JudgeRequest) (driver.Verdict, error) {
@@ -65,13 +69,22 @@ func (d *gccDriver) judgeUse(ctx context.Context, req driver.JudgeRequest, p *pr
 	if !ok || containsAny(restored, headerName, req.Scratch, req.TextPath) {
 		return driver.Verdict{Doubt: "its messages would show the header"}, nil
 	}
+	if strings.Contains(printed, insertedLine) {
+		// gcc suggests an include after the last that it entered, and it skips the header's.
+		return driver.Verdict{Doubt: "it suggests a line, which the header may have moved"}, nil
+	}
 	if req.ExitCode != 0 {
 		found, err := d.Diagnose(ctx, driver.DiagnoseRequest{Tool: req.Tool, Output: req.Output})
 		// An error that names an option may be one that a lost pragma turns off.
 		hard := slices.ContainsFunc(found, func(one driver.Diagnostic) bool {
 			return one.Severity == driver.Error && one.Location.Line > 0 && one.Code == ""
 		})
-		if err != nil || req.ExitCode != 1 || !hard || containsAny(restored, "internal compiler error", "bug report", "precompiled", "PCH", "Assembler messages") {
+		// Even a pragma that has been popped leaves such an error a mere warning.
+		softened := slices.ContainsFunc(found, func(one driver.Diagnostic) bool {
+			return one.Severity == driver.Error && namesWarning(one.Code, p.Muted)
+		})
+		if err != nil || req.ExitCode != 1 || !hard || softened ||
+			containsAny(restored, "internal compiler error", "bug report", "precompiled", "PCH", "Assembler messages") {
 			return driver.Verdict{Doubt: "it failed in a way that the header may have caused"}, nil
 		}
 	}
@@ -88,8 +101,21 @@ func (p *proof) mayHaveMuted(printed string) bool {
 	if strings.Contains(printed, headerName) {
 		names = p.Muted
 	}
-	return slices.ContainsFunc(names, func(option string) bool {
-		name := strings.TrimSuffix(strings.TrimPrefix(option, "-W"), "=")
-		return strings.Contains(printed, "-W"+name) || strings.Contains(printed, "-Werror="+name)
+	return namesWarning(printed, names)
+}
+
+// warningAliases gives the start of the name that gcc prints for each.
+var warningAliases = map[string]string{
+	"c++0x-compat": "c++11-compat", "c++1z-compat": "c++17-compat", "c++2a-compat": "c++20-compat", "comments": "comment",
+	"missing-noreturn": "suggest-attribute", "missing-format-attribute": "suggest-attribute",
+	"shadow-local": "shadow", "shadow-compatible-local": "shadow",
+}
+
+// namesWarning reports whether text has one of the options, at whatever level.
+func namesWarning(text string, options []string) bool {
+	return slices.ContainsFunc(options, func(option string) bool {
+		name, _, _ := strings.Cut(strings.TrimPrefix(option, "-W"), "=")
+		name = cmp.Or(warningAliases[name], name)
+		return containsAny(text, "-W"+name, "-Werror="+name)
 	})
 }

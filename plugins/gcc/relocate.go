@@ -59,7 +59,9 @@ func (*gccDriver) VisibleRoots(ctx context.Context, req driver.AnalyzeRequest) (
 	}
 	inv := parse(req.Tool, req.Command)
 	// A program, unlike a module, may run while the installer's folder is still there.
-	outlives := func(root driver.Root) bool { return root.Temporary && inv.has("-fPIC", "-fpic") && inv.renamesFiles(req) }
+	outlives := func(root driver.Root) bool {
+		return root.Temporary && inv.has("-fPIC", "-fpic") && inv.renamesFiles(req)
+	}
 	if !slices.ContainsFunc(req.Roots, func(root driver.Root) bool { return !outlives(root) }) {
 		return nil, nil
 	}
