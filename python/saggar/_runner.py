@@ -5,8 +5,9 @@ from __future__ import annotations
 import base64
 import contextlib
 import os
+import shutil
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from . import _manifest, _program
@@ -49,23 +50,19 @@ class Runner:
             if step.kind != "link" and len(step.modules) == 1:
                 self.objects.take(step.writes, step.modules[0])
         folder = self._folder_for(steps)
-        new = {path for step in steps for path in step.writes if not os.path.lexists(path)}
         failures: list[Failure] = []
         wanted = steps
-        with locked(folder):
+        with locked(folder), _undoing(steps[1:], os.path.join(folder, "before")) as undo:
             while remaining := [step for step in wanted if not step.done]:
                 waiting = next((i for i, step in enumerate(remaining) if step.waits), None)
                 batch = remaining if waiting is None else remaining[: waiting or 1]
                 failures += self._build(folder, batch, in_order=not independent)
                 failures.sort(key=lambda failure: steps.index(failure.step))
                 wanted = _reached(steps, [failure.step for failure in failures], independent)
-        failures = failures if independent else failures[:1]
-        reached = {*wanted, *(failure.step for failure in failures)}
-        for step in (step for step in steps if step not in reached):
-            step.done = False
-            for path in new.intersection(step.writes):
-                with contextlib.suppress(FileNotFoundError):
-                    os.remove(path)
+            failures = failures if independent else failures[:1]
+            for step in set(steps).difference(wanted, (failure.step for failure in failures)):
+                step.done = False
+                undo(step)
         return failures
 
     def run_folder(self, directory: str, place: Place, error: Exception) -> None:
@@ -168,6 +165,31 @@ def _standard_error() -> tuple[int, int] | None:
         status = os.fstat(2)
         return status.st_dev, status.st_ino
     return None
+
+
+@contextlib.contextmanager
+def _undoing(steps: list[Step], folder: str) -> Iterator[Callable[[Step], None]]:
+    """Give a function that takes back a step which ran ahead of an earlier one's failure."""
+    new = {path for step in steps for path in step.writes if not os.path.lexists(path)}
+    old = {path for step in steps if step.kind == "compile" for path in step.writes} - new
+    shutil.rmtree(folder, ignore_errors=True)
+    for path in old:
+        with contextlib.suppress(OSError):
+            os.makedirs(folder, exist_ok=True)
+            os.link(path, os.path.join(folder, digest(path)))
+
+    def undo(step: Step) -> None:
+        for path in step.writes:
+            with contextlib.suppress(FileNotFoundError):
+                if path in new:
+                    os.remove(path)
+                elif path in old:
+                    os.replace(os.path.join(folder, digest(path)), path)
+
+    try:
+        yield undo
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _reached(steps: list[Step], failed: list[Step], independent: bool) -> list[Step]:
