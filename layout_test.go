@@ -15,21 +15,14 @@ import (
 
 const module = "github.com/saggar-build/saggar/"
 
-// The layers of docs/architecture.md, from the top. A name covers the packages
-// below its folder too, and leaves out "internal/".
-const (
-	entry     = "cmd cli ninjacli"
-	display   = "ui view report"
-	tools     = "diagnose replay bundle verify contrast compare doctor takeover graphtool"
-	frontEnds = "ninja buildfile"
-	building  = "build runner known schedule journal jobserver budget claim state drivers relocate precompile keep pymodule relay"
-	machine   = "sandbox remote cache record upkeep"
-	shared    = "graph action config files digest disk shell secret terminal codec flat rapidhash getopt typo units version testtool python"
-	plugins   = "plugins"
-	contract  = "driver toolchain"
-)
+// layers are the folders of docs/architecture.md, from the top, without "internal/".
+// A package imports only from its own and from those below.
+var layers = []string{"cmd", "cli", "inspect", "frontend", "build", "engine", "exec", "store", "base python", plugins, contract}
 
-var layers = []string{entry, display, tools, frontEnds, building, machine, shared, plugins, contract}
+const (
+	plugins  = "plugins"
+	contract = "driver toolchain"
+)
 
 func among(pkg string, lists ...string) bool {
 	return slices.ContainsFunc(strings.Fields(strings.Join(lists, " ")), func(name string) bool {
@@ -46,12 +39,14 @@ func brokenRule(from, to string) string {
 	switch {
 	case layerOf(to) < layerOf(from):
 		return "imports run down the layers"
-	case among(to, plugins) && !among(from, "cmd drivers"):
-		return "only drivers and the commands know the built-in drivers"
-	case among(from, frontEnds) && !among(to, strings.Split(from, "/")[0], shared, contract):
-		return "a front end knows only the graph, the shared types and the drivers' contract"
-	case among(from, "schedule") && !among(to, "graph action journal toolchain/depfile"):
+	case among(to, plugins) && !among(from, "cmd engine/registry"):
+		return "only the registry and the commands know the built-in drivers"
+	case among(from, "frontend") && !among(to, strings.Join(strings.Split(from, "/")[:2], "/"), "build/graph base", contract):
+		return "a front end knows only the graph, the base and the drivers' contract"
+	case among(from, "build/schedule") && !among(to, "build/graph build/ninjalog engine/solve exec/action toolchain/depfile"):
 		return "the scheduler knows no compiler, manifest syntax or terminal"
+	case among(from, "engine/solve") && !among(to, "base"):
+		return "the solver knows no compiler, cache or scheduler"
 	}
 	return ""
 }

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/saggar-build/saggar/internal/testtool"
+	"github.com/saggar-build/saggar/internal/base/testtool"
 )
 
 // debianRepositories let Debian's Bazel build without the network. They come

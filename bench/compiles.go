@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/saggar-build/saggar/internal/testtool"
+	"github.com/saggar-build/saggar/internal/base/testtool"
 )
 
 const smallSource = `#include <stdio.h>

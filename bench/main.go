@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saggar-build/saggar/internal/testtool"
+	"github.com/saggar-build/saggar/internal/base/testtool"
 )
 
 // suite is some rows that share a workload.

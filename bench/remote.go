@@ -11,11 +11,11 @@ import (
 
 	api "github.com/bazelbuild/remote-apis/build/bazel/remote/execution/v2"
 
-	"github.com/saggar-build/saggar/internal/remote"
-	"github.com/saggar-build/saggar/internal/remote/remotetest"
-	"github.com/saggar-build/saggar/internal/remote/worker"
-	"github.com/saggar-build/saggar/internal/testtool"
-	"github.com/saggar-build/saggar/internal/units"
+	"github.com/saggar-build/saggar/internal/base/testtool"
+	"github.com/saggar-build/saggar/internal/base/units"
+	"github.com/saggar-build/saggar/internal/exec/remote"
+	"github.com/saggar-build/saggar/internal/exec/remote/remotetest"
+	"github.com/saggar-build/saggar/internal/exec/remote/worker"
 )
 
 const torchFolders = `import importlib.util, sysconfig

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/saggar-build/saggar/internal/sandbox"
+	"github.com/saggar-build/saggar/internal/exec/sandbox"
 )
 
 // condition adds [aslr], for where address randomisation can be switched,

@@ -16,7 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/saggar-build/saggar/internal/testtool"
+	"github.com/saggar-build/saggar/internal/base/testtool"
 )
 
 var differentialSeeds = flag.Int("differential.seeds", 8, "how many random projects to build beside ninja")

@@ -15,8 +15,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/saggar-build/saggar/internal/digest"
-	"github.com/saggar-build/saggar/internal/testtool"
+	"github.com/saggar-build/saggar/internal/base/digest"
+	"github.com/saggar-build/saggar/internal/base/testtool"
 )
 
 // TestHeadersBesideStock compiles generated sources with precompiled headers forced

@@ -17,8 +17,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/saggar-build/saggar/internal/remote/remotetest"
-	"github.com/saggar-build/saggar/internal/testtool"
+	"github.com/saggar-build/saggar/internal/base/testtool"
+	"github.com/saggar-build/saggar/internal/exec/remote/remotetest"
 )
 
 // binVariable hands the built binaries to a test process that this one starts.

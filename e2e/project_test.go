@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saggar-build/saggar/internal/testtool"
+	"github.com/saggar-build/saggar/internal/base/testtool"
 )
 
 // cProject is a C project whose build.ninja puts every output under out/, and

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/saggar-build/saggar/internal/testtool"
+	"github.com/saggar-build/saggar/internal/base/testtool"
 )
 
 func raceProgram() string { return filepath.Join(testtool.Root(), ".tools", "race", "saggar") }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/saggar-build/saggar/internal/remote/remotetest"
+	"github.com/saggar-build/saggar/internal/exec/remote/remotetest"
 )
 
 // server [FLAGS] starts the stand-in server for the rest of the script, and puts

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/saggar-build/saggar/internal/testtool"
+	"github.com/saggar-build/saggar/internal/base/testtool"
 )
 
 // TestAsOrdinaryUser runs the scripts on staleness and sealing once more without

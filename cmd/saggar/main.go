@@ -5,8 +5,8 @@ import (
 	"os"
 
 	"github.com/saggar-build/saggar/internal/cli"
-	"github.com/saggar-build/saggar/internal/remote/worker"
-	"github.com/saggar-build/saggar/internal/sandbox"
+	"github.com/saggar-build/saggar/internal/exec/remote/worker"
+	"github.com/saggar-build/saggar/internal/exec/sandbox"
 )
 
 func main() {

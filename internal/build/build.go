@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/saggar-build/saggar/internal/build/backup"
-	"github.com/saggar-build/saggar/internal/graph"
-	"github.com/saggar-build/saggar/internal/journal"
-	"github.com/saggar-build/saggar/internal/schedule"
+	"github.com/saggar-build/saggar/internal/build/graph"
+	"github.com/saggar-build/saggar/internal/build/ninjalog"
+	"github.com/saggar-build/saggar/internal/build/schedule"
 )
 
 // maxRegenerations stops a manifest that is out of date as soon as it is made.
@@ -184,7 +184,7 @@ func (b *build) pass(ctx context.Context) (again bool, err error) {
 	}
 	defer folder.Close()
 	warn := func(message string) { b.Say(Warning, message) }
-	logs := journal.Open(g, journal.Options{ReadOnly: b.DryRun, Warn: warn})
+	logs := ninjalog.Open(g, ninjalog.Options{ReadOnly: b.DryRun, Warn: warn})
 	defer logs.Close()
 	g.FirstDependent = logs.FirstDependent
 	b.timed("log load", &mark)

@@ -6,8 +6,8 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/saggar-build/saggar/internal/jobserver"
-	"github.com/saggar-build/saggar/internal/schedule"
+	"github.com/saggar-build/saggar/internal/build/jobserver"
+	"github.com/saggar-build/saggar/internal/build/schedule"
 )
 
 // Unlimited is the value of Options.Jobs for -j 0.

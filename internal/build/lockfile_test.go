@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saggar-build/saggar/internal/testtool"
+	"github.com/saggar-build/saggar/internal/base/testtool"
 )
 
 func leftElsewhere(path string, count int) {

@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/saggar-build/saggar/internal/build"
-	"github.com/saggar-build/saggar/internal/diagnose"
-	"github.com/saggar-build/saggar/internal/graph"
-	"github.com/saggar-build/saggar/internal/ninja"
-	"github.com/saggar-build/saggar/internal/runner"
-	"github.com/saggar-build/saggar/internal/ui"
+	"github.com/saggar-build/saggar/internal/build/graph"
+	"github.com/saggar-build/saggar/internal/build/runner"
+	"github.com/saggar-build/saggar/internal/cli/progress"
+	"github.com/saggar-build/saggar/internal/frontend/ninja"
+	"github.com/saggar-build/saggar/internal/inspect/diagnose"
 )
 
 // buildFlags are the flags of `saggar build`.
@@ -87,10 +87,10 @@ func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []s
 	if err != nil {
 		return err
 	}
-	terminal := ui.DetectTerminal(os.Stdout)
+	terminal := progress.DetectTerminal(os.Stdout)
 	// A dry run is over at once, and its list is the point of it.
 	terminal.Smart = terminal.Smart && !f.dryRun
-	display := ui.NewLive(os.Stdout, terminal, f.verbose)
+	display := progress.NewLive(os.Stdout, terminal, f.verbose)
 	var failed diagnose.Collector
 	session, err := startSession(f.dir, runner.Options{Failed: failed.Add, DryRun: f.dryRun, Notify: display.Say})
 	if err != nil {

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/saggar-build/saggar/internal/bundle"
-	"github.com/saggar-build/saggar/internal/disk"
-	"github.com/saggar-build/saggar/internal/drivers"
-	"github.com/saggar-build/saggar/internal/files"
-	"github.com/saggar-build/saggar/internal/view"
+	"github.com/saggar-build/saggar/internal/base/disk"
+	"github.com/saggar-build/saggar/internal/base/files"
+	"github.com/saggar-build/saggar/internal/cli/format"
+	"github.com/saggar-build/saggar/internal/engine/registry"
+	"github.com/saggar-build/saggar/internal/inspect/bundle"
 )
 
 func newBundle() *cobra.Command {
@@ -50,7 +50,7 @@ and files such as .env are left out.`,
 			if info, err := os.Stat(output); err == nil && !info.Mode().IsRegular() || output == standardOutput {
 				return fmt.Errorf("%s is not a regular file", output)
 			}
-			registry := drivers.New(settings, subject.Store, files.NewReader(subject.Store))
+			registry := registry.New(settings, subject.Store, files.NewReader(subject.Store))
 			defer registry.Close()
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
@@ -63,7 +63,7 @@ and files such as .env are left out.`,
 			if err := disk.Commit(temp, output, err); err != nil {
 				return err
 			}
-			return flags.print(cmd, view.Bundle{Path: output, Size: files.Lstat(output).Size, Step: subject.Step, Contents: contents})
+			return flags.print(cmd, format.Bundle{Path: output, Size: files.Lstat(output).Size, Step: subject.Step, Contents: contents})
 		},
 	}
 	flags.addFlags(cmd)

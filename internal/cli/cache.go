@@ -5,12 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/saggar-build/saggar/internal/cache"
-	"github.com/saggar-build/saggar/internal/config"
-	"github.com/saggar-build/saggar/internal/record"
-	"github.com/saggar-build/saggar/internal/units"
-	"github.com/saggar-build/saggar/internal/upkeep"
-	"github.com/saggar-build/saggar/internal/view"
+	"github.com/saggar-build/saggar/internal/base/config"
+	"github.com/saggar-build/saggar/internal/base/units"
+	"github.com/saggar-build/saggar/internal/cli/format"
+	"github.com/saggar-build/saggar/internal/store/cache"
+	"github.com/saggar-build/saggar/internal/store/evict"
+	"github.com/saggar-build/saggar/internal/store/record"
 )
 
 func newCache() *cobra.Command {
@@ -50,7 +50,7 @@ func newCacheStats() *cobra.Command {
 		Example: "  saggar cache stats --json",
 	}
 	return withSettings(cmd, func(flags *reading, settings config.Settings) error {
-		usage, err := upkeep.Measure(settings)
+		usage, err := evict.Measure(settings)
 		if err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func newCacheStats() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		stats := view.Stats{Home: settings.Home, Usage: usage}
+		stats := format.Stats{Home: settings.Home, Usage: usage}
 		for build := range builds {
 			stats.Counts.Add(build.Counts)
 		}
@@ -80,11 +80,11 @@ func newCacheGC() *cobra.Command {
 				return fmt.Errorf("--max-size: %w", err)
 			}
 		}
-		var gc view.GC
-		if gc.Removal, err = upkeep.Trim(settings); err != nil {
+		var gc format.GC
+		if gc.Removal, err = evict.Trim(settings); err != nil {
 			return err
 		}
-		if gc.Usage, err = upkeep.Measure(settings); err != nil {
+		if gc.Usage, err = evict.Measure(settings); err != nil {
 			return err
 		}
 		return flags.print(cmd, gc)
@@ -102,7 +102,7 @@ file that they use, so this is for judging a disk, not for safety.`,
 	}
 	return withSettings(cmd, func(flags *reading, settings config.Settings) error {
 		checked, damaged, failed := cache.Open(settings.Home).Verify()
-		if err := flags.print(cmd, view.CacheCheck{Checked: checked, Damaged: damaged}); err != nil {
+		if err := flags.print(cmd, format.CacheCheck{Checked: checked, Damaged: damaged}); err != nil {
 			return err
 		}
 		if failed == nil && len(damaged) > 0 {

@@ -3,9 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/saggar-build/saggar/internal/compare"
-	"github.com/saggar-build/saggar/internal/record"
-	"github.com/saggar-build/saggar/internal/view"
+	"github.com/saggar-build/saggar/internal/cli/format"
+	"github.com/saggar-build/saggar/internal/inspect/recorddiff"
+	"github.com/saggar-build/saggar/internal/store/record"
 )
 
 func newDiff() *cobra.Command {
@@ -36,7 +36,7 @@ B is by default the latest build that ran a step, and A the one before it.`,
 					return err
 				}
 			}
-			return flags.print(cmd, view.Diff{Before: pair[0].Build, After: pair[1].Build, Report: compare.Builds(pair[0], pair[1]), Inputs: inputs})
+			return flags.print(cmd, format.Diff{Before: pair[0].Build, After: pair[1].Build, Report: recorddiff.Builds(pair[0], pair[1]), Inputs: inputs})
 		},
 	}
 	flags.addFlags(cmd)

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/saggar-build/saggar/internal/doctor"
-	"github.com/saggar-build/saggar/internal/runner"
-	"github.com/saggar-build/saggar/internal/sandbox"
+	"github.com/saggar-build/saggar/internal/build/runner"
+	"github.com/saggar-build/saggar/internal/exec/sandbox"
+	"github.com/saggar-build/saggar/internal/inspect/doctor"
 )
 
 func newDoctor() *cobra.Command {

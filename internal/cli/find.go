@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"iter"
 
-	"github.com/saggar-build/saggar/internal/cache"
-	"github.com/saggar-build/saggar/internal/record"
-	"github.com/saggar-build/saggar/internal/replay"
+	"github.com/saggar-build/saggar/internal/inspect/replay"
+	"github.com/saggar-build/saggar/internal/store/cache"
+	"github.com/saggar-build/saggar/internal/store/record"
 )
 
 // chosenBuild opens the build that an optional argument names.

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/saggar-build/saggar/internal/ninja"
+	"github.com/saggar-build/saggar/internal/frontend/ninja"
 )
 
 func addDirectoryFlag(cmd *cobra.Command, dir *string) {

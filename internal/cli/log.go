@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/saggar-build/saggar/internal/view"
+	"github.com/saggar-build/saggar/internal/cli/format"
 )
 
 func newLog() *cobra.Command {
@@ -32,7 +32,7 @@ below.`,
 			if all {
 				builds = history.All()
 			}
-			var log view.Log
+			var log format.Log
 			for build := range builds {
 				if log.More = most > 0 && uint(len(log.Builds)) == most; log.More {
 					break

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/saggar-build/saggar/internal/ninjacli"
+	"github.com/saggar-build/saggar/internal/cli/ninjacli"
 	"github.com/saggar-build/saggar/toolchain"
 )
 

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/saggar-build/saggar/internal/files"
-	"github.com/saggar-build/saggar/internal/ninja"
-	"github.com/saggar-build/saggar/internal/shell"
+	"github.com/saggar-build/saggar/internal/base/files"
+	"github.com/saggar-build/saggar/internal/base/shell"
+	"github.com/saggar-build/saggar/internal/frontend/ninja"
 )
 
 // otherProjects are the files that other build systems start from, each with the

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"os"
 
-	"github.com/saggar-build/saggar/internal/diagnose"
-	"github.com/saggar-build/saggar/internal/graph"
-	"github.com/saggar-build/saggar/internal/schedule"
+	"github.com/saggar-build/saggar/internal/build/graph"
+	"github.com/saggar-build/saggar/internal/build/schedule"
+	"github.com/saggar-build/saggar/internal/inspect/diagnose"
 )
 
 // outcome is what `saggar build --outcome` tells the Python package, which ships

@@ -13,12 +13,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/saggar-build/saggar/internal/config"
-	"github.com/saggar-build/saggar/internal/disk"
-	"github.com/saggar-build/saggar/internal/record"
-	"github.com/saggar-build/saggar/internal/terminal"
-	"github.com/saggar-build/saggar/internal/ui"
-	"github.com/saggar-build/saggar/internal/view"
+	"github.com/saggar-build/saggar/internal/base/config"
+	"github.com/saggar-build/saggar/internal/base/disk"
+	"github.com/saggar-build/saggar/internal/base/terminal"
+	"github.com/saggar-build/saggar/internal/cli/format"
+	"github.com/saggar-build/saggar/internal/cli/progress"
+	"github.com/saggar-build/saggar/internal/store/record"
 )
 
 // reading holds the flags of every command that reads Saggar's home.
@@ -54,15 +54,15 @@ func (r *reading) history() (*record.History, error) {
 	return record.OpenHistory(settings.Home, dir)
 }
 
-func (r *reading) print(cmd *cobra.Command, v view.View) error {
+func (r *reading) print(cmd *cobra.Command, v format.View) error {
 	if r.json {
-		return view.JSON(cmd.OutOrStdout(), v.JSON())
+		return format.JSON(cmd.OutOrStdout(), v.JSON())
 	}
 	mode := terminal.Plain
-	if ui.DetectTerminal(os.Stdout).Color {
+	if progress.DetectTerminal(os.Stdout).Color {
 		mode = terminal.Colours
 	}
-	return view.Print(cmd.OutOrStdout(), v, mode)
+	return format.Print(cmd.OutOrStdout(), v, mode)
 }
 
 // noteElsewhere warns a person that the answer is about another folder.

@@ -15,13 +15,13 @@ import (
 	"github.com/spf13/cobra"
 	"mvdan.cc/sh/v3/shell"
 
-	"github.com/saggar-build/saggar/internal/action"
-	"github.com/saggar-build/saggar/internal/bundle"
-	"github.com/saggar-build/saggar/internal/config"
-	"github.com/saggar-build/saggar/internal/replay"
-	"github.com/saggar-build/saggar/internal/schedule"
-	"github.com/saggar-build/saggar/internal/terminal"
-	"github.com/saggar-build/saggar/internal/view"
+	"github.com/saggar-build/saggar/internal/base/config"
+	"github.com/saggar-build/saggar/internal/base/terminal"
+	"github.com/saggar-build/saggar/internal/build/schedule"
+	"github.com/saggar-build/saggar/internal/cli/format"
+	"github.com/saggar-build/saggar/internal/exec/action"
+	"github.com/saggar-build/saggar/internal/inspect/bundle"
+	"github.com/saggar-build/saggar/internal/inspect/replay"
 )
 
 // cannotReplay is no step's own exit code. git bisect takes it for "cannot tell".
@@ -137,7 +137,7 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) (int, error) {
 	if subject.Foreign && f.options.Current {
 		return 0, errors.New("a bundle has no current sources")
 	}
-	view.AnnounceReplay(os.Stderr, subject)
+	format.AnnounceReplay(os.Stderr, subject)
 
 	var printed action.Output
 	defer printed.Close()
@@ -160,11 +160,11 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) (int, error) {
 		return 0, err
 	}
 	output, _ := printed.Bytes()
-	shown := view.Replay{Step: subject.Step, Report: report, Output: output}
+	shown := format.Replay{Step: subject.Step, Report: report, Output: output}
 	if f.json {
 		return report.ExitCode(), f.print(cmd, shown)
 	}
-	_ = view.Print(os.Stderr, shown, terminal.Plain)
+	_ = format.Print(os.Stderr, shown, terminal.Plain)
 	return report.ExitCode(), nil
 }
 

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/saggar-build/saggar/internal/files"
-	"github.com/saggar-build/saggar/internal/report"
-	"github.com/saggar-build/saggar/internal/view"
+	"github.com/saggar-build/saggar/internal/base/files"
+	"github.com/saggar-build/saggar/internal/cli/format"
+	"github.com/saggar-build/saggar/internal/inspect/report"
 )
 
 const defaultPage = "saggar-report.html"
@@ -48,7 +48,7 @@ With --trace or --json, the page is written only if -o is given too.`,
 			if err := flags.save(cmd, build.ID, trace, r.WriteTrace); err != nil || !flags.json {
 				return err
 			}
-			return view.JSON(cmd.OutOrStdout(), r)
+			return format.JSON(cmd.OutOrStdout(), r)
 		},
 	}
 	flags.addFlags(cmd)

@@ -8,13 +8,13 @@ import (
 	"os"
 	"sync"
 
+	"github.com/saggar-build/saggar/internal/base/config"
+	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/build"
-	"github.com/saggar-build/saggar/internal/config"
-	"github.com/saggar-build/saggar/internal/files"
-	"github.com/saggar-build/saggar/internal/graph"
-	"github.com/saggar-build/saggar/internal/record"
-	"github.com/saggar-build/saggar/internal/runner"
-	"github.com/saggar-build/saggar/internal/schedule"
+	"github.com/saggar-build/saggar/internal/build/graph"
+	"github.com/saggar-build/saggar/internal/build/runner"
+	"github.com/saggar-build/saggar/internal/build/schedule"
+	"github.com/saggar-build/saggar/internal/store/record"
 	"github.com/saggar-build/saggar/toolchain"
 )
 

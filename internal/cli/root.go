@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/saggar-build/saggar/internal/ninjacli"
-	"github.com/saggar-build/saggar/internal/terminal"
-	"github.com/saggar-build/saggar/internal/version"
+	"github.com/saggar-build/saggar/internal/base/terminal"
+	"github.com/saggar-build/saggar/internal/base/version"
+	"github.com/saggar-build/saggar/internal/cli/ninjacli"
 )
 
 // exitCode is the error of a command that has already said what went wrong.

@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/saggar-build/saggar/internal/diagnose"
-	"github.com/saggar-build/saggar/internal/record"
-	"github.com/saggar-build/saggar/internal/relay"
-	"github.com/saggar-build/saggar/internal/runner"
-	"github.com/saggar-build/saggar/internal/takeover"
-	"github.com/saggar-build/saggar/internal/ui"
+	"github.com/saggar-build/saggar/internal/build/relay"
+	"github.com/saggar-build/saggar/internal/build/runner"
+	"github.com/saggar-build/saggar/internal/cli/intercept"
+	"github.com/saggar-build/saggar/internal/cli/progress"
+	"github.com/saggar-build/saggar/internal/inspect/diagnose"
+	"github.com/saggar-build/saggar/internal/store/record"
 	"github.com/saggar-build/saggar/toolchain"
 )
 
@@ -50,7 +50,7 @@ func runCommand(ctx context.Context, args []string) error {
 	}
 	id := session.Lead()
 	env, finish := prepareRun(session.Settings.Home, id, args[0])
-	exit, err := takeover.Run(args, env)
+	exit, err := intercept.Run(args, env)
 	if err != nil {
 		printError(err)
 	}
@@ -76,7 +76,7 @@ func sumUp(session *runner.Session, id string, began time.Time) *record.Record {
 		return nil
 	}
 	c := whole.Counts
-	fmt.Fprintln(os.Stderr, "saggar:", ui.Tally{Ran: c.Ran + c.Remote, Cached: c.Cached, Failed: c.Failed, Took: time.Since(began), Saved: c.Saved})
+	fmt.Fprintln(os.Stderr, "saggar:", progress.Tally{Ran: c.Ran + c.Remote, Cached: c.Cached, Failed: c.Failed, Took: time.Since(began), Saved: c.Saved})
 	return whole
 }
 
@@ -84,9 +84,9 @@ func sumUp(session *runner.Session, id string, began time.Time) *record.Record {
 // ended. What cannot be set up costs a line, and the command runs without it.
 func prepareRun(home, id, command string) (env []string, finish func() (tracebacks []string)) {
 	unheard := func() []string { return nil }
-	folder, err := takeover.Folder(home)
+	folder, err := intercept.Folder(home)
 	if err == nil {
-		env, err = takeover.Environment(folder, command, os.Environ())
+		env, err = intercept.Environment(folder, command, os.Environ())
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "saggar: the command runs without Saggar, whose home cannot be used:", err)
@@ -95,7 +95,7 @@ func prepareRun(home, id, command string) (env []string, finish func() (tracebac
 	if folder != home {
 		fmt.Fprintf(os.Stderr, "saggar: a search path cannot hold the home's path, so saggar run keeps its ninja and its Python hook in %s\n", folder)
 	}
-	listener, err := relay.Listen(id, os.Stderr, ui.DetectTerminal(os.Stderr).Smart)
+	listener, err := relay.Listen(id, os.Stderr, progress.DetectTerminal(os.Stderr).Smart)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "saggar: progress will not show, and each build will have its own record:", err)
 		return env, unheard

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/saggar-build/saggar/internal/files"
-	"github.com/saggar-build/saggar/internal/runner"
-	"github.com/saggar-build/saggar/internal/schedule"
+	"github.com/saggar-build/saggar/internal/base/files"
+	"github.com/saggar-build/saggar/internal/build/runner"
+	"github.com/saggar-build/saggar/internal/build/schedule"
 )
 
 // newSetupScript has what the Python package needs beside `saggar build`.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/saggar-build/saggar/internal/config"
-	"github.com/saggar-build/saggar/internal/runner"
+	"github.com/saggar-build/saggar/internal/base/config"
+	"github.com/saggar-build/saggar/internal/build/runner"
 )
 
 // startSession enters dir, and starts a session with that folder's settings.

@@ -3,9 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/saggar-build/saggar/internal/diagnose"
-	"github.com/saggar-build/saggar/internal/record"
-	"github.com/saggar-build/saggar/internal/view"
+	"github.com/saggar-build/saggar/internal/cli/format"
+	"github.com/saggar-build/saggar/internal/inspect/diagnose"
+	"github.com/saggar-build/saggar/internal/store/record"
 )
 
 func newShow() *cobra.Command {
@@ -48,7 +48,7 @@ latest run: command, environment, tools, inputs and output.`,
 				return err
 			}
 			if step == nil {
-				shown := view.Build{Record: build, Detail: record.Detail(inputs), Failures: diagnose.Build(cmd.Context(), settings, build)}
+				shown := format.Build{Record: build, Detail: record.Detail(inputs), Failures: diagnose.Build(cmd.Context(), settings, build)}
 				if len(args) == 0 && build.Counts.Total() == 0 {
 					for earlier := range withSteps(history) {
 						shown.Earlier = earlier.ID
@@ -57,7 +57,7 @@ latest run: command, environment, tools, inputs and output.`,
 				}
 				return flags.print(cmd, shown)
 			}
-			shown := view.Step{Record: build, Step: step, Inputs: inputs}
+			shown := format.Step{Record: build, Step: step, Inputs: inputs}
 			if step.Result == record.Failed {
 				shown.Failures = diagnose.Steps(cmd.Context(), settings, []*record.Step{step})
 			}

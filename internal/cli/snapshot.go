@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/base/files"
 )
 
 // encodeSnapshot packs a step's inputs as they were when it ran. The Python

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/saggar-build/saggar/internal/graph"
-	"github.com/saggar-build/saggar/internal/graphtool"
-	"github.com/saggar-build/saggar/internal/ninja"
-	"github.com/saggar-build/saggar/internal/view"
+	"github.com/saggar-build/saggar/internal/build/graph"
+	"github.com/saggar-build/saggar/internal/cli/format"
+	"github.com/saggar-build/saggar/internal/cli/ninjatool"
+	"github.com/saggar-build/saggar/internal/frontend/ninja"
 )
 
 // toolFlags are the flags of `saggar tool NAME`.
@@ -64,7 +64,7 @@ func (f *toolFlags) runGraphTool(cmd *cobra.Command, targets []string) error {
 		return err
 	}
 	name := cmd.Name()
-	config := graphtool.Config{Stdout: os.Stdout, Stderr: os.Stderr, DryRun: f.dryRun, LoadDyndep: ninja.LoadDyndep}
+	config := ninjatool.Config{Stdout: os.Stdout, Stderr: os.Stderr, DryRun: f.dryRun, LoadDyndep: ninja.LoadDyndep}
 	switch {
 	case w != nil:
 		// The graph holds only what the targets need, so the tool is not told them.
@@ -87,7 +87,7 @@ func (f *toolFlags) runGraphTool(cmd *cobra.Command, targets []string) error {
 			name = "compdb-targets"
 		}
 	}
-	code, err := graphtool.Run(name, targets, config)
+	code, err := ninjatool.Run(name, targets, config)
 	if err != nil {
 		return err
 	}
@@ -128,5 +128,5 @@ func (f *toolFlags) printOutputs(cmd *cobra.Command, patterns []string) error {
 	if !f.json {
 		return nil
 	}
-	return view.JSON(os.Stdout, map[string]any{"root": w.Root, "targets": targets})
+	return format.JSON(os.Stdout, map[string]any{"root": w.Root, "targets": targets})
 }

@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/saggar-build/saggar/driver"
-	"github.com/saggar-build/saggar/internal/drivers"
-	"github.com/saggar-build/saggar/internal/ninja"
-	"github.com/saggar-build/saggar/internal/runner"
-	"github.com/saggar-build/saggar/internal/view"
+	"github.com/saggar-build/saggar/internal/build/runner"
+	"github.com/saggar-build/saggar/internal/cli/format"
+	"github.com/saggar-build/saggar/internal/engine/registry"
+	"github.com/saggar-build/saggar/internal/frontend/ninja"
 	"github.com/saggar-build/saggar/toolchain"
 )
 
@@ -57,18 +57,18 @@ func newToolchainList() *cobra.Command {
 }
 
 // identifyCandidates identifies every candidate, and returns the chosen ones as well.
-func identifyCandidates(ctx context.Context, registry *drivers.Registry, lock *toolchain.Lock) (view.Toolchain, []*drivers.Tool, error) {
-	found := view.Toolchain{Tools: []view.FoundToolJSON{}}
+func identifyCandidates(ctx context.Context, drivers *registry.Registry, lock *toolchain.Lock) (format.Toolchain, []*registry.Tool, error) {
+	found := format.Toolchain{Tools: []format.FoundToolJSON{}}
 	if lock != nil {
 		found.Lock = lock.Path
 	}
-	candidates, err := registry.Candidates(ctx, os.Environ())
+	candidates, err := drivers.Candidates(ctx, os.Environ())
 	slices.SortStableFunc(candidates, func(a, b driver.Candidate) int { return cmp.Compare(a.Role, b.Role) })
-	var chosen []*drivers.Tool
+	var chosen []*registry.Tool
 	filled := map[driver.Role]bool{}
 	for _, candidate := range candidates {
-		row := view.FoundToolJSON{Role: string(candidate.Role), Path: candidate.Path, Reason: candidate.Reason}
-		tool, err := registry.IdentifyCandidate(ctx, candidate, os.Environ())
+		row := format.FoundToolJSON{Role: string(candidate.Role), Path: candidate.Path, Reason: candidate.Reason}
+		tool, err := drivers.IdentifyCandidate(ctx, candidate, os.Environ())
 		if err != nil {
 			row.Problem = err.Error()
 			found.Tools = append(found.Tools, row)
@@ -124,7 +124,7 @@ locked with them. The lock applies to every build at or below its folder.`,
 	return cmd
 }
 
-func toolsToLock(ctx context.Context, session *runner.Session) ([]*drivers.Tool, error) {
+func toolsToLock(ctx context.Context, session *runner.Session) ([]*registry.Tool, error) {
 	if _, err := os.Stat(ninja.DefaultManifest); !errors.Is(err, fs.ErrNotExist) {
 		g, err := ninja.Load(ninja.DefaultManifest, ninja.Options{})
 		if err != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/saggar-build/saggar/internal/typo"
+	"github.com/saggar-build/saggar/internal/base/typo"
 )
 
 // misuse is a mistake on the command line. It ends with what was probably meant,

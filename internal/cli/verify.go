@@ -14,13 +14,13 @@ import (
 	"golang.org/x/term"
 
 	"github.com/saggar-build/saggar/internal/build"
-	"github.com/saggar-build/saggar/internal/buildfile/workspace"
-	"github.com/saggar-build/saggar/internal/graph"
-	"github.com/saggar-build/saggar/internal/ninja"
-	"github.com/saggar-build/saggar/internal/runner"
-	"github.com/saggar-build/saggar/internal/ui"
-	"github.com/saggar-build/saggar/internal/verify"
-	"github.com/saggar-build/saggar/internal/view"
+	"github.com/saggar-build/saggar/internal/build/graph"
+	"github.com/saggar-build/saggar/internal/build/runner"
+	"github.com/saggar-build/saggar/internal/cli/format"
+	"github.com/saggar-build/saggar/internal/cli/progress"
+	"github.com/saggar-build/saggar/internal/frontend/bazel/workspace"
+	"github.com/saggar-build/saggar/internal/frontend/ninja"
+	"github.com/saggar-build/saggar/internal/inspect/verify"
 )
 
 func newVerify() *cobra.Command {
@@ -47,7 +47,7 @@ The exit code is 1 if there is such a step.`,
 		ValidArgsFunction: flags.completeTarget,
 		RunE: func(cmd *cobra.Command, targets []string) error {
 			// Standard output is for the findings alone.
-			stdout, err := ui.DivertStdout()
+			stdout, err := progress.DivertStdout()
 			if err != nil {
 				return err
 			}
@@ -59,7 +59,7 @@ The exit code is 1 if there is such a step.`,
 			if err := flags.start(cmd, targets); err != nil {
 				return err
 			}
-			if err := output.print(cmd, view.Reproducibility{Result: result}); err != nil || len(result.Causes) == 0 {
+			if err := output.print(cmd, format.Reproducibility{Result: result}); err != nil || len(result.Causes) == 0 {
 				return err
 			}
 			return exitCode(1)
@@ -79,7 +79,7 @@ func (f *repeatFlag) mayRepeat(ctx context.Context, steps []verify.Opaque) bool 
 	if f.given && !f.yes {
 		return false
 	}
-	view.OpaqueSteps(os.Stderr, steps)
+	format.OpaqueSteps(os.Stderr, steps)
 	if f.given || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())) {
 		return true
 	}

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/saggar-build/saggar/internal/compare"
-	"github.com/saggar-build/saggar/internal/view"
+	"github.com/saggar-build/saggar/internal/cli/format"
+	"github.com/saggar-build/saggar/internal/inspect/recorddiff"
 )
 
 func newWhy() *cobra.Command {
@@ -36,9 +36,9 @@ before: tools, flags, variables and inputs. STEP is an output, a source or an id
 				return fmt.Errorf("%s is a build; 'saggar show %[1]s' lists its steps", build.ID)
 			}
 			flags.noteElsewhere(history, build.Build)
-			why := view.Why{Step: step, Previous: history.Previous(build, step), Inputs: inputs}
+			why := format.Why{Step: step, Previous: history.Previous(build, step), Inputs: inputs}
 			if why.Previous != nil {
-				why.Differences = compare.Steps(why.Previous, step)
+				why.Differences = recorddiff.Steps(why.Previous, step)
 			}
 			return flags.print(cmd, why)
 		},

@@ -14,20 +14,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/base/config"
+	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/build"
-	"github.com/saggar-build/saggar/internal/buildfile"
-	"github.com/saggar-build/saggar/internal/buildfile/bazelrc"
-	"github.com/saggar-build/saggar/internal/buildfile/installed"
-	"github.com/saggar-build/saggar/internal/buildfile/precheck"
-	"github.com/saggar-build/saggar/internal/buildfile/workspace"
-	"github.com/saggar-build/saggar/internal/cache"
-	"github.com/saggar-build/saggar/internal/config"
-	"github.com/saggar-build/saggar/internal/drivers"
-	"github.com/saggar-build/saggar/internal/files"
-	"github.com/saggar-build/saggar/internal/graph"
-	"github.com/saggar-build/saggar/internal/ninja"
-	"github.com/saggar-build/saggar/internal/runner"
-	"github.com/saggar-build/saggar/internal/schedule"
+	"github.com/saggar-build/saggar/internal/build/graph"
+	"github.com/saggar-build/saggar/internal/build/runner"
+	"github.com/saggar-build/saggar/internal/build/schedule"
+	"github.com/saggar-build/saggar/internal/engine/registry"
+	"github.com/saggar-build/saggar/internal/frontend/bazel"
+	"github.com/saggar-build/saggar/internal/frontend/bazel/bazelrc"
+	"github.com/saggar-build/saggar/internal/frontend/bazel/installed"
+	"github.com/saggar-build/saggar/internal/frontend/bazel/precheck"
+	"github.com/saggar-build/saggar/internal/frontend/bazel/workspace"
+	"github.com/saggar-build/saggar/internal/frontend/ninja"
+	"github.com/saggar-build/saggar/internal/store/cache"
 	"github.com/saggar-build/saggar/toolchain"
 )
 
@@ -52,7 +52,7 @@ func (f *workspaceFlags) addFlags(cmd *cobra.Command) {
 func modes() []string { return []string{"fastbuild", string(driver.Optimized), string(driver.Debug)} }
 
 // buildFiles is a workspace that a command works on.
-type buildFiles struct{ buildfile.Request }
+type buildFiles struct{ bazel.Request }
 
 // find returns the workspace that dir is in. It is nil if a manifest was named or
 // is there.
@@ -143,7 +143,7 @@ func (w *buildFiles) replaceManifest(ctx context.Context, options *build.Options
 }
 
 // load reads what some patterns need. The session must be in the root.
-func (w *buildFiles) load(ctx context.Context, session *runner.Session, patterns []string) (*buildfile.Result, error) {
+func (w *buildFiles) load(ctx context.Context, session *runner.Session, patterns []string) (*bazel.Result, error) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	w.Patterns, w.Messages = patterns, os.Stderr
@@ -156,7 +156,7 @@ func (w *buildFiles) load(ctx context.Context, session *runner.Session, patterns
 }
 
 // equip gives a request the tools of its environment.
-func equip(req *buildfile.Request, registry *drivers.Registry, memo files.Memo) {
+func equip(req *bazel.Request, registry *registry.Registry, memo files.Memo) {
 	finder := &installed.Finder{Env: req.Env, Dir: req.Root, Python: req.Python, Memo: memo}
 	tools := registry.Toolset(req.Env, finder.Interpreter)
 	finder.CUDACompiler = func(ctx context.Context) (string, error) {
@@ -176,14 +176,14 @@ func newPrecheck() *cobra.Command {
 			return err
 		}
 		memo := cache.Open(settings.Home)
-		registry := drivers.New(settings, memo, files.NewReader(memo))
+		registry := registry.New(settings, memo, files.NewReader(memo))
 		defer registry.Close()
-		return precheck.Serve(cmd.Context(), func(req *buildfile.Request) { equip(req, registry, memo) })
+		return precheck.Serve(cmd.Context(), func(req *bazel.Request) { equip(req, registry, memo) })
 	}}
 }
 
 // survey loads targets to look at, by default all of the workspace's.
-func (w *buildFiles) survey(ctx context.Context, patterns []string) (*buildfile.Result, error) {
+func (w *buildFiles) survey(ctx context.Context, patterns []string) (*bazel.Result, error) {
 	session, err := startSession(w.Root, runner.Options{DryRun: true})
 	if err != nil {
 		return nil, err

@@ -13,10 +13,12 @@ func (d *gccDriver) Account(ctx context.Context, req driver.AccountRequest) (dri
 	if isArchiver(req.Tool) {
 		return accountArchive(req), nil
 	}
+	// These are the words of gcc about its compiler, and of collect2 about the linker.
+	account := driver.Account{Killed: req.ExitCode != 0 && containsAny(string(req.Output), "Killed signal", "signal 9")}
 	if req.NeedsNoAccount() {
-		return driver.Account{}, nil
+		return account, nil
 	}
-	run := &finishedRun{invocation: parse(req.Tool, req.Command), driver: d, request: req}
+	run := &finishedRun{invocation: parse(req.Tool, req.Command), driver: d, request: req, account: account}
 	if run.opaque != "" {
 		return driver.Account{Uncacheable: run.opaque}, nil
 	}

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/saggar-build/saggar/driver"
-	"github.com/saggar-build/saggar/internal/testtool"
+	"github.com/saggar-build/saggar/internal/base/testtool"
 	"github.com/saggar-build/saggar/plugins/gcc"
 	"github.com/saggar-build/saggar/toolchain"
 )

@@ -9,7 +9,7 @@ import (
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/driver/drivertest"
-	"github.com/saggar-build/saggar/internal/testtool"
+	"github.com/saggar-build/saggar/internal/base/testtool"
 	"github.com/saggar-build/saggar/plugins/msvc"
 	"github.com/saggar-build/saggar/toolchain/winargs"
 )

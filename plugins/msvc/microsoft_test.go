@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/saggar-build/saggar/driver"
-	"github.com/saggar-build/saggar/internal/testtool"
+	"github.com/saggar-build/saggar/internal/base/testtool"
 	"github.com/saggar-build/saggar/plugins/msvc"
 	"github.com/saggar-build/saggar/toolchain/winargs"
 )

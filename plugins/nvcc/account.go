@@ -128,6 +128,7 @@ func (w *work) accountHostJobs(ctx context.Context, req driver.AccountRequest, h
 			return err
 		}
 		refuse(account, theirs.Uncacheable)
+		account.Killed = account.Killed || theirs.Killed
 		account.Reads = append(account.Reads, theirs.Reads...)
 		account.Absent = append(account.Absent, theirs.Absent...)
 		account.Writes = append(account.Writes, theirs.Writes...)

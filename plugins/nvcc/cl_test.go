@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/saggar-build/saggar/driver"
-	"github.com/saggar-build/saggar/internal/testtool"
+	"github.com/saggar-build/saggar/internal/base/testtool"
 	"github.com/saggar-build/saggar/plugins/nvcc"
 	"github.com/saggar-build/saggar/toolchain"
 )

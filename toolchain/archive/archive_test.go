@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saggar-build/saggar/internal/testtool"
+	"github.com/saggar-build/saggar/internal/base/testtool"
 	"github.com/saggar-build/saggar/toolchain/archive"
 )
 

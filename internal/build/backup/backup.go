@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/saggar-build/saggar/internal/disk"
-	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/base/disk"
+	"github.com/saggar-build/saggar/internal/base/files"
 )
 
 const (

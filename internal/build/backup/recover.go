@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/saggar-build/saggar/internal/disk"
-	"github.com/saggar-build/saggar/internal/files"
+	"github.com/saggar-build/saggar/internal/base/disk"
+	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/toolchain"
 )
 

@@ -1,0 +1,5 @@
+package files
+
+import "io/fs"
+
+const Umask fs.FileMode = 0

@@ -1,0 +1,310 @@
+package filestate
+
+import (
+	"encoding/binary"
+	"iter"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/saggar-build/saggar/internal/base/files"
+)
+
+// index finds records by content. Only a build that runs something needs it.
+type index struct {
+	// latest is the newest version of a folded path, and earlier[id] the one before.
+	latest  map[string]int32
+	earlier []int32
+	names   map[string]int32
+	// runs has those of this build, and the earlier ones once it has made many:
+	// a few repeated runs cost less than indexing them all.
+	runs map[string]int32
+	// allRuns is set from then on.
+	allRuns bool
+}
+
+func (t *tables) indexed() *index {
+	if t.index == nil {
+		t.index = &index{latest: make(map[string]int32, len(t.versions)), names: positions(t.names), runs: map[string]int32{}}
+		for i := range t.versions {
+			t.index.addVersion(t.versions[i].path)
+		}
+	}
+	return t.index
+}
+
+func positions(texts []string) map[string]int32 {
+	ids := make(map[string]int32, len(texts))
+	for id, text := range texts {
+		ids[text] = int32(id)
+	}
+	return ids
+}
+
+func (ix *index) addVersion(path string) {
+	previous, ok := ix.latest[files.Fold(path)]
+	if !ok {
+		previous = -1
+	}
+	ix.latest[files.Fold(path)] = int32(len(ix.earlier))
+	ix.earlier = append(ix.earlier, previous)
+}
+
+func (ix *index) versionsOf(path string) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		id, ok := ix.latest[files.Fold(path)]
+		for ok && id >= 0 && yield(id) {
+			id = ix.earlier[id]
+		}
+	}
+}
+
+// writtenOutput is an output that was recorded before its stamp had settled.
+type writtenOutput struct {
+	version int32
+	stamp   files.Stamp
+}
+
+// Note records a step whose files are not tracked.
+func (s *State) Note(key Key, context string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	replaces := s.steps[key.hash()].body != ""
+	s.putStep(key.hash(), step{command: key.Command, context: s.internContext(context)})
+	// A lost note costs only a second look at the command.
+	if replaces || len(s.journal.pending) > 64<<10 {
+		s.journal.flush()
+	}
+}
+
+// Prepare does ahead of time the work that the first Put would.
+func (s *State) Prepare() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.indexed()
+}
+
+// Flush writes what is pending, so that it outlasts a killed build.
+func (s *State) Flush() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.journal.flush()
+}
+
+// Put records what a step read and wrote. The inputs were looked at after
+// since, and are sorted by path.
+func (s *State) Put(key Key, context string, inputs, outputs []files.FileState, since time.Time) {
+	vacancies := groupVacancies(inputs)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var b body
+	var present []int32
+	for i := range inputs {
+		if inputs[i].Kind != files.Absent {
+			present = append(present, s.internSighting(&inputs[i]))
+		}
+	}
+	b.runs = s.internRuns(present)
+	for _, folder := range slices.Sorted(maps.Keys(vacancies)) {
+		s.addVacancies(&b, s.internGuard(folder, vacancies[folder].stamp, since), vacancies[folder].names)
+	}
+	for i := range outputs {
+		b.outputs = append(b.outputs, s.internOutput(outputs[i]))
+	}
+	s.putStep(key.hash(), step{command: key.Command, context: s.internContext(context), body: b.encode()})
+	s.journal.flush()
+}
+
+// Adopt takes the present content of a step's outputs as their recorded state.
+// It is for outputs that a later step may have edited in place or moved away,
+// and reports whether one was rewritten.
+func (s *State) Adopt(key Key) (rewritten bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	recorded := s.steps[key.hash()]
+	var b body
+	if !s.decodeBody(recorded.body, &b) {
+		return false
+	}
+	edited := false
+	for i, id := range b.outputs {
+		v := s.versions[id]
+		// An edit soon after the output was made may have left the same stamp.
+		if stamp := files.Lstat(v.path); !v.matches(stamp) || !stamp.SettledBy(time.Now()) {
+			rewritten = rewritten || v.stamp != 0 && !v.matches(stamp)
+			b.outputs[i] = s.internOutput(s.reader.Look(files.Probe{Path: v.path, Query: v.query}))
+			edited = edited || b.outputs[i] != id
+		}
+	}
+	if edited {
+		recorded.body = b.encode()
+		s.putStep(key.hash(), recorded)
+		s.journal.flush()
+	}
+	return rewritten || edited
+}
+
+// vacancy is the names that were looked for in vain below one folder.
+type vacancy struct {
+	stamp files.Stamp
+	names []string
+}
+
+// groupVacancies groups the absent paths by the nearest thing that exists.
+func groupVacancies(inputs []files.FileState) map[string]*vacancy {
+	groups := map[string]*vacancy{}
+	nearest := map[string]string{}
+	var climb func(path string) string
+	climb = func(path string) string {
+		parent := filepath.Dir(path)
+		folder, ok := nearest[parent]
+		if ok {
+			return folder
+		}
+		if stamp := files.Lstat(parent); stamp.Kind == files.Absent && parent != path {
+			folder = climb(parent)
+		} else {
+			folder, groups[parent] = parent, &vacancy{stamp: stamp}
+		}
+		nearest[parent] = folder
+		return folder
+	}
+	for i := range inputs {
+		if path := inputs[i].Path; inputs[i].Kind == files.Absent {
+			folder := climb(path)
+			groups[folder].names = append(groups[folder].names, strings.TrimLeft(path[len(folder):], string(filepath.Separator)))
+		}
+	}
+	return groups
+}
+
+func (s *State) addVacancies(b *body, folder int32, names []string) {
+	ids := make([]int32, len(names))
+	for i, name := range names {
+		ids[i] = s.intern(nameRecord, files.Fold(name), &s.names, s.indexed().names)
+	}
+	for _, run := range s.internRuns(ids) {
+		b.vacancies = append(b.vacancies, folder, run)
+	}
+}
+
+// internGuard leaves a known folder's stamp alone: other steps' look-ups were
+// checked against that stamp, and not against this one.
+func (s *State) internGuard(folder string, stamp files.Stamp, since time.Time) int32 {
+	for id := range s.indexed().versionsOf(folder) {
+		if s.versions[id].query == guard {
+			return id
+		}
+	}
+	v := version{path: folder, query: guard, kind: files.Folder}
+	if stamp.Kind != files.Symlink && stamp.SettledBy(since) {
+		v.stamp = fingerprint(stamp)
+	}
+	return s.addVersion(v)
+}
+
+// internOutput trusts the stamp of a file that was written a moment ago, or
+// every build would be followed by one that reads all outputs. Close takes the
+// trust back from those that are still that fresh when the build ends.
+func (s *State) internOutput(seen files.FileState) int32 {
+	fresh := !seen.Settled
+	seen.Settled = true
+	id := s.internSighting(&seen)
+	if fresh {
+		s.written = append(s.written, writtenOutput{id, seen.Stamp})
+	}
+	return id
+}
+
+func (s *State) internSighting(seen *files.FileState) int32 {
+	for id := range s.indexed().versionsOf(seen.Path) {
+		if v := &s.versions[id]; v.describes(&seen.Entry) {
+			s.statuses[id] = current
+			if !v.matches(seen.Stamp) {
+				s.restamp(id, proof(seen))
+			}
+			return id
+		}
+	}
+	v := version{path: seen.Path, query: seen.Query, kind: seen.Kind, stamp: proof(seen)}
+	if !seen.Digest.IsZero() {
+		v.digest = string(seen.Digest[:])
+	}
+	return s.addVersion(v)
+}
+
+func proof(seen *files.FileState) uint64 {
+	if !seen.Settled {
+		return 0
+	}
+	return fingerprint(seen.Stamp)
+}
+
+func (s *State) addVersion(v version) int32 {
+	s.indexed().addVersion(v.path)
+	s.versions, s.statuses = append(s.versions, v), append(s.statuses, current)
+	record := appendText(append(s.journal.pending, versionRecord), v.path)
+	record = appendID(appendID(record, int32(v.query)), int32(v.kind))
+	s.journal.pending = appendStamp(appendText(record, v.digest), v.stamp)
+	return int32(len(s.versions) - 1)
+}
+
+func (s *State) restamp(id int32, stamp uint64) {
+	if s.versions[id].stamp != stamp {
+		s.versions[id].stamp = stamp
+		s.journal.pending = appendStamp(appendID(append(s.journal.pending, stampRecord), id), stamp)
+	}
+}
+
+// internRuns cuts a set of ids into runs at places that depend only on the ids,
+// so that two sets which mostly agree share most of their runs.
+func (s *State) internRuns(ids []int32) []int32 {
+	const meanLength = 64
+	if ix := s.indexed(); !ix.allRuns && len(ix.runs) > len(s.runs)/64 {
+		ix.runs, ix.allRuns = positions(s.runs), true
+	}
+	slices.Sort(ids)
+	var runs []int32
+	var run []byte
+	var previous int32
+	for i, id := range ids {
+		run, previous = appendID(run, id-previous), id
+		if i == len(ids)-1 || mix(uint64(id))%meanLength == 0 {
+			runs = append(runs, s.intern(runRecord, string(appendID(nil, id))+string(run), &s.runs, s.indexed().runs))
+			run, previous = run[:0], 0
+		}
+	}
+	s.cleared = append(s.cleared, make([]bool, len(s.runs)-len(s.cleared))...)
+	return runs
+}
+
+func (s *State) internContext(text string) int32 {
+	if s.contextIDs == nil {
+		s.contextIDs = positions(s.contexts)
+	}
+	return s.intern(contextRecord, text, &s.contexts, s.contextIDs)
+}
+
+func (s *State) intern(kind byte, text string, table *[]string, ids map[string]int32) int32 {
+	id, ok := ids[text]
+	if !ok {
+		id = int32(len(*table))
+		ids[text], *table = id, append(*table, text)
+		s.journal.pending = appendText(append(s.journal.pending, kind), text)
+	}
+	return id
+}
+
+func (s *State) putStep(key uint64, recorded step) {
+	delete(s.appeared, key)
+	if old, ok := s.steps[key]; ok && old == recorded {
+		return
+	}
+	s.setStep(key, recorded)
+	s.outputs = nil
+	record := binary.LittleEndian.AppendUint64(append(s.journal.pending, stepRecord), key)
+	record = binary.LittleEndian.AppendUint64(record, recorded.command)
+	s.journal.pending = appendText(appendID(record, recorded.context), recorded.body)
+}

@@ -1,0 +1,62 @@
+package memlimit
+
+import (
+	"cmp"
+	"context"
+	"slices"
+)
+
+// Stoppable lets the budget end a command that is safe to run again, if the running
+// commands are about to outgrow it. The command is to run under the returned context.
+// After it, end returns 0, or if it was stopped the Need.Least for its next try.
+func (s *Share) Stoppable(ctx context.Context) (_ context.Context, end func() (least int64)) {
+	// The scheduler recalls a loan itself, and others may be waiting for an excess.
+	if s.repay != nil || s.excess {
+		return ctx, func() int64 { return 0 }
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	b := s.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	s.stop = cancel
+	return ctx, func() int64 {
+		cancel()
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if s.stop = nil; !s.stopped {
+			return 0
+		}
+		return max(s.outlook()/int64(s.Threads), s.need.Least, 1)
+	}
+}
+
+// makeRoom stops commands until the rest will still fit when a stop after the next
+// sample would take effect. The smallest go first, having the least work to lose.
+// The last one always goes on.
+func (b *Budget) makeRoom() {
+	var total int64
+	var running []*Share
+	for s := range b.shares {
+		if !s.stopped {
+			total, running = total+b.soon(s), append(running, s)
+		}
+	}
+	slices.SortFunc(running, func(x, y *Share) int { return cmp.Compare(x.used, y.used) })
+	left := len(running)
+	for _, s := range running {
+		if total > b.ceiling() && left > 1 && s.stop != nil {
+			s.stop()
+			s.stopped, total, left = true, total-b.soon(s), left-1
+		}
+	}
+}
+
+// soon is what a command may use two samples from now. One that has a peak on
+// record is not expected to pass that.
+func (b *Budget) soon(s *Share) int64 {
+	soon := s.used + 2*s.growth
+	if own, _ := b.history.peaks(s.step, s.family); s.used <= own*int64(s.Threads) {
+		return min(soon, own*int64(s.Threads))
+	}
+	return soon
+}

@@ -1,0 +1,173 @@
+// Package runner stands between the scheduler and the machine. It runs each
+// step in the way that suits it, known or opaque, records it, and remembers in
+// the build folder what would make it stale.
+package runner
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/saggar-build/saggar/internal/base/config"
+	"github.com/saggar-build/saggar/internal/base/files"
+	"github.com/saggar-build/saggar/internal/base/version"
+	"github.com/saggar-build/saggar/internal/build/failedinputs"
+	"github.com/saggar-build/saggar/internal/build/memlimit"
+	"github.com/saggar-build/saggar/internal/build/relay"
+	"github.com/saggar-build/saggar/internal/build/schedule"
+	"github.com/saggar-build/saggar/internal/engine/actionlock"
+	"github.com/saggar-build/saggar/internal/engine/registry"
+	"github.com/saggar-build/saggar/internal/exec/remote"
+	"github.com/saggar-build/saggar/internal/exec/sandbox"
+	"github.com/saggar-build/saggar/internal/store/cache"
+	"github.com/saggar-build/saggar/internal/store/evict"
+	"github.com/saggar-build/saggar/internal/store/record"
+)
+
+// Options describe a Session.
+type Options struct {
+	Settings config.Settings
+	// Args is the command line, for the record.
+	Args []string
+	// Notify prints a one-line notice. It may be called from any goroutine.
+	Notify func(line string)
+	// Failed, if set, is told of each step that fails, from any goroutine. One that
+	// could not be recorded has no ID.
+	Failed func(config.Settings, *record.Step)
+	// DryRun keeps the folder's state from being written.
+	DryRun bool
+}
+
+// Session is one run of Saggar in the current folder: one record, however often
+// the graph is loaded.
+type Session struct {
+	Options
+	env []string
+	// dir is the current folder's real path.
+	dir      string
+	dirErr   error
+	cache    *cache.Cache
+	claims   *actionlock.Table
+	reader   *files.Reader
+	drivers  *registry.Registry
+	executor *sandbox.Executor
+	budget   *memlimit.Budget
+	record   *record.Writer
+	relay    *relay.Sender
+	// remote is nil if no server is named.
+	remote *remote.Client
+	// buildVariables is the part of env that an opaque step's record may hold.
+	buildVariables func() []string
+
+	mu      sync.Mutex
+	noticed map[string]bool
+	notices []string
+}
+
+// Start begins a session. It starts no process, and writes no file.
+func Start(options Options) *Session {
+	s := &Session{Options: options, env: config.WithoutTokens(os.Environ()), cache: cache.Open(options.Settings.Home), executor: sandbox.New(), noticed: map[string]bool{}}
+	if s.dir, s.dirErr = os.Getwd(); s.dirErr == nil {
+		s.dir, s.dirErr = filepath.EvalSymlinks(s.dir)
+	}
+	s.budget = memlimit.New(options.Settings.Memory, s.dir, s.cache)
+	s.claims = actionlock.Open(options.Settings.Home)
+	s.reader = files.NewReader(s.cache)
+	s.drivers = registry.New(options.Settings, s.cache, s.reader)
+	s.remote = remote.New(options.Settings.Remote, s.cache, s.notify)
+	s.relay = relay.Connect(s.env, s.dir)
+	s.record = record.Begin(options.Settings.Home, record.Build{ID: s.relay.Record, Args: options.Args, Dir: s.dir, Start: time.Now(), Version: version.Number})
+	s.buildVariables = sync.OnceValue(func() []string { return record.BuildVariables(s.env) })
+	for _, warning := range options.Settings.Warnings {
+		s.notify(warning)
+	}
+	return s
+}
+
+// Dir is the real path of the session's folder.
+func (s *Session) Dir() string { return s.dir }
+
+// Drivers returns the session's drivers.
+func (s *Session) Drivers() *registry.Registry { return s.drivers }
+
+// Memo keeps small answers between builds.
+func (s *Session) Memo() files.Memo { return s.cache }
+
+// Finish closes the record, and ends the session's own processes.
+func (s *Session) Finish(exitCode int) {
+	s.remote.Close(exitCode != schedule.ExitInterrupted)
+	s.drivers.Close()
+	s.executor.Close()
+	s.budget.Close()
+	if err := s.record.Close(exitCode); err != nil {
+		s.recordFailed(err)
+	}
+	// A trim that fails is tried again after the next build.
+	_ = evict.AfterBuild(s.Settings, s.cache.Growth(), s.record.Growth())
+}
+
+// notify prints a line once.
+func (s *Session) notify(line string) { s.notifyOnce(line, line) }
+
+func (s *Session) notifyOnce(topic, line string) {
+	s.mu.Lock()
+	seen := s.noticed[topic]
+	if s.noticed[topic] = true; !seen {
+		s.notices = append(s.notices, "saggar: "+line)
+	}
+	s.mu.Unlock()
+	if !seen {
+		s.Notify("saggar: " + line)
+		s.relay.Notice("saggar: " + line)
+	}
+}
+
+func (s *Session) recordFailed(err error) {
+	s.notifyOnce("record", fmt.Sprintf("this build is not being recorded: %v", err))
+}
+
+func (s *Session) add(step *record.Step) {
+	id, err := s.record.Add(step)
+	if err != nil {
+		s.recordFailed(err)
+	}
+	if step.Result == record.Failed {
+		if step.ID = id; id != "" {
+			// Half, so that the trim after the build does not take them away again.
+			if err := failedinputs.Inputs(s.cache, step, s.record.SecretsOf(step), evict.Limit(s.Settings)/2); err != nil {
+				s.notifyOnce("keep", fmt.Sprintf("a failed step's inputs were not all kept for replay: %v", err))
+			}
+		}
+		if s.Failed != nil {
+			s.Failed(s.Settings, step)
+		}
+	}
+}
+
+// Lead makes the session the first in its record, and returns the id by which
+// the builds of other processes join that.
+func (s *Session) Lead() string {
+	s.record.Keep()
+	return s.record.ID()
+}
+
+// Observe returns the Observer for a build that has this display. It also tells
+// the `saggar run` that the build is under, if any.
+func (s *Session) Observe(display schedule.Observer) schedule.Observer {
+	return s.relay.Observe(display)
+}
+
+// Notices returns the lines that the session has printed.
+func (s *Session) Notices() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.notices)
+}
+
+// Record opens what the session has recorded so far.
+func (s *Session) Record() (*record.Record, error) {
+	return record.Open(s.Settings.Home, s.record.ID())
+}

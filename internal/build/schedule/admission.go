@@ -1,0 +1,203 @@
+package schedule
+
+import (
+	"container/heap"
+	"time"
+
+	"github.com/saggar-build/saggar/internal/build/graph"
+)
+
+// tokenRetry is how often to ask again for a token that another process holds.
+const tokenRetry = 20 * time.Millisecond
+
+// Limits bound what runs at once.
+type Limits struct {
+	// Jobs is the most steps at once. 0 is no limit.
+	Jobs int
+	// Load, if positive, is the load average that new steps must not exceed.
+	Load float64
+	// Tokens, if set, must lend one for each step that runs beside another.
+	Tokens Tokens
+	// Failures is how many steps may fail before no more start. 0 is no limit.
+	Failures int
+	// Aside is how many steps may be under way without a job, as while they ask a
+	// server. Such a step waits for a job before it runs a command here.
+	Aside int
+}
+
+// Tokens is a supply of job slots that is shared with other processes.
+type Tokens interface {
+	// TryAcquire takes a token if one is free.
+	TryAcquire() bool
+	// Release gives one back.
+	Release()
+}
+
+// admission holds the steps that are ready, and alone decides when each starts.
+type admission struct {
+	limits Limits
+	// ready steps have their place in their pool.
+	ready readyQueue
+	pools []pool
+	// crowded are the pools in which a step may be able to move up.
+	crowded []graph.PoolID
+	// running counts jobs, of which a step with threads is several.
+	running int
+	tokens  int
+	// parked steps have started, and wait without a job, the most urgent first.
+	parked []*parked
+	// aside counts the steps that have started, and neither hold a job nor wait.
+	aside int
+	// loans are those asked for and not yet repaid, the oldest first.
+	loans []*loan
+	// reserved is set when the next jobs to come free are for one of them.
+	reserved bool
+	// headroom is how many more steps the load average allows in this round.
+	headroom int
+	// starved is set when only a token was lacking.
+	starved bool
+}
+
+type pool struct {
+	depth, used int
+	waiting     readyQueue
+}
+
+func newAdmission(limits Limits, pools []graph.Pool) *admission {
+	a := &admission{limits: limits, pools: make([]pool, len(pools))}
+	for id := range pools {
+		a.pools[id].depth = pools[id].Depth
+	}
+	return a
+}
+
+func (a *admission) add(id graph.StepID, poolID graph.PoolID, priority int64) {
+	if p := &a.pools[poolID]; p.depth > 0 {
+		heap.Push(&p.waiting, readyStep{id, priority})
+		a.crowded = append(a.crowded, poolID)
+	} else {
+		heap.Push(&a.ready, readyStep{id, priority})
+	}
+}
+
+// beginRound precedes a series of calls to next. The load average lags, so it
+// is read once, and each step that starts counts as one more.
+func (a *admission) beginRound() {
+	a.starved = false
+	if a.limits.Load > 0 {
+		a.headroom = int(min(a.limits.Load-loadAverage(), 1<<30))
+	}
+}
+
+// advancePools makes ready the steps that their pools have room for.
+func (a *admission) advancePools() {
+	for _, id := range a.crowded {
+		for p := &a.pools[id]; p.used < p.depth && len(p.waiting) > 0; p.used++ {
+			heap.Push(&a.ready, heap.Pop(&p.waiting))
+		}
+	}
+	a.crowded = a.crowded[:0]
+}
+
+// next returns a step that may start now, and the jobs that it counts as until
+// release: one, or none if it starts aside. With nothing started, any ready step may.
+func (a *admission) next() (step graph.StepID, jobs int, ok bool) {
+	a.advancePools()
+	switch {
+	case len(a.ready) == 0 || len(a.parked) >= maxParked || a.limits.Aside > 0 && a.aside >= a.limits.Aside:
+		return graph.NoStep, 0, false
+	case !a.reserved && a.occupy():
+		jobs = 1
+	case len(a.parked) < a.limits.Aside:
+		a.aside++
+	default:
+		return graph.NoStep, 0, false
+	}
+	step = a.ready[0].step
+	heap.Pop(&a.ready)
+	return step, jobs, true
+}
+
+// occupy counts one more job, if the limits allow.
+func (a *admission) occupy() bool {
+	if a.running > 0 && !a.takeSlot() {
+		return false
+	}
+	a.running++
+	a.headroom--
+	return true
+}
+
+func (a *admission) vacate(jobs int) {
+	a.running -= jobs
+	a.headroom += jobs
+	for ; a.tokens > max(a.running-1, 0); a.tokens-- {
+		a.limits.Tokens.Release()
+	}
+}
+
+// giveUp frees a step's jobs, or else its place aside.
+func (a *admission) giveUp(jobs int) {
+	if a.vacate(jobs); jobs == 0 {
+		a.aside--
+	}
+}
+
+func (a *admission) takeSlot() bool {
+	switch limits := &a.limits; {
+	case limits.Jobs > 0 && a.running >= limits.Jobs, limits.Load > 0 && a.headroom <= 0:
+		return false
+	case limits.Tokens == nil:
+		return true
+	case limits.Tokens.TryAcquire():
+		a.tokens++
+		return true
+	}
+	a.starved = true
+	return false
+}
+
+// release frees what a step held, whether it succeeded or not.
+func (a *admission) release(poolID graph.PoolID, jobs int) {
+	a.giveUp(jobs)
+	if p := &a.pools[poolID]; p.depth > 0 {
+		p.used--
+		a.crowded = append(a.crowded, poolID)
+	}
+}
+
+// retry fires when next is worth calling although no step has ended.
+func (a *admission) retry() <-chan time.Time {
+	if a.starved {
+		return time.After(tokenRetry)
+	}
+	if len(a.parked) > 0 || len(a.loans) > 0 {
+		return time.After(parkedRetry)
+	}
+	return nil
+}
+
+type readyStep struct {
+	step     graph.StepID
+	priority int64
+}
+
+// readyQueue is a heap: highest priority first, then in the front end's order.
+type readyQueue []readyStep
+
+func (q readyQueue) Len() int      { return len(q) }
+func (q readyQueue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
+func (q *readyQueue) Push(x any)   { *q = append(*q, x.(readyStep)) }
+
+func (q readyQueue) Less(i, j int) bool {
+	if q[i].priority != q[j].priority {
+		return q[i].priority > q[j].priority
+	}
+	return q[i].step < q[j].step
+}
+
+func (q *readyQueue) Pop() any {
+	last := (*q)[len(*q)-1]
+	*q = (*q)[:len(*q)-1]
+	return last
+}

@@ -1,0 +1,132 @@
+package format
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/saggar-build/saggar/internal/inspect/recorddiff"
+	"github.com/saggar-build/saggar/internal/store/record"
+)
+
+// inputsShown is how many differing inputs the text names unless asked for all.
+const inputsShown = 10
+
+// Why explains a step by its reason, and by what differs from its previous run.
+type Why struct {
+	Step *record.Step
+	// Previous is nil if no earlier run is on record.
+	Previous    *record.Step
+	Differences []recorddiff.Difference
+	// Inputs lists every differing input in the text.
+	Inputs bool
+}
+
+// Text writes the explanation.
+func (y Why) Text(w io.Writer) {
+	headline(w, y.Step)
+	if y.Previous == nil {
+		fmt.Fprintln(w, "\nNo earlier run of this step is on record.")
+		return
+	}
+	since := fmt.Sprintf("%s (%s, %s)", y.Previous.ID, y.Previous.Result, moment(y.Previous.Start))
+	if len(y.Differences) == 0 {
+		fmt.Fprintf(w, "\nNothing on record differs from %s.\n", since)
+		if hint := y.hint(); hint != "" {
+			fmt.Fprintln(w, hint)
+		}
+		return
+	}
+	fmt.Fprintf(w, "\nDifferences from %s:\n", since)
+	inputs := 0
+	for _, d := range y.Differences {
+		if d.Subject == recorddiff.Input {
+			if inputs++; inputs > inputsShown && !y.Inputs {
+				continue
+			}
+		}
+		field(w, string(d.Subject), difference(d))
+	}
+	if inputs > inputsShown && !y.Inputs {
+		fmt.Fprintf(w, "  and %s (--inputs lists them)\n", count(inputs-inputsShown, "more input"))
+	}
+}
+
+// hint accounts for a step that ran again with no visible difference.
+func (y Why) hint() string {
+	now, before := y.Step, y.Previous
+	switch {
+	case now.Opaque != "":
+		return "An opaque step goes by modification times, and only its declared inputs are on record."
+	case now.Result == record.Cached || now.Missed == "":
+		return ""
+	case before.Result == record.Failed:
+		return "That run failed, and failures are not cached."
+	case before.Uncached != "":
+		return "That run's result was not stored: " + line(before.Uncached)
+	case now.Missed == record.MissedUnrelocated && !slices.Equal(before.Roots, now.Roots):
+		return "That run had other folders. Some flags, such as -flto, write their real names into the output."
+	case now.Missed == record.MissedBound:
+		return "That run had other folders, and its result holds their path, as __FILE__ or a run path does, or its source names them."
+	case before.Key != now.Key, len(now.Secrets) > 0:
+		return "The keys may differ all the same: by a masked secret, a fact of the machine such as its processor, or Saggar's version."
+	}
+	return "Its result has since left the cache, by eviction or damage."
+}
+
+func difference(d recorddiff.Difference) string {
+	spell := func(words []string) string { return line(strings.Join(words, " ")) }
+	if d.Subject != recorddiff.Tool && d.Subject != recorddiff.Input {
+		spell = quoteAll
+	}
+	var change string
+	switch before, after := spell(d.Before), spell(d.After); {
+	case len(d.Before) == 0:
+		change = "added " + after
+	case len(d.After) == 0:
+		change = "removed " + before
+	default:
+		change = before + " -> " + after
+	}
+	return when(d.Name != "", quote(d.Name)+": ") + change
+}
+
+// WhyJSON is what "saggar why" prints.
+type WhyJSON struct {
+	ID       string        `json:"id"`
+	Outputs  []string      `json:"outputs"`
+	Result   record.Result `json:"result"`
+	Reason   string        `json:"reason"`
+	Opaque   string        `json:"opaque"`
+	Missed   string        `json:"missed"`
+	Uncached string        `json:"uncached"`
+	// Previous is the ID of the step that was compared, or empty.
+	Previous    string           `json:"previous"`
+	Differences []DifferenceJSON `json:"differences"`
+}
+
+// DifferenceJSON is a compare.Difference.
+type DifferenceJSON struct {
+	Subject recorddiff.Subject `json:"subject"`
+	Name    string             `json:"name"`
+	Before  []string           `json:"before"`
+	After   []string           `json:"after"`
+}
+
+func differenceJSON(d recorddiff.Difference) DifferenceJSON {
+	return DifferenceJSON{Subject: d.Subject, Name: d.Name, Before: orEmpty(d.Before), After: orEmpty(d.After)}
+}
+
+// JSON returns the shape for scripts.
+func (y Why) JSON() any {
+	s := y.Step
+	shape := WhyJSON{
+		ID: s.ID, Outputs: orEmpty(s.Outputs), Result: s.Result, Reason: s.Reason, Opaque: s.Opaque, Missed: s.Missed, Uncached: s.Uncached,
+		Differences: each(y.Differences, differenceJSON),
+	}
+	if y.Previous != nil {
+		shape.Previous = y.Previous.ID
+	}
+	return shape
+}

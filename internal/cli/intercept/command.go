@@ -1,0 +1,71 @@
+package intercept
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+// A shell's exit codes for a command that it could not start, and the base of
+// those for one that a signal ended.
+const (
+	notExecutable = 126
+	notFound      = 127
+	signalled     = 128
+)
+
+// Exit is how a command ended.
+type Exit struct {
+	// Code is as a shell reports it.
+	Code int
+	// signal is what ended the command, or 0.
+	signal syscall.Signal
+}
+
+// Run runs a command to its end, on this process's streams, and passes signals
+// on to it. The error is that of a command that did not start.
+func Run(args, env []string) (Exit, error) {
+	dir, _ := os.Getwd()
+	program, ok := toolchain.LookPath(args[0], dir, env)
+	if !ok {
+		if _, err := os.Stat(args[0]); err == nil {
+			return Exit{Code: notExecutable}, fmt.Errorf("%s is not a program", args[0])
+		}
+		return Exit{Code: notFound}, fmt.Errorf("%s: command not found", args[0])
+	}
+	signals := make(chan os.Signal, 8)
+	for _, s := range relayedSignals() {
+		// One that is ignored, as under nohup, is so for the command too.
+		if !signal.Ignored(s) {
+			signal.Notify(signals, s)
+		}
+	}
+	defer signal.Stop(signals)
+	cmd := &exec.Cmd{Path: program, Args: args, Env: env, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	if err := cmd.Start(); err != nil {
+		return Exit{Code: notExecutable}, fmt.Errorf("%s: %w", args[0], errors.Unwrap(err))
+	}
+	ended := make(chan error)
+	go func() { ended <- cmd.Wait() }()
+	for {
+		select {
+		case s := <-signals:
+			if !sentToBoth(s) {
+				_ = cmd.Process.Signal(s)
+			}
+		case err := <-ended:
+			if cmd.ProcessState == nil {
+				return Exit{Code: 1}, err
+			}
+			if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+				return Exit{Code: signalled + int(status.Signal()), signal: status.Signal()}, nil
+			}
+			return Exit{Code: cmd.ProcessState.ExitCode()}, nil
+		}
+	}
+}

@@ -1,0 +1,5 @@
+//go:build unix
+
+package ninjatool
+
+func systemTools() []tool { return nil }

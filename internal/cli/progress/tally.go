@@ -1,0 +1,24 @@
+package progress
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/saggar-build/saggar/internal/base/units"
+)
+
+// Tally is what the last line of a build says.
+type Tally struct {
+	Ran, Cached, Failed int
+	Took, Saved         time.Duration
+}
+
+func (t Tally) String() string { return t.text(func(failed string) string { return failed }) }
+
+func (t Tally) text(stress func(failed string) string) string {
+	line := fmt.Sprintf("%d ran, %d cached", t.Ran, t.Cached)
+	if t.Failed > 0 {
+		line += ", " + stress(fmt.Sprintf("%d failed", t.Failed))
+	}
+	return fmt.Sprintf("%s in %s, %s saved", line, units.Duration(t.Took), units.Duration(t.Saved))
+}

@@ -1,0 +1,51 @@
+package engine
+
+import (
+	"context"
+	"os"
+
+	"github.com/saggar-build/saggar/internal/base/config"
+	"github.com/saggar-build/saggar/internal/base/files"
+	"github.com/saggar-build/saggar/internal/engine/footprint"
+	"github.com/saggar-build/saggar/internal/engine/plan"
+	"github.com/saggar-build/saggar/internal/engine/solve"
+	"github.com/saggar-build/saggar/internal/exec/action"
+	"github.com/saggar-build/saggar/internal/exec/sandbox"
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+// solveOpaque runs a step as ninja would. Only the strict setting makes a
+// difference, and not to a generator, which has to read and write the project.
+func (e *Engine) solveOpaque(ctx context.Context, solver *solve.Solver, inv *plan.Invocation) (*Result, error) {
+	p, result := e.Planner, &Result{}
+	run := &footprint.Run{Action: &action.Action{Commands: []action.Command{sandbox.Shell(inv.Command, p.Dir)}, Env: p.Env, Console: inv.Console}}
+	if a := run.Action; p.Settings.Hermetic == config.HermeticStrict && !inv.Generator {
+		var err error
+		if run.Scratch, err = p.NewScratch(); err != nil {
+			return result, err
+		}
+		defer os.RemoveAll(run.Scratch)
+		a.Env = toolchain.Setenv(a.Env, "TMPDIR="+run.Scratch, plan.NoBytecode)
+		a.Confine, a.Offline = p.Confinement(inv, a.Env, run.Scratch), true
+	}
+	look := func(paths []string) []files.FileState {
+		set := files.NewSetIn(p.Dir)
+		for _, path := range paths {
+			set.Add(toolchain.Abs(p.Dir, path), files.Content)
+		}
+		return p.Reader.Answer(set)
+	}
+	execute := func(ctx context.Context, grant *solve.Grant) (_ solve.Outcome, err error) {
+		result.Inputs, run.Action.Started = look(inv.Inputs), grant.Started
+		if run.Outcome, err = e.Processes.Execute(ctx, run.Action); err != nil {
+			return solve.Outcome{}, err
+		}
+		grant.Learn(run.PeakMemory, run.ExitCode != 0)
+		plan.ReportViolations(run.Outcome)
+		if result.Run, result.Output = run, run.Output; run.ExitCode == 0 {
+			result.Products = look(inv.Outputs)
+		}
+		return solve.Outcome{Failed: run.ExitCode != 0, CPU: run.CPU, PeakMemory: run.PeakMemory}, nil
+	}
+	return result, solver.Solve(ctx, &solve.Uncached{Title: "command", Needs: solve.Request{Name: inv.Name(), Rule: inv.Rule}, Run: execute})
+}

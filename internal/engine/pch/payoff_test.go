@@ -1,0 +1,63 @@
+package pch
+
+import (
+	"testing"
+
+	"github.com/saggar-build/saggar/driver"
+)
+
+func TestPays(t *testing.T) {
+	costs := &driver.Outline{MakeCost: 1.5, UseCost: 0.6}
+	for name, c := range map[string]struct {
+		Demand
+		pays bool
+	}{
+		"one file":                      {Demand{Users: 1, Compiles: 1, Cores: 2}, false},
+		"an edit loop":                  {Demand{Users: 1, Compiles: 1, Cores: 2, Repeats: true}, true},
+		"twelve files on two cores":     {Demand{Users: 12, Compiles: 12, Cores: 2}, true},
+		"twelve files, a core for each": {Demand{Users: 12, Compiles: 12, Cores: 16}, false},
+		"the same, built again":         {Demand{Users: 12, Compiles: 12, Cores: 16, Repeats: true}, true},
+		"twelve among many others":      {Demand{Users: 12, Compiles: 400, Cores: 16}, true},
+		"one among many, built again":   {Demand{Users: 1, Compiles: 400, Cores: 16, Repeats: true}, false},
+	} {
+		if got := c.Pays(costs); got != c.pays {
+			t.Errorf("%s: Pays is %v", name, got)
+		}
+	}
+}
+
+func TestLookalikesNeedASecondAsker(t *testing.T) {
+	var crowd Peers
+	start := func(output, key string) bool {
+		me, offer := Peer{Output: output}, &Offer{Header: driver.Header{Includes: []string{"big.h"}}, Key: Key(key)}
+		crowd.Ask(me, offer)
+		return crowd.Start(me, offer)
+	}
+	if first, lone, again, second := start("a.o", "A"), start("b.o", "B"), start("b.o", "B"), start("c.o", "B"); !first || lone || again || !second {
+		t.Errorf("the first may start: %v; a lone lookalike: %v, then %v; its second asker: %v", first, lone, again, second)
+	}
+}
+
+func TestPartsOfALightRunAreLight(t *testing.T) {
+	var crowd Peers
+	crowd.Weigh(Peer{}, []Offer{
+		{Header: driver.Header{Includes: []string{"string", "map", "big.h"}, Weight: LeastWeight}},
+		{Header: driver.Header{Includes: []string{"string", "map"}, Weight: LeastWeight - 1}},
+		{Header: driver.Header{Includes: []string{"regex"}, Weight: LeastWeight - 1}},
+	})
+	for name, c := range map[string]struct {
+		Peer
+		shared int
+		light  bool
+	}{
+		"in another order":     {Peer{Includes: []string{"map", "string"}}, 2, true},
+		"before a heavy one":   {Peer{Includes: []string{"map", "big.h"}}, 1, true},
+		"with a heavy one":     {Peer{Includes: []string{"map", "big.h"}}, 2, false},
+		"from two light runs":  {Peer{Includes: []string{"map", "regex"}}, 2, false},
+		"under other commands": {Peer{Includes: []string{"map"}, Group: Key("other")}, 1, false},
+	} {
+		if got := crowd.IsLight(c.Peer, c.shared); got != c.light {
+			t.Errorf("%s: IsLight is %v", name, got)
+		}
+	}
+}

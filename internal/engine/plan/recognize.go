@@ -1,0 +1,238 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/base/config"
+	"github.com/saggar-build/saggar/internal/base/shell"
+	"github.com/saggar-build/saggar/internal/engine/registry"
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+// Step is a step whose command is a chain of known tools and harmless parts,
+// or one that opted in to being hermetic and so has no calls.
+type Step struct {
+	Planner    *Planner
+	Invocation *Invocation
+	// Dir is the real folder that the calls run in, and PWD what the shell
+	// would have called it.
+	Dir, PWD string
+	// Entered are the folders that the chain changes to, symlinks unresolved.
+	Entered []string
+	Calls   []Call
+	// assignments are the NAME=value words before each call.
+	assignments []string
+	// expanded names the variables that the command line uses.
+	expanded []string
+	// removals are the absolute paths that the chain deletes before its calls.
+	removals []string
+}
+
+// Call is one run of a known tool.
+type Call struct {
+	Args  []string
+	Found registry.Found
+	Tool  *registry.Tool
+	// name is the program as the step wrote it.
+	name string
+}
+
+// Driver returns nil if the tool's plugin has failed, which has no capability.
+func (c *Call) Driver() driver.Driver {
+	d, _ := c.Tool.Open()
+	return d
+}
+
+// IsScript reports whether the step opted in, and so runs in the shell.
+func (s *Step) IsScript() bool { return len(s.Calls) == 0 }
+
+// Tools returns the tools that the step runs.
+func (s *Step) Tools() []*registry.Tool {
+	tools := make([]*registry.Tool, len(s.Calls))
+	for i := range s.Calls {
+		tools[i] = s.Calls[i].Tool
+	}
+	return tools
+}
+
+// MissingTool is the error of a step whose compiler is not installed.
+type MissingTool struct{ Name string }
+
+func (m *MissingTool) Error() string {
+	if filepath.Base(m.Name) != m.Name {
+		return fmt.Sprintf("cannot run %s: there is no such program", m.Name)
+	}
+	return fmt.Sprintf("cannot run %s: it is not on PATH; install it, or name another compiler", m.Name)
+}
+
+// Recognize reads a step's command. The error is an *Opaque or a *MissingTool.
+func (p *Planner) Recognize(ctx context.Context, inv *Invocation) (*Step, error) {
+	switch {
+	case inv.Generator:
+		return nil, &Opaque{Reason: "it is a generator step"}
+	case inv.Console:
+		return nil, &Opaque{Reason: "it runs in the console pool"}
+	}
+	step := p.newStep(inv)
+	err := step.read(ctx, inv.Command)
+	if err != nil && p.AsScript(inv) != nil {
+		return p.AsScript(inv), nil
+	}
+	return step, err
+}
+
+// AsScript returns the step that runs an invocation in the shell, or nil unless it opts in.
+func (p *Planner) AsScript(inv *Invocation) *Step {
+	if !inv.Hermetic || p.Settings.Hermetic == config.HermeticOff {
+		return nil
+	}
+	return p.newStep(inv)
+}
+
+func (p *Planner) newStep(inv *Invocation) *Step {
+	step := &Step{Planner: p, Invocation: inv, Dir: p.Dir, PWD: p.Dir}
+	// A shell keeps the caller's name for the folder, if that is still right.
+	if pwd := toolchain.Getenv(p.Env, "PWD"); pwd != p.Dir && filepath.IsAbs(pwd) && toolchain.SameFile(pwd, p.Dir) {
+		step.PWD = pwd
+	}
+	return step
+}
+
+func (s *Step) read(ctx context.Context, line string) error {
+	chain, err := shell.Parse(line, s.PWD, s.Planner.Env)
+	if err != nil {
+		return &Opaque{Reason: err.Error()}
+	}
+	s.expanded = chain.Variables
+	dir, pwd := s.Dir, s.PWD
+	for _, part := range chain.Calls {
+		if target, ok := changedFolder(part.Args); ok {
+			from := dir
+			if pwd = filepath.Clean(toolchain.Abs(pwd, target)); !filepath.IsAbs(target) && toolchain.Getenv(s.Planner.Env, "CDPATH") != "" {
+				return &Opaque{Reason: "CDPATH may decide where it runs"}
+			}
+			if dir, err = filepath.EvalSymlinks(pwd); err != nil {
+				return &Opaque{Reason: "it enters a folder that does not exist", Transient: true}
+			}
+			if dir != pwd {
+				s.Entered = append(s.Entered, toolchain.Abs(from, target))
+			}
+			continue
+		}
+		if paths, ok := removedPaths(part.Args); ok && len(s.Calls) == 0 {
+			for _, path := range paths {
+				s.removals = append(s.removals, toolchain.Abs(dir, path))
+			}
+			continue
+		}
+		if part.Args[0] == ":" || part.Args[0] == "true" {
+			continue
+		}
+		if len(s.Calls) > 0 && (dir != s.Dir || !slices.Equal(part.Env, s.assignments)) {
+			return &Opaque{Reason: "its tools run in different folders or environments"}
+		}
+		s.Dir, s.PWD, s.assignments = dir, pwd, part.Env
+		if err := s.addCall(ctx, part.Args); err != nil {
+			return err
+		}
+	}
+	if len(s.Calls) == 0 {
+		return &Opaque{Reason: "it runs no tool"}
+	}
+	return nil
+}
+
+func changedFolder(args []string) (string, bool) {
+	if len(args) == 3 && strings.EqualFold(args[1], "/D") {
+		return args[2], args[0] == "cd"
+	}
+	return args[len(args)-1], len(args) == 2 && args[0] == "cd" && !strings.HasPrefix(args[1], "-")
+}
+
+// removedPaths recognises the ways in which generators clear an old archive.
+func removedPaths(args []string) ([]string, bool) {
+	rest := args[1:]
+	switch toolchain.ProgramName(args[0]) {
+	case "rm":
+	case "cmake":
+		if len(rest) < 2 || rest[0] != "-E" || rest[1] != "rm" && rest[1] != "remove" {
+			return nil, false
+		}
+		if rest = rest[2:]; args[2] == "remove" && len(rest) > 0 && rest[0] != "-f" {
+			rest = append([]string{"-f"}, rest...)
+		}
+	default:
+		return nil, false
+	}
+	if len(rest) < 2 || rest[0] != "-f" {
+		return nil, false
+	}
+	return rest[1:], !slices.ContainsFunc(rest[1:], func(arg string) bool { return strings.HasPrefix(arg, "-") })
+}
+
+func (s *Step) callerEnv() []string {
+	if len(s.assignments) == 0 {
+		return s.Planner.Env
+	}
+	return toolchain.Setenv(s.Planner.Env, s.assignments...)
+}
+
+func (s *Step) addCall(ctx context.Context, args []string) error {
+	env := s.callerEnv()
+	var launchers []string
+	for len(args) > 1 && registry.IsLauncher(args[0]) {
+		launchers, args = append(launchers, args[0]), args[1:]
+	}
+	name := args[0]
+	if claimed, err := s.Planner.Drivers.Claims(name); err != nil {
+		return s.Planner.DriverFailed(err)
+	} else if !claimed {
+		return &Opaque{Reason: "no driver knows " + filepath.Base(name)}
+	}
+	if _, ok := toolchain.LookupEnv(s.assignments, "PATH"); ok {
+		return &Opaque{Reason: "it sets its own PATH"}
+	}
+	found, ok := registry.Find(name, s.Dir, env)
+	switch _, hasPath := toolchain.LookupEnv(env, "PATH"); {
+	case ok:
+	case len(s.Calls) > 0:
+		return &Opaque{Reason: "it may make " + name + " before it runs it", Transient: true}
+	case !hasPath:
+		return &Opaque{Reason: "PATH is not set, so the shell decides where " + name + " is", Transient: true}
+	default:
+		return &MissingTool{Name: name}
+	}
+	if found.Launcher != "" {
+		// A compiler finds its own files by the name that it was called by.
+		launchers, args = append(launchers, found.Launcher), append([]string{found.Path}, args[1:]...)
+	}
+	for _, launcher := range launchers {
+		if setting := registry.LauncherIsNeeded(launcher, env); setting != "" {
+			return &Opaque{Reason: fmt.Sprintf("%s does more than cache locally (%s)", filepath.Base(launcher), setting), Transient: true}
+		}
+	}
+	tool, err := s.Planner.Drivers.Identify(ctx, found.Path, env)
+	switch {
+	case errors.Is(err, driver.ErrNotMine):
+		return &Opaque{Reason: "no driver knows " + found.Path}
+	case err != nil:
+		return s.Planner.DriverFailed(err)
+	}
+	s.Calls = append(s.Calls, Call{Args: args, name: name, Found: found, Tool: tool})
+	return nil
+}
+
+// DriverFailed keeps a broken driver from breaking the build.
+func (p *Planner) DriverFailed(err error) *Opaque {
+	reason := strings.ReplaceAll(err.Error(), "\n", "; ")
+	if !errors.Is(err, context.Canceled) {
+		p.Notify("error: " + reason + "; its steps run as under ninja, uncached")
+	}
+	return &Opaque{Reason: reason, Transient: true}
+}

@@ -1,0 +1,58 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/engine/relocate"
+)
+
+// FindVisible asks the drivers which roots the step's program can see.
+func (n *Node) FindVisible(ctx context.Context) (visible []driver.Root) {
+	for i := range n.Calls {
+		var roots []driver.Root
+		err := driver.ErrUnsupported
+		if relocator, ok := n.Calls[i].Driver().(driver.Relocator); ok {
+			roots, err = relocator.VisibleRoots(ctx, n.Request(i))
+		}
+		switch {
+		case err == nil:
+		case !errors.Is(err, driver.ErrUnsupported):
+			roots = n.Mapping
+		case n.Plans[i].Kind == driver.Compile || n.Plans[i].Source != "":
+			roots = n.Mapping.Filter(func(root driver.Root) bool { return !root.Temporary })
+		}
+		visible = append(visible, roots...)
+	}
+	return visible
+}
+
+// Holding returns the mapped roots that are, or hold, one of these. A map of the
+// outer one would reach the inner one's paths too.
+func (n *Node) Holding(roots []driver.Root) relocate.Mapping {
+	return n.Mapping.Filter(func(outer driver.Root) bool {
+		return slices.ContainsFunc(roots, func(root driver.Root) bool { return strings.HasPrefix(root.Path, outer.Path) })
+	})
+}
+
+// Reveal plans the commands again, so that the program sees these roots' real paths.
+// The key stays that of the commands with every root renamed, so that a look-up need
+// not find the visible ones out.
+func (n *Node) Reveal(ctx context.Context, roots []driver.Root) error {
+	if n.Part != "" || len(roots) == 0 {
+		return nil
+	}
+	mapping := n.Mapping
+	n.Visible = n.Holding(roots)
+	n.Roots = mapping.Filter(func(root driver.Root) bool { return !slices.Contains(n.Visible, root) })
+	err := n.analyzeAll(ctx)
+	if n.Mapping == nil {
+		// A driver that renames none of the others shows them too.
+		n.Visible = mapping
+	}
+	n.Mapping = mapping
+	return err
+}

@@ -1,0 +1,161 @@
+// Package relocate chooses the folders to keep out of a build's outputs, and
+// rewrites text so that one folder's results can serve another.
+package relocate
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/base/files"
+	"github.com/saggar-build/saggar/toolchain/depfile"
+)
+
+// Mapping is a build's roots, outermost first. The empty Mapping changes nothing.
+type Mapping []driver.Root
+
+// token stands for a root in keys and stored text. No path or argument can hold
+// a NUL, so it is never mistaken for one.
+func token(root driver.Root) string { return "\x00" + root.Name + "\x00" }
+
+// Path replaces the root that a clean path starts with.
+func (m Mapping) Path(path string) string {
+	for _, root := range slices.Backward(m) {
+		if files.Within(path, root.Path) {
+			return token(root) + m.objectPath(path[len(root.Path):])
+		}
+	}
+	return path
+}
+
+// objectFolder matches setuptools' folder for objects, in which the object of a
+// source with an absolute name repeats that source's whole path.
+var objectFolder = regexp.MustCompile(`(^|/)temp\.\w[\w.-]*`)
+
+// objectPath replaces the root that follows such a folder.
+func (m Mapping) objectPath(path string) string {
+	if !strings.Contains(path, "/temp.") {
+		return path
+	}
+	folder := objectFolder.FindStringIndex(path)
+	if folder == nil {
+		return path
+	}
+	return path[:folder[1]] + m.Path(path[folder[1]:])
+}
+
+// Detour is a root that paths went up from, and the highest folder that they
+// came to. What such a path names depends on where the root lies.
+type Detour struct {
+	root driver.Root
+	top  string
+}
+
+// Detours finds the roots that a set's paths went up from.
+func (m Mapping) Detours(set *files.Set) []Detour {
+	var detours []Detour
+	for _, root := range m {
+		if top := set.Reach(root.Path); top != root.Path {
+			detours = append(detours, Detour{root, top})
+		}
+	}
+	return detours
+}
+
+// Path spells a clean path from the root, if the detour can have led there.
+func (d Detour) Path(path string) (string, bool) {
+	if !files.Within(path, d.top) || files.Within(path, d.root.Path) {
+		return "", false
+	}
+	relative, err := filepath.Rel(d.root.Path, path)
+	return token(d.root) + string(filepath.Separator) + relative, err == nil
+}
+
+// FromOuterRoots spells a clean path from each root that holds its own. A step
+// may have come to the inner root by its name, which another build need not share.
+// Nothing names an installer's folder.
+func (m Mapping) FromOuterRoots(path string) []string {
+	holders := m.Filter(func(root driver.Root) bool { return files.Within(path, root.Path) })
+	var spellings []string
+	for i := len(holders) - 1; i > 0 && !holders[i].Temporary && path != holders[i].Path; i-- {
+		spellings = append(spellings, holders[:i].Path(path))
+	}
+	return spellings
+}
+
+// Text replaces each root that starts a path anywhere in an argument or message.
+func (m Mapping) Text(text string) string {
+	for _, root := range slices.Backward(m) {
+		text = replacePaths(text, root.Path, token(root))
+	}
+	return text
+}
+
+// Restore undoes Path and Text, with this Mapping's folders.
+func (m Mapping) Restore(text string) string {
+	for _, root := range m {
+		text = strings.ReplaceAll(text, token(root), root.Path)
+	}
+	return text
+}
+
+// ForListings returns the Mapping for depfiles, which escape their paths.
+func (m Mapping) ForListings() Mapping {
+	escaped := slices.Clone(m)
+	for i := range escaped {
+		escaped[i].Path = depfile.Escape(escaped[i].Path)
+	}
+	return escaped
+}
+
+// Above reports whether path lies outside every root, on the way to one. That
+// such a folder exists follows from the root's existing.
+func (m Mapping) Above(path string) bool {
+	return m.Path(path) == path && slices.ContainsFunc(m, func(root driver.Root) bool { return files.Within(root.Path, path) })
+}
+
+func replacePaths(text, root, replacement string) string {
+	var out strings.Builder
+	copied := 0
+	for from := 0; ; {
+		at := strings.Index(text[from:], root)
+		if at < 0 {
+			break
+		}
+		start, end := from+at, from+at+len(root)
+		from = start + 1
+		if startsPath(text[:start]) && (end == len(text) || !isNameByte(text[end])) {
+			out.WriteString(text[copied:start])
+			out.WriteString(replacement)
+			copied, from = end, end
+		}
+	}
+	if copied == 0 {
+		return text
+	}
+	return out.String() + text[copied:]
+}
+
+// startsPath reports whether a path can begin after before: at the start of a
+// word, or straight after an option such as -I, a colour escape or an
+// objectFolder. Without this test the root /src would be found in /usr/src.
+func startsPath(before string) bool {
+	start := len(before)
+	for start > 0 && isNameByte(before[start-1]) {
+		start--
+	}
+	rest, word := before[:start], before[start:]
+	if strings.HasSuffix(rest, "/") && objectFolder.MatchString(word) {
+		return true
+	}
+	if strings.HasSuffix(rest, "/") || strings.HasSuffix(rest, `\`) || strings.HasSuffix(rest, "\x00") {
+		return false
+	}
+	return word == "" || word[0] == '-' || strings.HasSuffix(rest, "\x1b[")
+}
+
+func isNameByte(c byte) bool {
+	return c >= 0x80 || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("._-+~", c) >= 0
+}

@@ -1,0 +1,58 @@
+// Package resultcache keys a planned action, and keeps and restores its result.
+//
+// The first key covers all that is known before a run. It leads to the sets of
+// paths that earlier runs touched, and what is at one set's paths now gives the
+// second key, which leads to a result. A result is stored only if every input held
+// still, all that the run read is known, and restoring would bring back all it did.
+package resultcache
+
+import (
+	"iter"
+	"sync"
+
+	"github.com/saggar-build/saggar/internal/base/files"
+	"github.com/saggar-build/saggar/internal/base/secret"
+	"github.com/saggar-build/saggar/internal/engine/plan"
+	"github.com/saggar-build/saggar/internal/store/cache"
+)
+
+// Store is where results are kept on this machine.
+type Store interface {
+	files.Memo
+	ProbeSets(key cache.ActionKey) iter.Seq[[]files.Probe]
+	Result(key cache.ResultKey) (*cache.Result, bool)
+	Put(action cache.ActionKey, probes []files.Probe, key cache.ResultKey, result *cache.Result) error
+	PutFile(path string) (cache.Blob, error)
+	PutBytes(data []byte) (cache.Blob, error)
+	Bytes(blob cache.Blob) ([]byte, error)
+	Restore(output cache.Output) error
+}
+
+// Cache is the stores of one build. It is safe for concurrent use.
+type Cache struct {
+	Store Store
+	// Shared is nil if there is none.
+	Shared Shared
+
+	// unmarked holds the digests of private content that the Store could not note.
+	unmarked sync.Map
+}
+
+// Entry is a node's place in the Cache.
+type Entry struct {
+	Key cache.ActionKey
+
+	cache   *Cache
+	node    *plan.Node
+	secrets *secret.Set
+	// private keeps it from servers, and fetched is set if its result came from one.
+	private, fetched bool
+}
+
+// Open keys a node. The secrets are those of the build so far, and the node's.
+func (c *Cache) Open(node *plan.Node, secrets *secret.Set) *Entry {
+	e := &Entry{cache: c, node: node, secrets: secrets}
+	e.findSecrets()
+	e.Key = e.actionKey()
+	return e
+}

@@ -1,0 +1,160 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strconv"
+
+	api "github.com/bazelbuild/remote-apis/build/bazel/remote/execution/v2"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/saggar-build/saggar/internal/base/codec"
+	"github.com/saggar-build/saggar/internal/base/digest"
+	"github.com/saggar-build/saggar/internal/base/files"
+	"github.com/saggar-build/saggar/internal/store/cache"
+)
+
+// Each phase of a key has an entry in the action cache, under an action that is
+// never run and whose command spells the key. An entry is a list of blobs, which
+// the server sees as the output files 0, 1 and so on, and so keeps alive.
+const (
+	// An index lists sets of paths, the newest first. The names carry the version.
+	indexEntry = "saggar index 1"
+	// A result lists a manifest, and then the outputs.
+	resultEntry = "saggar result 1"
+
+	maxProbeSets = 8
+	// maxDescription bounds a manifest or a compressed set, and maxPlainSet a set.
+	maxDescription = 8 << 20
+	maxPlainSet    = 64 << 20
+	maxProbes      = 1 << 20
+)
+
+// shelf is the place of one entry.
+type shelf struct {
+	parcel
+	action *api.Digest
+	length int
+}
+
+// newShelf returns the place for a key's entry of at most length blobs.
+func newShelf(kind string, key digest.Digest, length int) *shelf {
+	s := &shelf{length: length}
+	names := make([]string, length)
+	for i := range names {
+		names[i] = strconv.Itoa(i)
+	}
+	s.action = s.addMessage(&api.Action{
+		CommandDigest:   s.addMessage(newCommand([]string{"false", kind, key.String()}, names, nil)),
+		InputRootDigest: s.addMessage(&api.Directory{}),
+	})
+	return s
+}
+
+// newCommand sets the deprecated fields too, which are all that old servers read.
+func newCommand(args, outputs []string, platform *api.Platform) *api.Command {
+	outputs = slices.Compact(slices.Sorted(slices.Values(outputs)))
+	return &api.Command{Arguments: args, OutputPaths: outputs, OutputFiles: outputs, Platform: platform}
+}
+
+// get returns an entry's blobs, without sinks, or nil if there is no entry.
+func (s *server) get(ctx context.Context, at *shelf) ([]wanted, error) {
+	result, err := ask(ctx, s, s.settings.Timeout, api.NewActionCacheClient(s.control).GetActionResult,
+		&api.GetActionResultRequest{InstanceName: s.settings.Instance, ActionDigest: at.action, InlineOutputFiles: []string{"0"}})
+	if status.Code(err) == codes.NotFound {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var blobs []wanted
+	for i := range at.length {
+		file := outputFile(result, strconv.Itoa(i))
+		if file == nil {
+			break
+		}
+		blob, err := fromWire(file.GetDigest(), maxBlob)
+		if err != nil {
+			return nil, err
+		}
+		blobs = append(blobs, wanted{Blob: blob, inline: file.GetContents()})
+	}
+	return blobs, nil
+}
+
+func outputFile(result *api.ActionResult, path string) *api.OutputFile {
+	for _, file := range result.GetOutputFiles() {
+		if file.GetPath() == path {
+			return file
+		}
+	}
+	return nil
+}
+
+// put writes an entry. The server must have the shelf's parcel, and the blobs.
+func (s *server) put(ctx context.Context, at *shelf, blobs []cache.Blob) error {
+	result := &api.ActionResult{ExecutionMetadata: &api.ExecutedActionMetadata{Worker: "saggar"}}
+	for i, blob := range blobs {
+		result.OutputFiles = append(result.OutputFiles, &api.OutputFile{Path: strconv.Itoa(i), Digest: toWire(blob)})
+	}
+	_, err := ask(ctx, s, s.settings.Timeout, api.NewActionCacheClient(s.control).UpdateActionResult,
+		&api.UpdateActionResultRequest{InstanceName: s.settings.Instance, ActionDigest: at.action, ActionResult: result})
+	return err
+}
+
+// description fetches a manifest or a set of paths.
+func (s *server) description(ctx context.Context, w wanted) (data []byte, err error) {
+	if w.Size > maxDescription {
+		return nil, errMalformed
+	}
+	w.sink = Into(&data)
+	err = s.fetch(ctx, w)
+	return data, err
+}
+
+const errMalformed = unusable("it holds an entry that Saggar did not write")
+
+// encodeProbes leaves what paths have in common to the compressor, so that one
+// limit bounds what decoding can cost.
+func encodeProbes(probes []files.Probe) []byte {
+	var e codec.Encoder
+	for _, probe := range probes {
+		e.Text(probe.Path)
+		e.Uint(uint64(probe.Query))
+	}
+	return Compress(e.Data)
+}
+
+func decodeProbes(data []byte) ([]files.Probe, error) {
+	data, err := Decompress(data, maxPlainSet)
+	var probes []files.Probe
+	d := codec.NewDecoder(data)
+	for d.More() {
+		path, query := d.Text(), d.Uint()
+		if query > uint64(files.Names) || len(probes) == maxProbes {
+			d.Fail()
+		}
+		probes = append(probes, files.Probe{Path: path, Query: files.Query(query)})
+	}
+	if err != nil || !d.OK() {
+		return nil, errMalformed
+	}
+	return probes, nil
+}
+
+// encodeManifest names the key, so that an entry in the wrong place is noticed.
+func encodeManifest(key cache.ResultKey, result *cache.Result) []byte {
+	e := codec.Encoder{Data: slices.Clone(key[:])}
+	result.Encode(&e)
+	return e.Data
+}
+
+func decodeManifest(key cache.ResultKey, data []byte) (*cache.Result, error) {
+	data, named := bytes.CutPrefix(data, key[:])
+	result, ok := cache.DecodeResult(data)
+	if !named || !ok {
+		return nil, errMalformed
+	}
+	return result, nil
+}

@@ -1,0 +1,180 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	api "github.com/bazelbuild/remote-apis/build/bazel/remote/execution/v2"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/saggar-build/saggar/internal/base/config"
+	"github.com/saggar-build/saggar/internal/base/version"
+	"github.com/saggar-build/saggar/internal/store/cache"
+)
+
+const (
+	// maxMessage bounds what a server may answer at once.
+	maxMessage = 16 << 20
+	// maxTransfers is how many calls move blobs at once.
+	maxTransfers = 16
+)
+
+// server is one endpoint.
+type server struct {
+	address  config.Address
+	settings *config.Remote
+	// life ends, with the reason, when the server is given up. So do its calls.
+	life   context.Context
+	giveUp context.CancelCauseFunc
+
+	// connected guards the fields that connect sets.
+	connected sync.Once
+	// Blobs have a connection of their own, so that they delay no small call, and
+	// a slow line is not taken for a dead server.
+	control, bulk *grpc.ClientConn
+	headers       metadata.MD
+	abilities     *api.ServerCapabilities
+
+	// pending counts the calls under way.
+	pending   atomic.Int64
+	transfers chan struct{}
+	// The batch calls are optional in practice, and no capability tells.
+	noBatchReads, noBatchWrites atomic.Bool
+
+	mu sync.Mutex
+	// stored holds the blobs that the server has, or is being sent.
+	stored map[cache.Blob]*delivery
+}
+
+func newServer(address config.Address, settings *config.Remote) *server {
+	s := &server{address: address, settings: settings, transfers: make(chan struct{}, maxTransfers), stored: map[cache.Blob]*delivery{}}
+	s.life, s.giveUp = context.WithCancelCause(context.Background())
+	return s
+}
+
+// ready connects if need be, and says why the server is not to be used.
+func (s *server) ready(ctx context.Context) error {
+	s.connected.Do(func() {
+		if err := s.connect(ctx); err != nil {
+			s.giveUp(err)
+		}
+	})
+	return context.Cause(s.life)
+}
+
+func (s *server) close() {
+	s.giveUp(context.Canceled)
+	s.connected.Do(func() {})
+	for _, conn := range []*grpc.ClientConn{s.control, s.bulk} {
+		if conn != nil {
+			_ = conn.Close()
+		}
+	}
+}
+
+func (s *server) connect(ctx context.Context) error {
+	transport, err := s.transport()
+	if err != nil {
+		return err
+	}
+	for _, conn := range []**grpc.ClientConn{&s.control, &s.bulk} {
+		*conn, err = grpc.NewClient("dns:///"+s.address.Host,
+			grpc.WithTransportCredentials(transport), grpc.WithDisableServiceConfig(), grpc.WithUserAgent("saggar/"+version.Number),
+			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessage)),
+			grpc.WithConnectParams(grpc.ConnectParams{
+				Backoff:           backoff.Config{BaseDelay: firstDelay, Multiplier: 2, MaxDelay: time.Second},
+				MinConnectTimeout: s.settings.Timeout,
+			}))
+		if err != nil {
+			return err
+		}
+		(*conn).Connect()
+	}
+	about, err := proto.Marshal(&api.RequestMetadata{
+		ToolDetails: &api.ToolDetails{ToolName: "saggar", ToolVersion: version.Number}, ToolInvocationId: newUUID(),
+	})
+	if err != nil {
+		return err
+	}
+	s.headers = metadata.Pairs("build.bazel.remote.execution.v2.requestmetadata-bin", string(about))
+	for _, header := range s.settings.Headers {
+		s.headers.Append(header.Name, header.Value)
+	}
+	if s.abilities, err = s.capabilities(ctx); err != nil {
+		return err
+	}
+	// Some servers name no version at all.
+	low, high := cmp.Or(s.abilities.GetDeprecatedApiVersion(), s.abilities.GetLowApiVersion()), s.abilities.GetHighApiVersion()
+	if low.GetMajor() > 2 || high.GetMajor() == 1 {
+		return errors.New("it does not speak version 2 of the Remote Execution API")
+	}
+	if caches := s.abilities.GetCacheCapabilities(); caches != nil && !slices.Contains(caches.GetDigestFunctions(), api.DigestFunction_SHA256) {
+		return errors.New("it does not take SHA-256 digests")
+	}
+	go s.watch()
+	return nil
+}
+
+func (s *server) transport() (credentials.TransportCredentials, error) {
+	if !s.address.TLS {
+		return insecure.NewCredentials(), nil
+	}
+	setup := &tls.Config{MinVersion: tls.VersionTLS12}
+	if path := s.settings.CA; path != "" {
+		pem, err := os.ReadFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("remote_ca: %w", err)
+		}
+		if setup.RootCAs = x509.NewCertPool(); !setup.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("remote_ca: %s holds no PEM certificate", path)
+		}
+	}
+	if s.settings.Cert != "" || s.settings.Key != "" {
+		// One file may hold both.
+		pair, err := tls.LoadX509KeyPair(cmp.Or(s.settings.Cert, s.settings.Key), cmp.Or(s.settings.Key, s.settings.Cert))
+		if err != nil {
+			return nil, fmt.Errorf("remote_cert and remote_key: %w", err)
+		}
+		setup.Certificates = []tls.Certificate{pair}
+	}
+	return credentials.NewTLS(setup), nil
+}
+
+func (s *server) capabilities(ctx context.Context) (*api.ServerCapabilities, error) {
+	return ask(ctx, s, s.settings.Timeout, api.NewCapabilitiesClient(s.control).GetCapabilities,
+		&api.GetCapabilitiesRequest{InstanceName: s.settings.Instance})
+}
+
+// watch notices a server that has fallen silent during a long call. gRPC's own
+// keep-alive takes ten seconds at least, and servers hang up on those who use it.
+func (s *server) watch() {
+	for pause(s.life, s.settings.Timeout/8) == nil {
+		if s.pending.Load() > 0 {
+			// Silence gives the server up, and any answer will do.
+			_, _ = s.capabilities(s.life)
+		}
+	}
+}
+
+// newUUID returns one of version 4.
+func newUUID() string {
+	var id [16]byte
+	_, _ = rand.Read(id[:])
+	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
+}

@@ -1,0 +1,80 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/windows"
+
+	"github.com/saggar-build/saggar/internal/exec/action"
+)
+
+// grace is how long interrupted processes have to clean up before they are
+// killed, and then how long the killed have to go.
+const grace = 2 * time.Second
+
+// Init must come first in main and in TestMain. Windows needs no helper
+// process, so here it returns at once.
+func Init() {}
+
+// Shell returns the command by which ninja would run a command line. No shell
+// is involved: the system finds the program from the start of the line.
+func Shell(line, dir string) action.Command {
+	line = strings.TrimLeft(line, " \t")
+	args, _ := windows.DecomposeCommandLine(line) // Only for the record; Line is what runs.
+	return action.Command{Args: args, Line: line, Dir: dir}
+}
+
+// launcher starts commands and waits for them.
+type launcher struct{}
+
+// runCommand runs one command, and adds what came of it to outcome. As under
+// ninja, it is over when it has exited and nothing holds its output open.
+func (*launcher) runCommand(ctx context.Context, a *action.Action, c *action.Command, output io.Writer, outcome *action.Outcome) error {
+	streams := [3]*os.File{os.Stdin, os.Stdout, os.Stderr}
+	var pipe *os.File
+	if !a.Console {
+		null, err := os.Open(os.DevNull)
+		if err != nil {
+			return startError(c, err)
+		}
+		defer func() { _ = null.Close() }()
+		if pipe, streams[1], err = os.Pipe(); err != nil {
+			return startError(c, err)
+		}
+		defer func() { _ = pipe.Close() }()
+		streams[0], streams[2] = null, streams[1]
+	}
+	job, err := startJob(c, a.Env, streams, a.Console)
+	if pipe != nil {
+		_ = streams[1].Close()
+	}
+	if err != nil {
+		return startError(c, err)
+	}
+	defer job.release()
+
+	stopped := make(chan struct{})
+	disarm := context.AfterFunc(ctx, func() {
+		defer close(stopped)
+		job.stop()
+	})
+	if pipe != nil {
+		drain(pipe, output)
+	}
+	err = job.wait(outcome)
+	if !disarm() {
+		<-stopped
+		return ctx.Err()
+	}
+	if err != nil {
+		return fmt.Errorf("waiting for %s: %w", programName(c), err)
+	}
+	return nil
+}
+
+func (*launcher) close() {}

@@ -1,0 +1,90 @@
+// Package sandbox runs actions on this machine.
+//
+// A plain action is started directly, the way ninja starts a command. On Linux,
+// one that is observed, offline or confined goes to a helper: a long-lived copy
+// of this program that has the seccomp filter and the namespaces already, so
+// that a step pays for neither. It guards against accidents, not hostile code.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/saggar-build/saggar/internal/exec/action"
+)
+
+// Executor runs actions on this machine. It is safe for concurrent use.
+type Executor struct {
+	launcher launcher
+	helpers  helpers
+}
+
+var _ action.Executor = (*Executor)(nil)
+
+// Features says what this machine can do. A field is nil where the feature is
+// available, and otherwise a short reason.
+type Features struct {
+	Observe, Offline, Confine error
+	// DropsPrivileges is set if a program for which GainsPrivileges holds gains
+	// nothing in an action that uses those.
+	DropsPrivileges bool
+}
+
+// New returns an Executor. It starts nothing until it is used, and needs the
+// program to have called Init.
+func New() *Executor { return &Executor{} }
+
+// Execute runs an action to its end. Where observation or Offline is
+// unavailable the action runs without; where confinement is, Execute fails.
+//
+// When ctx ends, the action's processes get a signal, and a moment to clean up
+// before they are killed. The signal is SIGTERM, unless the context's cause has
+// a method Signal() os.Signal that names another.
+//
+// A program that is open for writing does not run, and a starting child holds our
+// open files for a moment. Execute waits that out for a command's own program, but
+// a shell does not: hold syscall.ForkLock for reading while writing a program.
+func (e *Executor) Execute(ctx context.Context, a *action.Action) (*action.Outcome, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	output := new(action.Output)
+	outcome, err := e.helpers.run(ctx, a, output)
+	if errors.Is(err, errNoHelper) {
+		outcome, err = e.launcher.run(ctx, a, output)
+	}
+	if err != nil {
+		output.Close()
+		return nil, err
+	}
+	outcome.Output = output
+	return outcome, nil
+}
+
+// Features finds out what is available, the first time that it is asked.
+func (e *Executor) Features() Features { return e.helpers.features() }
+
+// Close ends the Executor's own processes. No action may be running.
+func (e *Executor) Close() {
+	e.helpers.close()
+	e.launcher.close()
+}
+
+// errNoHelper means that an action has not begun, and is to run plainly.
+var errNoHelper = errors.New("no helper takes this action")
+
+// run runs an action's commands in order, until one fails.
+func (l *launcher) run(ctx context.Context, a *action.Action, output io.Writer) (*action.Outcome, error) {
+	outcome := new(action.Outcome)
+	for i := 0; i < len(a.Commands) && outcome.ExitCode == 0; i++ {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if err := l.runCommand(ctx, a, &a.Commands[i], output, outcome); err != nil {
+			return nil, err
+		}
+		outcome.Ran++
+	}
+	return outcome, nil
+}

@@ -1,5 +1,0 @@
-//go:build unix
-
-package graphtool
-
-func systemTools() []tool { return nil }

@@ -1,0 +1,189 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/base/config"
+	"github.com/saggar-build/saggar/internal/base/files"
+	"github.com/saggar-build/saggar/internal/base/shell"
+	"github.com/saggar-build/saggar/internal/exec/action"
+	"github.com/saggar-build/saggar/internal/exec/sandbox"
+	"github.com/saggar-build/saggar/internal/store/record"
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+// The files that a replay adds to the step's scratch folder.
+const (
+	preprocessedName = "preprocessed"
+	stepScriptName   = "step"
+)
+
+// adapt applies the options that change the step, and finds what must be visible.
+func (r *replayer) adapt(ctx context.Context) error {
+	if r.IsShellLine() && (r.Compiler != "" || r.Preprocessed != nil) {
+		return fmt.Errorf("no driver knows the command of %s, so it has no compiler", r.Name())
+	}
+	if err := r.restoreSecrets(); err != nil {
+		return err
+	}
+	r.restoreEnv()
+	r.visible = files.SystemFolders()
+	if r.Foreign {
+		if err := r.chooseTools(ctx); err != nil {
+			return err
+		}
+	}
+	if r.Compiler != "" {
+		path, err := r.find(r.Compiler)
+		if err != nil {
+			return err
+		}
+		r.useProgram(0, path)
+		r.otherTools = true
+	}
+	for _, command := range r.Commands {
+		r.showProgram(command.Path)
+	}
+	for path := range r.ToolFiles() {
+		if filepath.Base(filepath.Dir(path)) == "bin" {
+			r.showProgram(path)
+		}
+	}
+	first := &r.Commands[0]
+	if r.IsShellLine() {
+		line := &first.Args[len(first.Args)-1]
+		r.showProgramsOf(*line)
+		if len(r.Flags) > 0 {
+			*line += " " + shell.Join(r.Flags)
+		}
+	} else {
+		first.Args = append(first.Args, r.Flags...)
+	}
+	for _, flag := range r.Flags {
+		r.showPathsOf(flag)
+	}
+	return nil
+}
+
+// restoreEnv gives a step that had the caller's environment today's, with the
+// variables that were recorded.
+func (r *replayer) restoreEnv() {
+	if !r.Pinned && !r.Foreign {
+		today := record.BuildVariables(os.Environ())
+		r.Env = toolchain.Setenv(slices.DeleteFunc(config.WithoutTokens(os.Environ()), func(entry string) bool { return slices.Contains(today, entry) }), r.Env...)
+	}
+	if !r.Pinned {
+		r.Env = toolchain.Setenv(r.Env, "TMPDIR="+r.Scratch)
+	}
+}
+
+// find looks for a program that the user named, as the user's shell would.
+func (r *replayer) find(name string) (string, error) {
+	dir, _ := os.Getwd()
+	path, ok := toolchain.LookPath(name, dir, os.Environ())
+	if !ok {
+		return "", fmt.Errorf("cannot run %s: there is no such program", name)
+	}
+	r.showProgram(path)
+	return path, nil
+}
+
+// useProgram gives a command another program, which finds its parts on today's PATH.
+func (r *replayer) useProgram(command int, path string) {
+	r.Commands[command].Path, r.Commands[command].Args[0] = path, path
+	r.extend("PATH", os.Getenv("PATH"))
+}
+
+// extend adds folders to the end of a list in the step's environment.
+func (r *replayer) extend(name string, folders ...string) {
+	folders = slices.DeleteFunc(append([]string{toolchain.Getenv(r.Env, name)}, folders...), func(f string) bool { return f == "" })
+	if len(folders) > 0 {
+		r.Env = toolchain.Setenv(r.Env, name+"="+strings.Join(folders, string(filepath.ListSeparator)))
+	}
+}
+
+// action makes the step's commands exact for a world.
+func (r *replayer) action(ctx context.Context, w *world) (*action.Action, error) {
+	a := &action.Action{Env: r.Env, Offline: r.Offline || r.Foreign, Console: r.interactive()}
+	for i, command := range r.Commands {
+		c := action.Command{Path: w.move(command.Path), Args: mapped(command.Args, w.move), Dir: command.Dir}
+		if w.mover != nil {
+			c.Dir = w.path(c.Dir)
+			if i < len(r.Fallback) {
+				c.Args = append(c.Args, mapped(r.Fallback[i], func(arg string) string { return strings.ReplaceAll(arg, RootMark, w.root) })...)
+			}
+		}
+		if r.IsShellLine() && runtime.GOOS == "windows" {
+			c = sandbox.Shell(w.move(r.Command), c.Dir)
+		}
+		a.Commands = append(a.Commands, c)
+	}
+	if w.mover != nil {
+		a.Env = w.mover.Env(a.Env, w.root)
+	} else {
+		a.Confine = &action.Confinement{
+			Root: w.root, Readable: slices.Concat(slices.Collect(maps.Keys(w.shown)), r.visible), Hidden: slices.Collect(maps.Keys(w.hidden)),
+		}
+	}
+	if r.Preprocessed != nil {
+		if err := r.preprocess(ctx, w, a); err != nil {
+			return nil, err
+		}
+	}
+	if r.wrapper != "" {
+		for i, c := range a.Commands {
+			a.Commands[i] = action.Command{Path: r.wrapper, Args: slices.Concat(r.With, []string{c.Path}, c.Args[1:]), Dir: c.Dir}
+		}
+	}
+	if r.interactive() {
+		a.Env = toolchain.Setenv(a.Env, append(toolchain.Select(os.Environ(), []string{"TERM"}), "HOME="+w.move(r.Scratch))...)
+	}
+	if r.Shell {
+		return a, r.openShell(w, a)
+	}
+	return a, nil
+}
+
+func (r *replayer) preprocess(ctx context.Context, w *world, a *action.Action) error {
+	tool, c := r.Tools[0].Outline(), a.Commands[0]
+	if identified, err := r.drivers.Identify(ctx, r.Commands[0].Path, os.Environ()); err == nil {
+		tool = identified.Tool
+	}
+	d, err := r.drivers.Named(tool.Driver)
+	if err != nil {
+		return err
+	}
+	// The driver reads response files, and does so outside the world.
+	outside := func(arg string) string {
+		if path, ok := strings.CutPrefix(arg, "@"); ok && w.mover == nil && filepath.IsAbs(path) {
+			return "@" + w.path(path)
+		}
+		return arg
+	}
+	args, err := []string(nil), driver.ErrUnsupported
+	if preprocessor, ok := d.(driver.Preprocessor); ok {
+		args, err = preprocessor.Preprocess(ctx, driver.PreprocessRequest{
+			Tool: tool, Command: driver.Command{Args: mapped(c.Args, outside), Dir: w.path(r.Commands[0].Dir), Env: a.Env},
+			Output: w.move(filepath.Join(r.Scratch, preprocessedName)),
+		})
+	}
+	if errors.Is(err, driver.ErrUnsupported) && r.Kind != driver.Compile {
+		return fmt.Errorf("cannot preprocess %s: it is not a compile", r.Name())
+	} else if err != nil {
+		return fmt.Errorf("cannot preprocess %s: %w", r.Name(), err)
+	}
+	if w.mover == nil {
+		args = mapped(args, func(arg string) string { return strings.ReplaceAll(arg, w.root, "") })
+	}
+	a.Commands = []action.Command{{Path: c.Path, Args: args, Dir: c.Dir}}
+	return nil
+}

@@ -1,0 +1,188 @@
+package replay
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/saggar-build/saggar/internal/base/files"
+	"github.com/saggar-build/saggar/internal/build/failedinputs"
+)
+
+// world is a layout made real below root.
+type world struct {
+	*layout
+	subject *Subject
+	root    string
+	// made are the folders that are the world's own, with all above them.
+	made pathSet
+	// mover is nil where root is mounted as the step's own root.
+	mover *Mover
+}
+
+// build makes every folder and file before any symlink, so that nothing is
+// written through one, whatever a bundle asks for.
+func (w *world) build(mounted bool) error {
+	w.made = pathSet{}
+	folders := slices.Clone(w.folders)
+	for _, entry := range slices.Concat(w.copies, w.links) {
+		folders = append(folders, filepath.Dir(entry.Path))
+	}
+	for path := range w.shown {
+		if !w.shown.covers(filepath.Dir(path)) {
+			folders = append(folders, filepath.Dir(path))
+		}
+	}
+	for _, folder := range folders {
+		if w.made[folder] {
+			continue
+		}
+		if err := os.MkdirAll(w.path(folder), 0o755); err != nil {
+			return err
+		}
+		for ; !w.made[folder]; folder = filepath.Dir(folder) {
+			w.made[folder] = true
+		}
+	}
+	if !mounted {
+		w.mover = w.newMover()
+	}
+	if err := w.writeFiles(); err != nil {
+		return err
+	}
+	for _, link := range w.links {
+		err := os.Symlink(LinkTarget(link.Path, w.subject.Detail(link).Target), w.path(link.Path))
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	if !mounted {
+		for _, path := range slices.Sorted(maps.Keys(w.shown)) {
+			if !w.shown.covers(filepath.Dir(path)) {
+				w.graft(path)
+			}
+		}
+	}
+	return nil
+}
+
+func (w *world) path(path string) string { return Below(w.root, path) }
+
+// newMover moves all but what is shown as it is.
+func (w *world) newMover() *Mover {
+	m := new(Mover)
+	top := filepath.VolumeName(w.subject.Dir) + string(filepath.Separator)
+	for _, path := range list(top) {
+		m.Set(path, !files.IsSystem(path))
+	}
+	for folder := range w.made {
+		if parent := filepath.Dir(folder); parent != folder && parent == filepath.Dir(parent) {
+			m.Set(folder, true)
+		}
+	}
+	for path := range w.shown {
+		m.Set(path, w.made[path])
+	}
+	return m
+}
+
+// move returns text as the step's process must be given it.
+func (w *world) move(text string) string {
+	if w.mover == nil {
+		return text
+	}
+	return w.mover.Text(text, w.root)
+}
+
+func (w *world) writeFiles() error {
+	responses := w.subject.ResponseFiles()
+	var mu sync.Mutex
+	var failure error
+	files.InParallel(len(w.copies), func(from, to int) {
+		for _, input := range w.copies[from:to] {
+			if err := w.copy(input, responses[input.Path]); err != nil {
+				mu.Lock()
+				failure = cmp.Or(failure, err)
+				mu.Unlock()
+				return
+			}
+		}
+	})
+	for _, file := range w.subject.Prepared {
+		path := filepath.Join(w.subject.resolve(filepath.Dir(file.Path)), filepath.Base(file.Path))
+		failure = cmp.Or(failure, os.WriteFile(w.path(path), []byte(w.move(string(file.Content))), 0o644))
+	}
+	return failure
+}
+
+// copy gives a file that the step only looked for no content.
+func (w *world) copy(input files.Entry, isResponse bool) error {
+	var content io.Reader = new(bytes.Reader)
+	if !input.Digest.IsZero() {
+		source, size, err := w.subject.Open(input)
+		if err != nil {
+			return err
+		}
+		defer source.Close()
+		if content = source; w.mover != nil && size <= failedinputs.MaxText {
+			text, err := io.ReadAll(source)
+			if err != nil {
+				return err
+			}
+			content = bytes.NewReader(w.mover.Includes(text, w.root))
+			if isResponse {
+				content = bytes.NewReader([]byte(w.move(string(text))))
+			}
+		}
+	}
+	detail, mode := w.subject.Detail(input), fs.FileMode(0o644)
+	if detail.Executable {
+		mode = 0o755
+	}
+	file, err := os.OpenFile(w.path(input.Path), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	if err = cmp.Or(err, file.Close()); err != nil || detail.Modified == 0 {
+		return err
+	}
+	return os.Chtimes(file.Name(), time.Time{}, time.Unix(0, detail.Modified))
+}
+
+// graft links a real file or folder in, around what the world has of its own.
+// Where links cannot be made, the mover still leaves the real paths in place.
+func (w *world) graft(path string) {
+	switch {
+	case w.hidden[path]:
+	case !w.made[path]:
+		_ = os.Symlink(path, w.path(path))
+	case !isPeoples(path) || w.shown[path]:
+		for _, entry := range list(path) {
+			w.graft(entry)
+		}
+	}
+}
+
+// isPeoples reports whether a folder holds projects, though it lies in the system's.
+func isPeoples(folder string) bool {
+	return files.IsSystem(filepath.Dir(folder)) && !files.IsSystem(folder) && !files.IsPythonPackage(folder)
+}
+
+// list returns the paths of what a folder holds, or none if it cannot be read.
+func list(folder string) []string {
+	entries, _ := os.ReadDir(folder)
+	paths := make([]string, len(entries))
+	for i, entry := range entries {
+		paths[i] = filepath.Join(folder, entry.Name())
+	}
+	return paths
+}

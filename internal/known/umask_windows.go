@@ -1,5 +1,0 @@
-package known
-
-import "io/fs"
-
-const umask fs.FileMode = 0

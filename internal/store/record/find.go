@@ -1,0 +1,165 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"path/filepath"
+	"strings"
+
+	"github.com/saggar-build/saggar/internal/base/typo"
+)
+
+// Find returns what a user means by name. For the ID of a build, the step is
+// nil. Otherwise name is a step's ID, or the path of one of its outputs or
+// sources, and the search goes back through this folder's builds and then the
+// others, so it finds a step that has long been up to date.
+func (h *History) Find(name string) (*Record, *Step, error) {
+	id, _, dotted := strings.Cut(name, ".")
+	switch r, err := Open(h.home, id); {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return nil, nil, err
+	case err == nil && !dotted:
+		return r, nil, nil
+	case err == nil:
+		if step := r.Step(name); step != nil {
+			return r, step, nil
+		}
+	}
+	base := filepath.Base(name)
+	for _, here := range []bool{true, false} {
+		if r, step := h.search(h.where(here), base, func(_ *Record, step *Step) int { return h.rankPath(step, name) }); step != nil {
+			return r, step, nil
+		}
+	}
+	return nil, nil, h.notFound(name)
+}
+
+// suggestedBuilds is how far back a misspelled name is compared.
+const suggestedBuilds = 5
+
+func (h *History) notFound(name string) error {
+	err := fmt.Errorf("no step on record has the output, source or id %q", name)
+	names := h.Names("", suggestedBuilds)
+	for _, path := range names {
+		names = append(names, filepath.Base(path))
+	}
+	if near := typo.Nearest(name, names); near != "" {
+		return fmt.Errorf("%w; did you mean %q?", err, near)
+	}
+	return err
+}
+
+// search returns the step that ranks highest, above 0, in the records that
+// mention a text. Among equals the latest build wins, and within it a failed
+// step, and then the last. A step of bestRank ends the search.
+func (h *History) search(builds iter.Seq[Build], mention string, rank func(*Record, *Step) int) (*Record, *Step) {
+	var (
+		best            *Step
+		bestRecord      *Record
+		highest, beyond int
+	)
+	for build := range builds {
+		if r, err := openMentioning(h.home, build.ID, mention); err == nil {
+			for step := range r.Steps(Brief) {
+				n := rank(r, step)
+				if n > highest || n == highest && r == bestRecord && best.Result != Failed {
+					best, bestRecord, highest = step, r, n
+				}
+			}
+		}
+		if best != nil {
+			if beyond++; highest == bestRank || beyond > lookBack {
+				break
+			}
+		}
+	}
+	if best == nil {
+		return nil, nil
+	}
+	return bestRecord, bestRecord.Step(best.ID)
+}
+
+const bestRank = 9
+
+// rankPath prefers the very file that name leads to, then a path that is spelled
+// as name, then one that ends with it. Within each, it prefers the step that
+// makes the file, then one that is about it, then one that merely needs it.
+func (h *History) rankPath(step *Step, name string) int {
+	rank := 0
+	base := filepath.Base(name)
+	consider := func(path string, lower int) {
+		if !strings.HasSuffix(path, base) || filepath.Base(path) != base {
+			return
+		}
+		switch path, clean := filepath.Clean(path), filepath.Clean(name); {
+		case h.real(filepath.Dir(absolute(step.Dir, path))) == h.real(filepath.Dir(absolute(h.dir, name))):
+			rank = max(rank, bestRank-lower)
+		case path == clean:
+			rank = max(rank, bestRank-3-lower)
+		case strings.HasSuffix(path, string(filepath.Separator)+clean):
+			rank = max(rank, bestRank-6-lower)
+		}
+	}
+	for _, output := range step.Outputs {
+		consider(output, 0)
+	}
+	for i, source := range step.Sources {
+		consider(source, min(1+i, 2))
+	}
+	return rank
+}
+
+// Previous returns the record before this one of the same step, or nil. It
+// prefers one that succeeded, since that is what the cache holds. Failing one
+// with the same output, it takes one in another folder that made a file of the
+// same name from the same source, as installers' builds do.
+func (h *History) Previous(r *Record, step *Step) *Step {
+	if len(step.Outputs) == 0 {
+		return nil
+	}
+	output := absolute(step.Dir, step.Outputs[0])
+	earlier := func(yield func(Build) bool) {
+		for build := range h.builds {
+			if build.ID <= r.ID && !yield(build) {
+				return
+			}
+		}
+	}
+	_, previous := h.search(earlier, filepath.Base(output), func(in *Record, other *Step) int {
+		if len(other.Outputs) == 0 || filepath.Base(other.Outputs[0]) != filepath.Base(output) ||
+			in.ID == r.ID && !other.Start.Before(step.Start) {
+			return 0
+		}
+		switch same := absolute(other.Dir, other.Outputs[0]) == output; {
+		case same && other.Result != Failed:
+			return bestRank
+		case same:
+			return 2
+		case other.Result != Failed && sameSource(step, in.Step(other.ID)):
+			return 1
+		}
+		return 0
+	})
+	return previous
+}
+
+// sameSource reports whether two steps' first sources are one file, or alike.
+func sameSource(a, b *Step) bool {
+	if b == nil || len(a.Sources) == 0 || len(b.Sources) == 0 {
+		return false
+	}
+	source := func(s *Step) (path, content string) {
+		path = absolute(s.Dir, s.Sources[0])
+		for _, input := range s.Inputs {
+			if filepath.Base(input.Path) == filepath.Base(path) && !input.Digest.IsZero() {
+				return path, input.Digest.String()
+			}
+		}
+		return path, ""
+	}
+	pathA, contentA := source(a)
+	pathB, contentB := source(b)
+	return pathA == pathB || contentA != "" && contentA == contentB
+}
