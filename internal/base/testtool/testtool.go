@@ -27,7 +27,7 @@ const SystemOnly = "SAGGAR_TEST_SYSTEM_TOOLS"
 // Root is the top of the repository.
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
-	return filepath.Dir(filepath.Dir(filepath.Dir(file)))
+	return filepath.Join(file, "../../../..")
 }
 
 // Find returns the path of a program. An absolute name is any file that must
