@@ -73,6 +73,39 @@ func renamedNames(text listing) (names []string) {
 	return slices.DeleteFunc(unique(names), func(name string) bool { return name == "" })
 }
 
+// mayHaveFixed reports whether a header's part of a listing has the name where it
+// could be a namespace's, or have C linkage. A class's member, such as the open of
+// <fstream>, is no reason to refuse <fcntl.h> its label.
+func mayHaveFixed(text listing, name string) bool {
+	if !mentions(text, name) {
+		return false
+	}
+	// depth counts the braces that are open since extern "C".
+	inC, depth, namespace := false, 0, false
+	for token := range pathuse.Tokens(text) {
+		switch string(token) {
+		case name:
+			if inC || namespace {
+				return true
+			}
+		case `"C"`:
+			inC = true
+		case "namespace":
+			namespace = true
+		case "{":
+			if namespace = false; inC {
+				depth++
+			}
+		case "}":
+			depth = max(depth-1, 0)
+			inC = depth > 0
+		case ";":
+			inC, namespace = depth > 0, false
+		}
+	}
+	return false
+}
+
 // attributeReader finds the names in __attribute__((…)) and [[…]].
 type attributeReader struct {
 	// open counts the brackets that are open in an attribute. Names are inside two.

@@ -89,7 +89,7 @@ func (s *survey) refusal(units []unit, effects pragmaEffects, after rest) string
 	}
 	// gcc names the header's symbols before it dumps them.
 	for _, name := range renamedNames(s.listing[units[len(units)-1].end:]) {
-		if slices.ContainsFunc(units, func(u unit) bool { return mentions(u.text, name) }) {
+		if slices.ContainsFunc(units, func(u unit) bool { return mayHaveFixed(u.text, name) }) {
 			return "a header could escape the renaming of " + name
 		}
 	}
