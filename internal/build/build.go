@@ -39,8 +39,8 @@ type Options struct {
 	// jobserver decides, or else ConfiguredJobs, or else DefaultJobs.
 	Jobs           int
 	ConfiguredJobs int
-	// Aside is as in schedule.Limits.
-	Aside int
+	// ExtraSteps is as in schedule.Limits.
+	ExtraSteps int
 	// Failures is how many steps may fail before no more start. 0 is no limit.
 	Failures int
 	// MaxLoad, if positive, is the load average that new steps must not exceed.

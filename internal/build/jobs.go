@@ -27,7 +27,7 @@ func DefaultJobs() int {
 func (o *Options) JobLimit() int { return max(cmp.Or(o.Jobs, o.ConfiguredJobs, DefaultJobs()), 0) }
 
 func (b *build) limits(tokens *jobserver.Client) schedule.Limits {
-	limits := schedule.Limits{Jobs: b.JobLimit(), Load: b.MaxLoad, Failures: b.Failures, Aside: b.Aside}
+	limits := schedule.Limits{Jobs: b.JobLimit(), Load: b.MaxLoad, Failures: b.Failures, ExtraSteps: b.ExtraSteps}
 	if tokens != nil {
 		limits.Jobs, limits.Tokens = 0, tokens
 	}

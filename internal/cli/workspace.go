@@ -190,7 +190,7 @@ func (w *buildFiles) survey(ctx context.Context, patterns []string) (*bazel.Resu
 	}
 	// A driver writes each command when it is wanted.
 	cobra.OnFinalize(session.Drivers().Close)
-	if w.Survey = true; len(patterns) == 0 {
+	if w.ForQuery = true; len(patterns) == 0 {
 		patterns = []string{"//..."}
 	}
 	result, err := w.load(ctx, session, patterns)

@@ -62,9 +62,9 @@ func defaultRemote() Remote {
 // Enabled reports whether any server is named.
 func (r *Remote) Enabled() bool { return r.Cache.Host != "" || r.Exec.Host != "" }
 
-// Aside is how many steps it pays to start beyond the jobs, since they may well
+// ExtraSteps is how many steps it pays to start beyond the jobs, since they may well
 // need none. It exceeds the remote slots so that a step is ready for each.
-func (r *Remote) Aside() int {
+func (r *Remote) ExtraSteps() int {
 	const lookups = 32
 	switch {
 	case r.Exec.Host != "":

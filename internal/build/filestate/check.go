@@ -12,9 +12,9 @@ import (
 	"github.com/saggar-build/saggar/internal/base/files"
 )
 
-// survey stats every version, and marks those that may have changed. Reading
+// statAll stats every version, and marks those that may have changed. Reading
 // them waits until a step that the build wants depends on the answer.
-func (s *State) survey() {
+func (s *State) statAll() {
 	s.statuses = make([]status, len(s.versions))
 	s.modified = make([]int64, len(s.versions))
 	// The kernel walks a path that starts from the current folder sooner.
@@ -29,26 +29,26 @@ func (s *State) survey() {
 				s.modified[i] = stamp.Modified
 			}
 			if !v.matches(stamp) {
-				s.statuses[i] = moved
+				s.statuses[i] = stampChanged
 			}
 		}
 	})
-	s.cleared = make([]bool, len(s.runs))
-	anyGuardMoved := false
+	s.runCurrent = make([]bool, len(s.runs))
+	anyGuardChanged := false
 	for id, status := range s.statuses {
-		if status == moved && s.versions[id].query == guard {
-			anyGuardMoved = true
-		} else if status == moved {
-			s.doubted = append(s.doubted, int32(id))
+		if status == stampChanged && s.versions[id].query == guard {
+			anyGuardChanged = true
+		} else if status == stampChanged {
+			s.suspect = append(s.suspect, int32(id))
 		}
 	}
-	if anyGuardMoved {
-		s.searchMovedFolders()
+	if anyGuardChanged {
+		s.searchChangedFolders()
 	}
-	if len(s.doubted) > 0 {
+	if len(s.suspect) > 0 {
 		files.InParallel(len(s.runs), func(from, to int) {
 			for run := from; run < to; run++ {
-				s.cleared[run] = !s.holdsAny(int32(run), s.doubted)
+				s.runCurrent[run] = !s.holdsAny(int32(run), s.suspect)
 			}
 		})
 	}
@@ -59,16 +59,16 @@ func (s *State) survey() {
 func (s *State) Edited() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.doubted) == 0 {
+	if len(s.suspect) == 0 {
 		return false
 	}
 	lastBuild := files.Lstat(s.journal.path).Modified
-	return slices.ContainsFunc(s.doubted, func(id int32) bool { return int(id) < len(s.modified) && s.modified[id] > lastBuild })
+	return slices.ContainsFunc(s.suspect, func(id int32) bool { return int(id) < len(s.modified) && s.modified[id] > lastBuild })
 }
 
-// Surveyed yields the real paths of the files that Open found, and their
+// ModTimes yields the real paths of the files that Open found, and their
 // modification times then.
-func (s *State) Surveyed() iter.Seq2[string, time.Time] {
+func (s *State) ModTimes() iter.Seq2[string, time.Time] {
 	return func(yield func(string, time.Time) bool) {
 		for id, modified := range s.modified {
 			if modified != 0 && !yield(s.versions[id].path, time.Unix(0, modified)) {
@@ -86,10 +86,10 @@ func (v *version) matches(stamp files.Stamp) bool {
 	return fingerprint(stamp) == v.stamp
 }
 
-// searchMovedFolders repeats the failed look-ups in folders that have changed.
+// searchChangedFolders repeats the failed look-ups in folders that have changed.
 // A folder in which they all still fail at their first component gets its new
 // stamp, so that the next build need not repeat them.
-func (s *State) searchMovedFolders() {
+func (s *State) searchChangedFolders() {
 	type search struct {
 		stamp files.Stamp
 		// present holds, by name, whether the look-up succeeds now.
@@ -105,17 +105,17 @@ func (s *State) searchMovedFolders() {
 		if !s.decodeBody(recorded.body, &b) {
 			continue
 		}
-		for i := 0; i < len(b.vacancies); i += 2 {
-			folder := &s.versions[b.vacancies[i]]
-			if s.statuses[b.vacancies[i]] == current {
+		for i := 0; i < len(b.absent); i += 2 {
+			folder := &s.versions[b.absent[i]]
+			if s.statuses[b.absent[i]] == current {
 				continue
 			}
-			found := searches[b.vacancies[i]]
+			found := searches[b.absent[i]]
 			if found == nil {
 				found = &search{stamp: files.Lstat(folder.path), present: map[int32]bool{}, entered: map[string]bool{}}
-				searches[b.vacancies[i]] = found
+				searches[b.absent[i]] = found
 			}
-			for name := range s.members(b.vacancies[i+1], len(s.names)) {
+			for name := range s.members(b.absent[i+1], len(s.names)) {
 				present, ok := found.present[name]
 				if !ok {
 					first, _, _ := strings.Cut(s.names[name], string(filepath.Separator))
@@ -160,12 +160,12 @@ func (s *State) Changed(key Key) (Change, bool) {
 	hash := key.hash()
 	path := s.appeared[hash]
 	if path == "" && s.recheck != nil {
-		path = s.lookAgain(s.steps[hash])
+		path = s.recheckInputs(s.steps[hash])
 	}
 	if path != "" {
 		return Change{Path: path, Was: files.Absent, Now: files.File}, true
 	}
-	if len(s.doubted) == 0 && len(s.created) == 0 {
+	if len(s.suspect) == 0 && len(s.created) == 0 {
 		return Change{}, false
 	}
 	b := &s.decoded
@@ -178,7 +178,7 @@ func (s *State) Changed(key Key) (Change, bool) {
 		}
 	}
 	for _, run := range b.runs {
-		if s.cleared[run] || !s.holdsAny(run, s.doubted) {
+		if s.runCurrent[run] || !s.holdsAny(run, s.suspect) {
 			continue
 		}
 		for id := range s.members(run, len(s.versions)) {
@@ -186,7 +186,7 @@ func (s *State) Changed(key Key) (Change, bool) {
 				return s.changeOf(id, false), true
 			}
 		}
-		s.cleared[run] = true
+		s.runCurrent[run] = true
 	}
 	return s.newlyWritten(b)
 }
@@ -222,14 +222,14 @@ func (s *State) changeOf(id int32, output bool) Change {
 	return Change{Path: v.path, Was: v.kind, Now: files.Lstat(v.path).Kind, Output: output}
 }
 
-// isCurrent reads a version's file if its stamp has moved.
+// isCurrent reads a version's file if its stamp has changed.
 func (s *State) isCurrent(id int32) bool {
 	v := &s.versions[id]
-	if s.statuses[id] == moved {
+	if s.statuses[id] == stampChanged {
 		s.statuses[id] = changed
 		if seen := s.reader.Look(files.Probe{Path: v.path, Query: v.query}); v.describes(&seen.Entry) {
 			s.statuses[id] = current
-			s.restamp(id, proof(&seen))
+			s.restamp(id, trustedStamp(&seen))
 		}
 	}
 	return s.statuses[id] == current
@@ -242,17 +242,17 @@ func (v *version) describes(entry *files.Entry) bool {
 	return v.query == entry.Query && v.kind == entry.Kind && v.digest == string(entry.Digest[:])
 }
 
-// Disturb tells the state that a step of this build has written the real path,
+// Invalidate tells the state that a step of this build has written the real path,
 // so that steps which read it, or looked for it, are found out of date now
 // rather than by the next build.
-func (s *State) Disturb(path string) {
+func (s *State) Invalidate(path string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	ix := s.indexed()
 	stamp := files.Lstat(path)
 	for id := range ix.versionsOf(path) {
 		if v := &s.versions[id]; v.query != guard && !v.matches(stamp) {
-			s.doubt(id)
+			s.markSuspect(id)
 		}
 	}
 	if stamp.Kind == files.Absent {
@@ -265,7 +265,7 @@ func (s *State) Disturb(path string) {
 			case v.query == guard && sought:
 				s.created[id] = append(s.created[id], name)
 			case v.query == files.Names, v.query != guard && v.kind == files.Absent:
-				s.doubt(id)
+				s.markSuspect(id)
 			}
 		}
 		if folder == filepath.Dir(folder) {
@@ -274,21 +274,21 @@ func (s *State) Disturb(path string) {
 	}
 }
 
-func (s *State) doubt(id int32) {
-	s.statuses[id] = moved
-	if at, found := slices.BinarySearch(s.doubted, id); !found {
-		s.doubted = slices.Insert(s.doubted, at, id)
+func (s *State) markSuspect(id int32) {
+	s.statuses[id] = stampChanged
+	if at, found := slices.BinarySearch(s.suspect, id); !found {
+		s.suspect = slices.Insert(s.suspect, at, id)
 	}
-	clear(s.cleared)
+	clear(s.runCurrent)
 }
 
 // newlyWritten finds a failed look-up for a file that this build has made.
 func (s *State) newlyWritten(b *body) (Change, bool) {
-	for i := 0; i < len(b.vacancies) && len(s.created) > 0; i += 2 {
-		for _, made := range s.created[b.vacancies[i]] {
-			for name := range s.members(b.vacancies[i+1], len(s.names)) {
+	for i := 0; i < len(b.absent) && len(s.created) > 0; i += 2 {
+		for _, made := range s.created[b.absent[i]] {
+			for name := range s.members(b.absent[i+1], len(s.names)) {
 				if name == made {
-					return Change{Path: filepath.Join(s.versions[b.vacancies[i]].path, s.names[name]), Now: files.File}, true
+					return Change{Path: filepath.Join(s.versions[b.absent[i]].path, s.names[name]), Now: files.File}, true
 				}
 			}
 		}

@@ -57,12 +57,12 @@ func (s *State) compacted() *State {
 			}
 		}
 		b.runs = compact.internRuns(inputs)
-		for pair := range slices.Chunk(old.vacancies, 2) {
+		for pair := range slices.Chunk(old.absent, 2) {
 			var names []string
 			for name := range s.members(pair[1], len(s.names)) {
 				names = append(names, s.names[name])
 			}
-			compact.addVacancies(&b, copyVersion(pair[0]), names)
+			compact.addAbsent(&b, copyVersion(pair[0]), names)
 		}
 		for _, id := range old.outputs {
 			b.outputs = append(b.outputs, copyVersion(id))

@@ -25,7 +25,7 @@ func (s *State) Inputs(key Key) []files.Entry {
 			entries = append(entries, entry)
 		}
 	}
-	for pair := range slices.Chunk(b.vacancies, 2) {
+	for pair := range slices.Chunk(b.absent, 2) {
 		for name := range s.members(pair[1], len(s.names)) {
 			path := filepath.Join(s.versions[pair[0]].path, s.names[name])
 			entries = append(entries, files.Entry{Probe: files.Probe{Path: path, Query: files.Presence}})

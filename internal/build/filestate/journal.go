@@ -31,7 +31,7 @@ func Open(path string, reader *files.Reader, readOnly bool) *State {
 	// A file that cannot be read is an empty state.
 	data, _ := os.ReadFile(path)
 	s.journal.valid = s.load(data)
-	s.survey()
+	s.statAll()
 	return s
 }
 

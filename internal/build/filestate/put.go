@@ -96,19 +96,19 @@ func (s *State) Flush() {
 // Put records what a step read and wrote. The inputs were looked at after
 // since, and are sorted by path.
 func (s *State) Put(key Key, context string, inputs, outputs []files.FileState, since time.Time) {
-	vacancies := groupVacancies(inputs)
+	absent := groupAbsent(inputs)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var b body
 	var present []int32
 	for i := range inputs {
 		if inputs[i].Kind != files.Absent {
-			present = append(present, s.internSighting(&inputs[i]))
+			present = append(present, s.internFileState(&inputs[i]))
 		}
 	}
 	b.runs = s.internRuns(present)
-	for _, folder := range slices.Sorted(maps.Keys(vacancies)) {
-		s.addVacancies(&b, s.internGuard(folder, vacancies[folder].stamp, since), vacancies[folder].names)
+	for _, folder := range slices.Sorted(maps.Keys(absent)) {
+		s.addAbsent(&b, s.internGuard(folder, absent[folder].stamp, since), absent[folder].names)
 	}
 	for i := range outputs {
 		b.outputs = append(b.outputs, s.internOutput(outputs[i]))
@@ -146,15 +146,15 @@ func (s *State) Adopt(key Key) (rewritten bool) {
 	return rewritten || edited
 }
 
-// vacancy is the names that were looked for in vain below one folder.
-type vacancy struct {
+// absentGroup is the names that were looked for in vain below one folder.
+type absentGroup struct {
 	stamp files.Stamp
 	names []string
 }
 
-// groupVacancies groups the absent paths by the nearest thing that exists.
-func groupVacancies(inputs []files.FileState) map[string]*vacancy {
-	groups := map[string]*vacancy{}
+// groupAbsent groups the absent paths by the nearest thing that exists.
+func groupAbsent(inputs []files.FileState) map[string]*absentGroup {
+	groups := map[string]*absentGroup{}
 	nearest := map[string]string{}
 	var climb func(path string) string
 	climb = func(path string) string {
@@ -166,7 +166,7 @@ func groupVacancies(inputs []files.FileState) map[string]*vacancy {
 		if stamp := files.Lstat(parent); stamp.Kind == files.Absent && parent != path {
 			folder = climb(parent)
 		} else {
-			folder, groups[parent] = parent, &vacancy{stamp: stamp}
+			folder, groups[parent] = parent, &absentGroup{stamp: stamp}
 		}
 		nearest[parent] = folder
 		return folder
@@ -180,13 +180,13 @@ func groupVacancies(inputs []files.FileState) map[string]*vacancy {
 	return groups
 }
 
-func (s *State) addVacancies(b *body, folder int32, names []string) {
+func (s *State) addAbsent(b *body, folder int32, names []string) {
 	ids := make([]int32, len(names))
 	for i, name := range names {
 		ids[i] = s.intern(nameRecord, files.Fold(name), &s.names, s.indexed().names)
 	}
 	for _, run := range s.internRuns(ids) {
-		b.vacancies = append(b.vacancies, folder, run)
+		b.absent = append(b.absent, folder, run)
 	}
 }
 
@@ -211,31 +211,31 @@ func (s *State) internGuard(folder string, stamp files.Stamp, since time.Time) i
 func (s *State) internOutput(seen files.FileState) int32 {
 	fresh := !seen.Settled
 	seen.Settled = true
-	id := s.internSighting(&seen)
+	id := s.internFileState(&seen)
 	if fresh {
 		s.written = append(s.written, writtenOutput{id, seen.Stamp})
 	}
 	return id
 }
 
-func (s *State) internSighting(seen *files.FileState) int32 {
+func (s *State) internFileState(seen *files.FileState) int32 {
 	for id := range s.indexed().versionsOf(seen.Path) {
 		if v := &s.versions[id]; v.describes(&seen.Entry) {
 			s.statuses[id] = current
 			if !v.matches(seen.Stamp) {
-				s.restamp(id, proof(seen))
+				s.restamp(id, trustedStamp(seen))
 			}
 			return id
 		}
 	}
-	v := version{path: seen.Path, query: seen.Query, kind: seen.Kind, stamp: proof(seen)}
+	v := version{path: seen.Path, query: seen.Query, kind: seen.Kind, stamp: trustedStamp(seen)}
 	if !seen.Digest.IsZero() {
 		v.digest = string(seen.Digest[:])
 	}
 	return s.addVersion(v)
 }
 
-func proof(seen *files.FileState) uint64 {
+func trustedStamp(seen *files.FileState) uint64 {
 	if !seen.Settled {
 		return 0
 	}
@@ -276,7 +276,7 @@ func (s *State) internRuns(ids []int32) []int32 {
 			run, previous = run[:0], 0
 		}
 	}
-	s.cleared = append(s.cleared, make([]bool, len(s.runs)-len(s.cleared))...)
+	s.runCurrent = append(s.runCurrent, make([]bool, len(s.runs)-len(s.runCurrent))...)
 	return runs
 }
 

@@ -17,9 +17,9 @@ type recheck struct {
 	appeared map[[2]int32]string
 }
 
-// DisturbAny is Disturb for a step that does not say what it wrote, such as a
+// InvalidateAll is Invalidate for a step that does not say what it wrote, such as a
 // generator that declares only a stamp.
-func (s *State) DisturbAny() {
+func (s *State) InvalidateAll() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.recheck == nil || len(s.recheck.runs)+len(s.recheck.unguarded) > 0 {
@@ -27,30 +27,30 @@ func (s *State) DisturbAny() {
 	}
 }
 
-// lookAgain doubts a step's inputs whose stamps have moved. It returns a path
+// recheckInputs marks as suspect a step's inputs whose stamps have changed. It returns a path
 // that the step looked for in vain and that exists now, or "".
-func (s *State) lookAgain(recorded step) string {
+func (s *State) recheckInputs(recorded step) string {
 	r, b := s.recheck, &s.decoded
 	if !s.decodeBody(recorded.body, b) {
 		return ""
 	}
-	moved := func(id int32) bool { return !s.versions[id].matches(files.Lstat(s.versions[id].path)) }
+	stampChanged := func(id int32) bool { return !s.versions[id].matches(files.Lstat(s.versions[id].path)) }
 	for _, run := range b.runs {
 		if r.runs[run] {
 			continue
 		}
 		r.runs[run] = true
 		for id := range s.members(run, len(s.versions)) {
-			if !r.versions[id] && s.statuses[id] == current && moved(id) {
-				s.doubt(id)
+			if !r.versions[id] && s.statuses[id] == current && stampChanged(id) {
+				s.markSuspect(id)
 			}
 			r.versions[id] = true
 		}
 	}
-	for pair := range slices.Chunk(b.vacancies, 2) {
+	for pair := range slices.Chunk(b.absent, 2) {
 		folder, key := pair[0], [2]int32(pair)
 		if _, ok := r.unguarded[folder]; !ok {
-			r.unguarded[folder] = moved(folder)
+			r.unguarded[folder] = stampChanged(folder)
 		}
 		if _, ok := r.appeared[key]; !ok && r.unguarded[folder] {
 			r.appeared[key] = s.firstPresent(s.versions[folder].path, pair[1])

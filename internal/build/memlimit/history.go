@@ -102,8 +102,8 @@ func (h *history) note(step uint64, e entry) {
 	h.put(step, e)
 }
 
-// forgive clears a step's failure.
-func (h *history) forgive(step uint64) {
+// clearFailure clears a step's failure.
+func (h *history) clearFailure(step uint64) {
 	h.load()
 	if e := h.steps[step]; e.failed {
 		e.failed = false

@@ -8,10 +8,10 @@ import (
 
 // Stoppable lets the budget end a command that is safe to run again, if the running
 // commands are about to outgrow it. The command is to run under the returned context.
-// After it, end returns 0, or if it was stopped the Need.Least for its next try.
+// After it, end returns 0, or if it was stopped the Request.Least for its next try.
 func (s *Share) Stoppable(ctx context.Context) (_ context.Context, end func() (least int64)) {
-	// The scheduler recalls a loan itself, and others may be waiting for an excess.
-	if s.repay != nil || s.excess {
+	// The scheduler preempts a lease itself, and others may be waiting for an overcommitted share.
+	if s.endLease != nil || s.overcommitted {
 		return ctx, func() int64 { return 0 }
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -26,7 +26,7 @@ func (s *Share) Stoppable(ctx context.Context) (_ context.Context, end func() (l
 		if s.stop = nil; !s.stopped {
 			return 0
 		}
-		return max(s.outlook()/int64(s.Threads), s.need.Least, 1)
+		return max(s.projected()/int64(s.Threads), s.request.Least, 1)
 	}
 }
 
@@ -38,7 +38,7 @@ func (b *Budget) makeRoom() {
 	var running []*Share
 	for s := range b.shares {
 		if !s.stopped {
-			total, running = total+b.soon(s), append(running, s)
+			total, running = total+b.nearTermUse(s), append(running, s)
 		}
 	}
 	slices.SortFunc(running, func(x, y *Share) int { return cmp.Compare(x.used, y.used) })
@@ -46,17 +46,17 @@ func (b *Budget) makeRoom() {
 	for _, s := range running {
 		if total > b.ceiling() && left > 1 && s.stop != nil {
 			s.stop()
-			s.stopped, total, left = true, total-b.soon(s), left-1
+			s.stopped, total, left = true, total-b.nearTermUse(s), left-1
 		}
 	}
 }
 
-// soon is what a command may use two samples from now. One that has a peak on
+// nearTermUse is what a command may use two samples from now. One that has a peak on
 // record is not expected to pass that.
-func (b *Budget) soon(s *Share) int64 {
-	soon := s.used + 2*s.growth
+func (b *Budget) nearTermUse(s *Share) int64 {
+	nearTermUse := s.used + 2*s.growth
 	if own, _ := b.history.peaks(s.step, s.family); s.used <= own*int64(s.Threads) {
-		return min(soon, own*int64(s.Threads))
+		return min(nearTermUse, own*int64(s.Threads))
 	}
-	return soon
+	return nearTermUse
 }

@@ -28,19 +28,19 @@ type usage struct {
 	busy   bool
 }
 
-// sighting is what a family's running steps use, for each thread.
-type sighting struct {
+// familyUsage is what a family's running steps use, for each thread.
+type familyUsage struct {
 	peak int64
 	// settled is set when one of them has stopped growing.
 	settled bool
 }
 
 func (s *Share) settled() bool {
-	return s.steady >= estimateSettledAfter || s.need.Estimate == 0 && s.steady >= settledAfter
+	return s.steady >= estimateSettledAfter || s.request.Estimate == 0 && s.steady >= settledAfter
 }
 
-// outlook allows for the growth of a step that is still growing.
-func (s *Share) outlook() int64 {
+// projected allows for the growth of a step that is still growing.
+func (s *Share) projected() int64 {
 	if s.steady >= settledAfter {
 		return s.peak
 	}
@@ -85,7 +85,7 @@ func (b *Budget) sample() {
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.families = map[uint64]sighting{}
+	b.families = map[uint64]familyUsage{}
 	busy := len(usages) == 0
 	for i, used := range usages {
 		s := shares[i]
@@ -98,12 +98,12 @@ func (b *Budget) sample() {
 			s.mark, s.steady = s.peak, 0
 		}
 		seen := b.families[s.family]
-		b.families[s.family] = sighting{max(seen.peak, s.outlook()/int64(s.Threads)), seen.settled || s.settled()}
+		b.families[s.family] = familyUsage{max(seen.peak, s.projected()/int64(s.Threads)), seen.settled || s.settled()}
 	}
 	b.capacity = max(capacity, 1)
 	b.makeRoom()
 	// A step that polls for another is busy now and then.
-	if b.quiet++; busy {
-		b.quiet = max(b.quiet-4, 0)
+	if b.idleSamples++; busy {
+		b.idleSamples = max(b.idleSamples-4, 0)
 	}
 }

@@ -23,13 +23,6 @@ var _ interface {
 	pch.Build
 } = resources{}
 
-func need(r solve.Request) memlimit.Need {
-	return memlimit.Need{
-		Output: r.Name, Rule: r.Rule, Estimate: r.Estimate, Threads: r.Threads, MostThreads: r.MostThreads,
-		Least: r.Least, Alone: r.Alone, Elsewhere: r.Elsewhere,
-	}
-}
-
 func grant(request solve.Request, share *memlimit.Share, err error) (*solve.Grant, error) {
 	if err != nil {
 		return nil, err
@@ -38,17 +31,17 @@ func grant(request solve.Request, share *memlimit.Share, err error) (*solve.Gran
 }
 
 func (r resources) Admit(ctx context.Context, request solve.Request) (*solve.Grant, error) {
-	share, err := r.memory.Admit(ctx, r.slot, need(request))
+	share, err := r.memory.Admit(ctx, r.slot, request)
 	return grant(request, share, err)
 }
 
 func (r resources) Borrow(ctx context.Context, request solve.Request, recall func() bool) (*solve.Grant, error) {
-	share, err := r.memory.Borrow(ctx, r.slot, need(request), recall)
+	share, err := r.memory.Borrow(ctx, r.slot, request, recall)
 	return grant(request, share, err)
 }
 
 func (r resources) Wait(ctx context.Context, ready func() bool) (time.Duration, error) {
-	return r.slot.Await(ctx, schedule.Wish{Try: func(int) int {
+	return r.slot.Await(ctx, schedule.ResourceRequest{Try: func(int) int {
 		if ready() {
 			return 1
 		}
@@ -56,16 +49,16 @@ func (r resources) Wait(ctx context.Context, ready func() bool) (time.Duration, 
 	}})
 }
 
-func (r resources) Yield(ctx context.Context) { r.slot.StepAside(ctx) }
+func (r resources) Yield(ctx context.Context) { r.slot.Yield(ctx) }
 
 func (r resources) Running() int { return r.memory.Running() }
 
 func (r resources) Upcoming(ctx context.Context) (steps []*plan.Invocation, jobs int) {
-	outlook := r.slot.Outlook(ctx)
-	for i := range outlook.Steps {
-		steps = append(steps, invocation(&outlook.Steps[i]))
+	remaining := r.slot.Remaining(ctx)
+	for i := range remaining.Steps {
+		steps = append(steps, invocation(&remaining.Steps[i]))
 	}
-	return steps, outlook.Jobs
+	return steps, remaining.Jobs
 }
 
 // invocation is a job in the engine's terms.

@@ -59,7 +59,7 @@ func (f *Folder) track(job *schedule.Job, key filestate.Key, r *engine.Result) {
 	}
 	if f.state().TracksFiles() {
 		for _, product := range r.Products {
-			f.state().Disturb(product.Path)
+			f.state().Invalidate(product.Path)
 		}
 	}
 }

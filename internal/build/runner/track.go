@@ -48,7 +48,7 @@ func (f *Folder) Seen() iter.Seq2[graph.FileID, time.Time] {
 		bases = append(bases, dir+"/")
 	}
 	return func(yield func(graph.FileID, time.Time) bool) {
-		for path, modified := range f.state().Surveyed() {
+		for path, modified := range f.state().ModTimes() {
 			id, ok := graph.NoFile, false
 			for up, base := range bases {
 				if rest, below := strings.CutPrefix(path, base); below {
@@ -124,7 +124,7 @@ func (f *Folder) Finished(id graph.StepID) (editedInputs bool) {
 	}
 	// A generator's work is the manifest, which is loaded anew if it changed.
 	if !f.graph.Traits(id).Generator {
-		f.state().DisturbAny()
+		f.state().InvalidateAll()
 	}
 	seen := map[graph.StepID]bool{}
 	for waiting := []graph.StepID{id}; len(waiting) > 0; waiting = waiting[1:] {
@@ -142,9 +142,9 @@ func (f *Folder) Finished(id graph.StepID) (editedInputs bool) {
 	return editedInputs
 }
 
-var _ schedule.Historian = (*Folder)(nil)
+var _ schedule.RunHistory = (*Folder)(nil)
 
-// Past implements schedule.Historian.
-func (f *Folder) Past(id graph.StepID) (took time.Duration, failed bool) {
-	return f.budget.Past(f.graph.FirstOutput(id))
+// LastRun implements schedule.RunHistory.
+func (f *Folder) LastRun(id graph.StepID) (took time.Duration, failed bool) {
+	return f.budget.LastRun(f.graph.FirstOutput(id))
 }

@@ -20,9 +20,9 @@ type Limits struct {
 	Tokens Tokens
 	// Failures is how many steps may fail before no more start. 0 is no limit.
 	Failures int
-	// Aside is how many steps may be under way without a job, as while they ask a
+	// ExtraSteps is how many steps may be under way without a job, as while they ask a
 	// server. Such a step waits for a job before it runs a command here.
-	Aside int
+	ExtraSteps int
 }
 
 // Tokens is a supply of job slots that is shared with other processes.
@@ -39,23 +39,23 @@ type admission struct {
 	// ready steps have their place in their pool.
 	ready readyQueue
 	pools []pool
-	// crowded are the pools in which a step may be able to move up.
-	crowded []graph.PoolID
+	// changedPools are the pools in which a step may be able to move up.
+	changedPools []graph.PoolID
 	// running counts jobs, of which a step with threads is several.
 	running int
 	tokens  int
-	// parked steps have started, and wait without a job, the most urgent first.
-	parked []*parked
-	// aside counts the steps that have started, and neither hold a job nor wait.
-	aside int
-	// loans are those asked for and not yet repaid, the oldest first.
-	loans []*loan
+	// waiting steps have started, and wait without a job, the most urgent first.
+	waiting []*waitingStep
+	// jobless counts the steps that have started, and neither hold a job nor wait.
+	jobless int
+	// leases are those asked for and not yet ended, the oldest first.
+	leases []*lease
 	// reserved is set when the next jobs to come free are for one of them.
 	reserved bool
 	// headroom is how many more steps the load average allows in this round.
 	headroom int
-	// starved is set when only a token was lacking.
-	starved bool
+	// needsToken is set when only a token was lacking.
+	needsToken bool
 }
 
 type pool struct {
@@ -74,7 +74,7 @@ func newAdmission(limits Limits, pools []graph.Pool) *admission {
 func (a *admission) add(id graph.StepID, poolID graph.PoolID, priority int64) {
 	if p := &a.pools[poolID]; p.depth > 0 {
 		heap.Push(&p.waiting, readyStep{id, priority})
-		a.crowded = append(a.crowded, poolID)
+		a.changedPools = append(a.changedPools, poolID)
 	} else {
 		heap.Push(&a.ready, readyStep{id, priority})
 	}
@@ -83,7 +83,7 @@ func (a *admission) add(id graph.StepID, poolID graph.PoolID, priority int64) {
 // beginRound precedes a series of calls to next. The load average lags, so it
 // is read once, and each step that starts counts as one more.
 func (a *admission) beginRound() {
-	a.starved = false
+	a.needsToken = false
 	if a.limits.Load > 0 {
 		a.headroom = int(min(a.limits.Load-loadAverage(), 1<<30))
 	}
@@ -91,12 +91,12 @@ func (a *admission) beginRound() {
 
 // advancePools makes ready the steps that their pools have room for.
 func (a *admission) advancePools() {
-	for _, id := range a.crowded {
+	for _, id := range a.changedPools {
 		for p := &a.pools[id]; p.used < p.depth && len(p.waiting) > 0; p.used++ {
 			heap.Push(&a.ready, heap.Pop(&p.waiting))
 		}
 	}
-	a.crowded = a.crowded[:0]
+	a.changedPools = a.changedPools[:0]
 }
 
 // next returns a step that may start now, and the jobs that it counts as until
@@ -104,12 +104,12 @@ func (a *admission) advancePools() {
 func (a *admission) next() (step graph.StepID, jobs int, ok bool) {
 	a.advancePools()
 	switch {
-	case len(a.ready) == 0 || len(a.parked) >= maxParked || a.limits.Aside > 0 && a.aside >= a.limits.Aside:
+	case len(a.ready) == 0 || len(a.waiting) >= maxWaiting || a.limits.ExtraSteps > 0 && a.jobless >= a.limits.ExtraSteps:
 		return graph.NoStep, 0, false
-	case !a.reserved && a.occupy():
+	case !a.reserved && a.acquireJob():
 		jobs = 1
-	case len(a.parked) < a.limits.Aside:
-		a.aside++
+	case len(a.waiting) < a.limits.ExtraSteps:
+		a.jobless++
 	default:
 		return graph.NoStep, 0, false
 	}
@@ -118,8 +118,8 @@ func (a *admission) next() (step graph.StepID, jobs int, ok bool) {
 	return step, jobs, true
 }
 
-// occupy counts one more job, if the limits allow.
-func (a *admission) occupy() bool {
+// acquireJob counts one more job, if the limits allow.
+func (a *admission) acquireJob() bool {
 	if a.running > 0 && !a.takeSlot() {
 		return false
 	}
@@ -128,7 +128,7 @@ func (a *admission) occupy() bool {
 	return true
 }
 
-func (a *admission) vacate(jobs int) {
+func (a *admission) releaseJobs(jobs int) {
 	a.running -= jobs
 	a.headroom += jobs
 	for ; a.tokens > max(a.running-1, 0); a.tokens-- {
@@ -136,10 +136,10 @@ func (a *admission) vacate(jobs int) {
 	}
 }
 
-// giveUp frees a step's jobs, or else its place aside.
-func (a *admission) giveUp(jobs int) {
-	if a.vacate(jobs); jobs == 0 {
-		a.aside--
+// releaseHeld frees a step's jobs, or else its place aside.
+func (a *admission) releaseHeld(jobs int) {
+	if a.releaseJobs(jobs); jobs == 0 {
+		a.jobless--
 	}
 }
 
@@ -153,26 +153,26 @@ func (a *admission) takeSlot() bool {
 		a.tokens++
 		return true
 	}
-	a.starved = true
+	a.needsToken = true
 	return false
 }
 
 // release frees what a step held, whether it succeeded or not.
 func (a *admission) release(poolID graph.PoolID, jobs int) {
-	a.giveUp(jobs)
+	a.releaseHeld(jobs)
 	if p := &a.pools[poolID]; p.depth > 0 {
 		p.used--
-		a.crowded = append(a.crowded, poolID)
+		a.changedPools = append(a.changedPools, poolID)
 	}
 }
 
 // retry fires when next is worth calling although no step has ended.
 func (a *admission) retry() <-chan time.Time {
-	if a.starved {
+	if a.needsToken {
 		return time.After(tokenRetry)
 	}
-	if len(a.parked) > 0 || len(a.loans) > 0 {
-		return time.After(parkedRetry)
+	if len(a.waiting) > 0 || len(a.leases) > 0 {
+		return time.After(waitRetry)
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ type attempt struct {
 	Event
 	turn *turn
 	slot Slot
-	// began is the file system's time before the command, or journal.Missing.
+	// began is the file system's time before the command, or ninjalog.Missing.
 	began int64
 	// modTimes are the outputs' afterwards, where something depends on them.
 	modTimes   []int64

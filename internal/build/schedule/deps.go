@@ -44,7 +44,7 @@ func (s *Scheduler) dropStoredDeps(fault error) (dropped bool) {
 	for i := len(s.frames) - 1; i >= 0; i-- {
 		f := &s.frames[i]
 		step := &s.steps[f.step]
-		if f.group != discoveredInputs || s.graph.Traits(f.step).Deps == graph.NoDeps || step.plan != nil {
+		if f.group != discoveredInputs || s.graph.Traits(f.step).Deps == graph.NoDeps || step.task != nil {
 			continue
 		}
 		for _, abandoned := range s.frames[i+1:] {

@@ -15,8 +15,8 @@ func (s *Scheduler) judge(top *frame, groups *[inputGroups][]graph.FileID) {
 
 	reason := top.depsProblem
 	s.explain(id, reason)
-	if step.plan != nil && step.plan.reason != "" {
-		reason = step.plan.reason
+	if step.task != nil && step.task.reason != "" {
+		reason = step.task.reason
 	} else if found := s.outOfDate(id, groups, reason == ""); reason == "" {
 		reason = found
 	}
@@ -25,7 +25,7 @@ func (s *Scheduler) judge(top *frame, groups *[inputGroups][]graph.FileID) {
 		reason = missingOutput(s.graph.Path(output))
 	}
 
-	isNew := step.plan == nil
+	isNew := step.task == nil
 	pending := s.link(id, groups)
 	if isNew && pending == 0 && (reason == "" || s.isBarePhony(id)) {
 		step.done = true
@@ -33,13 +33,13 @@ func (s *Scheduler) judge(top *frame, groups *[inputGroups][]graph.FileID) {
 		return
 	}
 	if isNew {
-		s.addToPlan(id, top.depsProblem != "")
+		s.addTask(id, top.depsProblem != "")
 		if pending == 0 {
 			s.unblocked = append(s.unblocked, id)
 		}
 	}
-	step.plan.pending += pending
-	step.plan.scannedAt = top.scannedAt
+	step.task.pending += pending
+	step.task.scannedAt = top.scannedAt
 	if reason != "" {
 		s.want(id, reason)
 	}

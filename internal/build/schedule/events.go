@@ -34,7 +34,7 @@ type Event struct {
 
 // Progress counts the steps of a run, phony ones aside.
 type Progress struct {
-	// Total falls when restat spares a step, and rises when a dyndep file or a
+	// Total falls when restat prunes a step, and rises when a dyndep file or a
 	// Tracker finds more to do.
 	Total   int
 	Started int
@@ -51,15 +51,15 @@ type Progress struct {
 	spent time.Duration
 	// history is what the steps in Total took last time, as far as the log says,
 	// and ahead is the part of it that has not finished.
-	history, ahead timed
+	history, ahead stepTimes
 }
 
-type timed struct {
+type stepTimes struct {
 	steps int
 	time  time.Duration
 }
 
-func (t *timed) add(sign int, duration time.Duration) {
+func (t *stepTimes) add(sign int, duration time.Duration) {
 	t.steps += sign
 	t.time += time.Duration(sign) * duration
 }
@@ -69,9 +69,9 @@ func (t *timed) add(sign int, duration time.Duration) {
 func (p Progress) Fraction() float64 {
 	ahead := p.ahead
 	if ahead.time == 0 || p.historyMisleads() {
-		ahead = timed{}
+		ahead = stepTimes{}
 	}
-	known := timed{p.Finished + ahead.steps, p.spent + ahead.time}
+	known := stepTimes{p.Finished + ahead.steps, p.spent + ahead.time}
 	if known.steps == 0 || known.time == 0 {
 		return 0
 	}

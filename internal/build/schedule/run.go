@@ -18,17 +18,17 @@ type run struct {
 	// ended receives each attempt when its goroutine is done with it.
 	ended chan *attempt
 	// idle hands an attempt to a goroutine that has done with another.
-	idle    chan *attempt
-	parking chan *parked
-	asking  chan chan Outlook
-	// borrowing and repaying receive a loan as it is asked for, and as it ends.
-	borrowing, repaying chan *loan
-	running             int
-	turns               turns
-	// pretended are a dry run's steps that have started, oldest first.
-	pretended []*attempt
-	clock     string
-	exitCode  int
+	idle              chan *attempt
+	waitRequests      chan *waitingStep
+	remainingRequests chan chan Remaining
+	// leaseRequests and leaseEnds receive a lease as it is asked for, and as it ends.
+	leaseRequests, leaseEnds chan *lease
+	running                  int
+	turns                    turns
+	// dryRunQueue are a dry run's steps that have started, oldest first.
+	dryRunQueue []*attempt
+	clock       string
+	exitCode    int
 }
 
 // Run runs the steps that are out of date. Its error is a *StoppedError. When
@@ -36,19 +36,19 @@ type run struct {
 // begun to write are gone.
 func (s *Scheduler) Run(ctx context.Context, limits Limits) error {
 	if s.options.DryRun {
-		limits.Jobs, limits.Load, limits.Tokens, limits.Aside = 0, 0, nil, 0
+		limits.Jobs, limits.Load, limits.Tokens, limits.ExtraSteps = 0, 0, nil, 0
 	}
 	r := &run{
-		Scheduler: s,
-		admission: newAdmission(limits, s.graph.Pools),
-		ended:     make(chan *attempt),
-		idle:      make(chan *attempt),
-		parking:   make(chan *parked),
-		asking:    make(chan chan Outlook),
-		borrowing: make(chan *loan),
-		repaying:  make(chan *loan),
-		clock:     filepath.Join(s.graph.StateDir, clockName),
-		exitCode:  1,
+		Scheduler:         s,
+		admission:         newAdmission(limits, s.graph.Pools),
+		ended:             make(chan *attempt),
+		idle:              make(chan *attempt),
+		waitRequests:      make(chan *waitingStep),
+		remainingRequests: make(chan chan Remaining),
+		leaseRequests:     make(chan *lease),
+		leaseEnds:         make(chan *lease),
+		clock:             filepath.Join(s.graph.StateDir, clockName),
+		exitCode:          1,
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	err := r.loop(ctx)
@@ -58,8 +58,8 @@ func (s *Scheduler) Run(ctx context.Context, limits Limits) error {
 		select {
 		case a := <-r.ended:
 			r.discard(r.collect(a))
-		case l := <-r.repaying:
-			r.admission.repay(l)
+		case l := <-r.leaseEnds:
+			r.admission.endLease(l)
 		}
 	}
 	close(r.idle)
@@ -83,52 +83,52 @@ func (r *run) loop(ctx context.Context) error {
 		}
 		var ended *attempt
 		switch {
-		case len(r.pretended) > 0:
-			ended, r.pretended = r.pretended[0], r.pretended[1:]
+		case len(r.dryRunQueue) > 0:
+			ended, r.dryRunQueue = r.dryRunQueue[0], r.dryRunQueue[1:]
 			r.admission.release(ended.Job.Traits.Pool, 1)
 		case r.running == 0:
-			return r.verdict()
+			return r.finalError()
 		default:
 			select {
 			case <-ctx.Done():
 				continue
 			case <-r.admission.retry():
 				continue
-			case p := <-r.parking:
-				p.announce(r.options.Observer)
-				r.admission.park(p)
+			case p := <-r.waitRequests:
+				p.notifyWait(r.options.Observer)
+				r.admission.addWaiting(p)
 				continue
-			case l := <-r.borrowing:
-				r.admission.loans = append(r.admission.loans, l)
+			case l := <-r.leaseRequests:
+				r.admission.leases = append(r.admission.leases, l)
 				continue
-			case l := <-r.repaying:
-				r.admission.repay(l)
+			case l := <-r.leaseEnds:
+				r.admission.endLease(l)
 				continue
-			case answer := <-r.asking:
-				answer <- r.outlook()
+			case answer := <-r.remainingRequests:
+				answer <- r.remaining()
 				continue
 			case ended = <-r.ended:
 				r.collect(ended)
 			}
 		}
-		if err := r.conclude(ended); err != nil {
+		if err := r.finishAttempt(ended); err != nil {
 			return err
 		}
 	}
 	return ErrInterrupted
 }
 
-func (r *run) hasGivenUp() bool {
+func (r *run) tooManyFailures() bool {
 	allowed := r.admission.limits.Failures
 	return allowed > 0 && r.progress.Failed >= allowed
 }
 
-// verdict is the result of a run in which nothing more can start.
-func (r *run) verdict() error {
+// finalError is the result of a run in which nothing more can start.
+func (r *run) finalError() error {
 	switch {
-	case r.hasGivenUp() && r.admission.limits.Failures == 1:
+	case r.tooManyFailures() && r.admission.limits.Failures == 1:
 		return errors.New("subcommand failed")
-	case r.hasGivenUp():
+	case r.tooManyFailures():
 		return errors.New("subcommands failed")
 	case r.progress.Failed > 0:
 		return errors.New("cannot make progress due to previous errors")
@@ -141,11 +141,11 @@ func (r *run) verdict() error {
 func (r *run) startReady(ctx context.Context) error {
 	r.admission.beginRound()
 	r.turns.beginRound()
-	if r.hasGivenUp() {
+	if r.tooManyFailures() {
 		r.admission.withdraw(solve.ErrWithdrawn)
 	}
-	for first := true; !r.hasGivenUp(); first = false {
-		if err := r.settle(r.admission); err != nil {
+	for first := true; !r.tooManyFailures(); first = false {
+		if err := r.queueUnblocked(r.admission); err != nil {
 			return err
 		}
 		if first {
@@ -153,7 +153,7 @@ func (r *run) startReady(ctx context.Context) error {
 		}
 		id, jobs, ok := r.admission.next()
 		if !ok {
-			r.admission.lend()
+			r.admission.grantLeases()
 			break
 		}
 		if err := r.start(ctx, id, jobs); err != nil {
@@ -188,7 +188,7 @@ func (r *run) start(ctx context.Context, id graph.StepID, jobs int) error {
 			Inputs:    g.Paths(inputs[declaredInputs]),
 			OrderOnly: g.Paths(inputs[orderOnlyInputs]),
 			Outputs:   g.Paths(g.Outputs(id)),
-			Reason:    r.steps[id].plan.reason,
+			Reason:    r.steps[id].task.reason,
 		},
 		Explanations: r.explanations[id],
 		Start:        time.Now(),
@@ -196,14 +196,14 @@ func (r *run) start(ctx context.Context, id graph.StepID, jobs int) error {
 	}}
 	r.options.Observer.Started(&a.Event)
 	if r.options.DryRun {
-		r.pretended = append(r.pretended, a)
+		r.dryRunQueue = append(r.dryRunQueue, a)
 		return nil
 	}
 	r.running++
 	a.turn = r.turns.next()
 	a.slot, a.Job.Slot = Slot{
-		parking: r.parking, asking: r.asking, borrowing: r.borrowing, repaying: r.repaying,
-		job: a.Job, priority: r.steps[id].plan.priority, held: jobs,
+		waitRequests: r.waitRequests, remainingRequests: r.remainingRequests, leaseRequests: r.leaseRequests, leaseEnds: r.leaseEnds,
+		job: a.Job, priority: r.steps[id].task.priority, held: jobs,
 	}, &a.slot
 	select {
 	case r.idle <- a:

@@ -31,7 +31,7 @@ type Tracker interface {
 	// the same, or returns "". It is never asked about phony steps, and only by
 	// the goroutine that may change the graph.
 	//
-	// It is asked during the scan, when restat is about to spare a step, and
+	// It is asked during the scan, when restat is about to prune a step, and
 	// again for a clean step once the last of its prerequisites that had to run
 	// has finished, order-only ones included, since those may have changed a
 	// file that the manifest does not name.

@@ -155,7 +155,7 @@ func (s *Scheduler) enter(top *frame) (moved bool, err error) {
 		}
 	}
 	top.entered, top.scannedAt = true, s.dyndepsLoaded
-	if s.steps[id].plan == nil {
+	if s.steps[id].task == nil {
 		s.validations = append(s.validations, s.graph.Validations(id)...)
 		s.steps[id].discovered, top.depsProblem, err = s.recallDeps(id)
 	}
@@ -170,7 +170,7 @@ func (s *Scheduler) loadDyndep(file graph.FileID) error {
 	return err
 }
 
-// rescan visits a planned step again, after dyndep files have changed the graph.
+// rescan visits a task again, after dyndep files have changed the graph.
 func (s *Scheduler) rescan(id graph.StepID) error {
 	s.steps[id].mark = unvisited
 	return s.scan(s.graph.Outputs(id)[0])

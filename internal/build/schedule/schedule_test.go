@@ -101,7 +101,7 @@ func TestIncrementalBuilds(t *testing.T) {
 	})
 }
 
-func TestRestatSparesDependentsUnlessStale(t *testing.T) {
+func TestRestatPrunesDependentsUnlessStale(t *testing.T) {
 	w := newWorld(t, "gen: src", "a: gen", "b: a", "c: gen")
 	w.steps[0].Restat, w.steps[0].constant = true, true
 	w.expect("gen a b c")
@@ -292,7 +292,7 @@ func TestSplitIncludes(t *testing.T) {
 
 func TestFraction(t *testing.T) {
 	// One step took 1 s, one took 3 s last time, and two are taken to be average.
-	p := Progress{Total: 4, Finished: 1, spent: time.Second, history: timed{1, 3 * time.Second}, ahead: timed{1, 3 * time.Second}}
+	p := Progress{Total: 4, Finished: 1, spent: time.Second, history: stepTimes{1, 3 * time.Second}, ahead: stepTimes{1, 3 * time.Second}}
 	if got := p.Fraction(); got != 0.125 {
 		t.Errorf("got %v", got)
 	}

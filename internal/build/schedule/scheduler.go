@@ -54,11 +54,11 @@ type Scheduler struct {
 	// interrupted ends Add, which can take long when the tracker has much to read.
 	interrupted <-chan struct{}
 
-	// planned are the steps that were not done when scanned, each after those
+	// tasks are the steps that were not done when scanned, each after those
 	// that it then waited for. The first ranked of them have their priority.
-	planned []graph.StepID
-	ranked  int
-	// unfinished counts the planned steps that are not done.
+	tasks  []graph.StepID
+	ranked int
+	// unfinished counts the tasks that are not done.
 	unfinished int
 	// unblocked steps have nothing left to wait for, and are yet to be looked at.
 	unblocked []graph.StepID
@@ -93,9 +93,9 @@ const (
 type stepState struct {
 	// discovered are the inputs from the deps log or the depfile.
 	discovered []graph.FileID
-	// plan is nil for a step that was done when scanned, so that a build with
+	// task is nil for a step that was done when scanned, so that a build with
 	// nothing to do allocates nothing for each step.
-	plan       *stepPlan
+	task       *stepTask
 	mark       visitMark
 	prefetched bool
 	// depsDropped is set once the deps log's word on the step has led to a fault.
@@ -104,13 +104,13 @@ type stepState struct {
 	done bool
 }
 
-// stepPlan is a step that is out of date, or that waits for one that is.
-type stepPlan struct {
+// stepTask is a step that is out of date, or that waits for one that is.
+type stepTask struct {
 	// reason says why the step must run. It is empty while the step is clean.
 	reason string
-	// waiters have pending counts that include this step.
-	waiters []waiter
-	pending int32
+	// dependents have pending counts that include this step.
+	dependents []dependent
+	pending    int32
 	// scannedAt is dyndepsLoaded as of the step's last scan.
 	scannedAt int32
 	// cleanInputs is how many of the first inputs were last seen clean. It keeps
@@ -119,11 +119,11 @@ type stepPlan struct {
 	priority    int64
 	// previous is how long the step took last time, or negative.
 	previous time.Duration
-	// depsUnknown keeps restat from sparing a step whose inputs we do not know.
+	// depsUnknown keeps restat from pruning a step whose inputs we do not know.
 	depsUnknown bool
 }
 
-type waiter struct {
+type dependent struct {
 	step      graph.StepID
 	orderOnly bool
 }

@@ -12,20 +12,20 @@ import (
 )
 
 const (
-	// maxParked bounds the steps that wait aside, each of which holds its plan.
-	maxParked = 256
-	// parkedRetry is how often they are asked again although no step has ended.
-	parkedRetry = 50 * time.Millisecond
+	// maxWaiting bounds the steps that wait aside, each of which holds its plan.
+	maxWaiting = 256
+	// waitRetry is how often they are asked again although no step has ended.
+	waitRetry = 50 * time.Millisecond
 )
 
 // Slot is a step's place among the jobs. Only the step's own goroutine uses it,
 // except to Borrow.
 type Slot struct {
-	job                 *Job
-	parking             chan<- *parked
-	asking              chan<- chan Outlook
-	borrowing, repaying chan<- *loan
-	priority            int64
+	job                      *Job
+	waitRequests             chan<- *waitingStep
+	remainingRequests        chan<- chan Remaining
+	leaseRequests, leaseEnds chan<- *lease
+	priority                 int64
 	// held is how many jobs the step counts as. The scheduler changes it only
 	// while the step waits.
 	held      int
@@ -33,8 +33,8 @@ type Slot struct {
 	withdrawn bool
 }
 
-// Wish is what a step needs before its command can start.
-type Wish struct {
+// ResourceRequest is what a step needs before its command can start.
+type ResourceRequest struct {
 	// Least is how many jobs the command counts as, and Most how many it could
 	// put to use. Either may be 0 for 1.
 	Least, Most int
@@ -47,9 +47,9 @@ type Wish struct {
 	Elsewhere func() bool
 }
 
-// parked is a step that has given up its slot until its wish is met.
-type parked struct {
-	Wish
+// waitingStep is a step that has given up its slot until its request is met.
+type waitingStep struct {
+	ResourceRequest
 	slot *Slot
 	// resumed gets nil, or why the step is not to run.
 	resumed chan error
@@ -57,105 +57,105 @@ type parked struct {
 	observer Observer
 }
 
-// announce tells an Observer of the wait, if there is one.
-func (p *parked) announce(to Observer) {
+// notifyWait tells an Observer of the wait, if there is one.
+func (p *waitingStep) notifyWait(to Observer) {
 	if p.Try != nil {
 		p.observer = to
 		to.Waits(p.slot.job, true)
 	}
 }
 
-func (p *parked) end(why error) {
+func (p *waitingStep) end(why error) {
 	if p.observer != nil {
 		p.observer.Waits(p.slot.job, false)
 	}
 	p.resumed <- why
 }
 
-// Await returns once a wish is met, and says how long that took. Meanwhile other
+// Await returns once a request is met, and says how long that took. Meanwhile other
 // steps use the slot. A nil Slot waits all the same, and gets no further jobs.
-func (s *Slot) Await(ctx context.Context, wish Wish) (time.Duration, error) {
-	wish.Least = max(wish.Least, 1)
-	wish.Most = max(wish.Most, wish.Least)
-	if wish.Elsewhere != nil && wish.Elsewhere() {
+func (s *Slot) Await(ctx context.Context, request ResourceRequest) (time.Duration, error) {
+	request.Least = max(request.Least, 1)
+	request.Most = max(request.Most, request.Least)
+	if request.Elsewhere != nil && request.Elsewhere() {
 		return 0, solve.ErrElsewhere
 	}
-	if (s == nil || wish.Most == 1 && s.held > 0) && wish.Try(wish.Least) > 0 {
+	if (s == nil || request.Most == 1 && s.held > 0) && request.Try(request.Least) > 0 {
 		return 0, nil
 	}
 	began := time.Now()
 	if s == nil {
-		err := poll(ctx, wish)
+		err := poll(ctx, request)
 		return time.Since(began), err
 	}
-	err := s.ask(ctx, wish)
+	err := s.ask(ctx, request)
 	waited := time.Since(began)
 	s.waited, s.withdrawn = s.waited+waited, err != nil && !errors.Is(err, solve.ErrElsewhere)
 	return waited, err
 }
 
-// StepAside gives up the step's jobs, for work that is done elsewhere. Await
+// Yield gives up the step's jobs, for work that is done elsewhere. Await
 // gets one back.
-func (s *Slot) StepAside(ctx context.Context) {
+func (s *Slot) Yield(ctx context.Context) {
 	if s != nil && s.held > 0 {
 		// Without an answer the build is over, which the step will notice.
-		_ = s.ask(ctx, Wish{})
+		_ = s.ask(ctx, ResourceRequest{})
 	}
 }
 
-// ask hands the scheduler a wish. The empty one is met at once, with no job.
-func (s *Slot) ask(ctx context.Context, wish Wish) error {
-	p := &parked{Wish: wish, slot: s, resumed: make(chan error, 1)}
+// ask hands the scheduler a request. The empty one is met at once, with no job.
+func (s *Slot) ask(ctx context.Context, request ResourceRequest) error {
+	p := &waitingStep{ResourceRequest: request, slot: s, resumed: make(chan error, 1)}
 	select {
-	case s.parking <- p:
+	case s.waitRequests <- p:
 		return <-p.resumed
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-func poll(ctx context.Context, wish Wish) error {
+func poll(ctx context.Context, request ResourceRequest) error {
 	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(parkedRetry):
-			if wish.Try(wish.Least) > 0 {
+		case <-time.After(waitRetry):
+			if request.Try(request.Least) > 0 {
 				return nil
 			}
 		}
 	}
 }
 
-// park sets a step aside. It keeps its place in its pool.
-func (a *admission) park(p *parked) {
-	a.giveUp(p.slot.held)
+// addWaiting sets a step aside. It keeps its place in its pool.
+func (a *admission) addWaiting(p *waitingStep) {
+	a.releaseHeld(p.slot.held)
 	if p.slot.held = 0; p.Try == nil {
-		a.dismiss(p, nil)
+		a.resumeWithoutJob(p, nil)
 		return
 	}
-	at := slices.IndexFunc(a.parked, func(other *parked) bool { return other.slot.priority < p.slot.priority })
+	at := slices.IndexFunc(a.waiting, func(other *waitingStep) bool { return other.slot.priority < p.slot.priority })
 	if at < 0 {
-		at = len(a.parked)
+		at = len(a.waiting)
 	}
-	a.parked = slices.Insert(a.parked, at, p)
+	a.waiting = slices.Insert(a.waiting, at, p)
 }
 
-// resume lets the parked steps go on whose wishes can be met, the most urgent
+// resume lets the waiting steps go on whose requests can be met, the most urgent
 // first. One that lacks only jobs holds back all that come after it.
 func (a *admission) resume() {
 	a.advancePools()
 	a.reserved = false
-	a.parked = slices.DeleteFunc(a.parked, func(p *parked) bool {
+	a.waiting = slices.DeleteFunc(a.waiting, func(p *waitingStep) bool {
 		placed := p.Elsewhere != nil && p.Elsewhere()
 		if placed {
-			a.dismiss(p, solve.ErrElsewhere)
+			a.resumeWithoutJob(p, solve.ErrElsewhere)
 		}
 		return placed
 	})
-	for i := 0; i < len(a.parked) && !a.reserved; i++ {
-		p, alone, held := a.parked[i], a.running == 0, 0
-		for wanted := a.offer(p); held < wanted && a.occupy(); {
+	for i := 0; i < len(a.waiting) && !a.reserved; i++ {
+		p, alone, held := a.waiting[i], a.running == 0, 0
+		for wanted := a.offer(p); held < wanted && a.acquireJob(); {
 			held++
 		}
 		granted := 0
@@ -163,10 +163,10 @@ func (a *admission) resume() {
 			granted = p.Try(max(held, p.Least))
 		}
 		p.slot.held = min(held, granted)
-		a.vacate(held - p.slot.held)
+		a.releaseJobs(held - p.slot.held)
 		if granted > 0 {
 			p.end(nil)
-			a.parked = slices.Delete(a.parked, i, i+1)
+			a.waiting = slices.Delete(a.waiting, i, i+1)
 			i--
 		}
 	}
@@ -174,8 +174,8 @@ func (a *admission) resume() {
 
 // offer is how many jobs a step may have. It gets more than it must only when no
 // other step could use them, and then no more than its share.
-func (a *admission) offer(p *parked) int {
-	if len(a.ready) > 0 || len(a.parked) > 1 {
+func (a *admission) offer(p *waitingStep) int {
+	if len(a.ready) > 0 || len(a.waiting) > 1 {
 		return p.Least
 	}
 	share := (a.jobs() + a.running) / (a.running + 1)
@@ -187,14 +187,14 @@ func (a *admission) jobs() int { return cmp.Or(a.limits.Jobs, runtime.GOMAXPROCS
 
 // withdraw ends every wait.
 func (a *admission) withdraw(why error) {
-	for _, p := range a.parked {
-		a.dismiss(p, why)
+	for _, p := range a.waiting {
+		a.resumeWithoutJob(p, why)
 	}
-	a.parked, a.reserved = nil, false
+	a.waiting, a.reserved = nil, false
 }
 
-// dismiss ends a wait without giving the step a job.
-func (a *admission) dismiss(p *parked, why error) {
-	a.aside++
+// resumeWithoutJob ends a wait without giving the step a job.
+func (a *admission) resumeWithoutJob(p *waitingStep, why error) {
+	a.jobless++
 	p.end(why)
 }

@@ -12,9 +12,9 @@ import (
 
 // parkOne starts a step and parks it. It takes all that it is offered.
 func parkOne(a *admission, least, most int) *Slot {
-	a.occupy()
+	a.acquireJob()
 	slot := &Slot{held: 1}
-	a.park(&parked{Wish: Wish{Least: least, Most: most, Try: func(offered int) int { return offered }}, slot: slot, resumed: make(chan error, 1)})
+	a.addWaiting(&waitingStep{ResourceRequest: ResourceRequest{Least: least, Most: most, Try: func(offered int) int { return offered }}, slot: slot, resumed: make(chan error, 1)})
 	a.resume()
 	return slot
 }
@@ -62,8 +62,8 @@ func TestAJustEditedStepFollowsTheLongestPath(t *testing.T) {
 	}
 }
 
-func TestStepsAsideNeedNoJob(t *testing.T) {
-	a := newAdmission(Limits{Jobs: 1, Aside: 2}, []graph.Pool{{}})
+func TestExtraStepsNeedNoJob(t *testing.T) {
+	a := newAdmission(Limits{Jobs: 1, ExtraSteps: 2}, []graph.Pool{{}})
 	for range 5 {
 		a.add(0, 0, 0)
 	}
@@ -77,10 +77,10 @@ func TestStepsAsideNeedNoJob(t *testing.T) {
 		t.Fatalf("the first steps hold %v", held)
 	}
 	free := false
-	waiting := &parked{slot: &Slot{}, resumed: make(chan error, 1), Wish: Wish{
+	waiting := &waitingStep{slot: &Slot{}, resumed: make(chan error, 1), ResourceRequest: ResourceRequest{
 		Least: 1, Try: func(offered int) int { return offered }, Elsewhere: func() bool { return free },
 	}}
-	a.park(waiting)
+	a.addWaiting(waiting)
 	if a.resume(); len(waiting.resumed) > 0 {
 		t.Fatal("a second step got the only job")
 	}

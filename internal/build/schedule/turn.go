@@ -11,7 +11,7 @@ const (
 	headStart = time.Millisecond
 	// longHeadStart is for where the wait does not add up. The first step of a run
 	// has it, since it pays for the runner's start-up, and so has the last of a
-	// crowd over the steps admitted later, since it has already waited.
+	// burst over the steps admitted later, since it has already waited.
 	longHeadStart = 10 * time.Millisecond
 )
 
@@ -29,18 +29,18 @@ type turn struct {
 // turns hands out turns. A step that only replaces one that has ended waits for
 // no other such step, so a build in full flow is not slowed.
 type turns struct {
-	// latest is the last turn of this round, and crowd the last turn that
+	// latest is the last turn of this round, and burst the last turn that
 	// followed another in its round.
-	latest, crowd *turn
-	count         int
+	latest, lastOfBurst *turn
+	count               int
 }
 
 func (t *turns) beginRound() { t.latest = nil }
 
 func (t *turns) next() *turn {
-	next := &turn{before: t.crowd, lead: longHeadStart, taken: make(chan struct{}), over: make(chan struct{})}
+	next := &turn{before: t.lastOfBurst, lead: longHeadStart, taken: make(chan struct{}), over: make(chan struct{})}
 	if t.latest != nil {
-		next.before, t.crowd = t.latest, next
+		next.before, t.lastOfBurst = t.latest, next
 		if t.count > 1 {
 			next.lead = headStart
 		}

@@ -61,7 +61,7 @@ func runBuild(f *flags) int {
 		Targets:        f.args,
 		Jobs:           f.jobs,
 		ConfiguredJobs: settings.Jobs,
-		Aside:          settings.Remote.Aside(),
+		ExtraSteps:     settings.Remote.ExtraSteps(),
 		Failures:       f.failures,
 		MaxLoad:        f.maxLoad,
 		Switches:       f.Switches,

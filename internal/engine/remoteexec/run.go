@@ -52,11 +52,11 @@ func (r *Remote) Run(ctx context.Context, n *plan.Node, rival Rival) (*footprint
 		client.Succeeded()
 		return run, nil
 	case ctx.Err() != nil, errors.Is(err, errRunLocally):
-	case errors.Is(err, remote.ErrOutrun):
+	case errors.Is(err, remote.ErrSlowerThanLocal):
 		// Slow workers are still of use to the steps that this machine has no room for.
 		client.Warn(ctx, n.Name, err)
 	default:
-		client.Setback(ctx, n.Name, err)
+		client.NoteFailure(ctx, n.Name, err)
 	}
 	r.declined = true
 	r.Release()

@@ -119,7 +119,7 @@ func (r *Remote) endTurn() {
 // worker lacked go along with the tool's later steps.
 func (r *Remote) PassedHere(ctx context.Context, n *plan.Node, inputs []files.FileState) {
 	if r.failure != nil {
-		r.Workers.Client.Setback(ctx, n.Name, r.failure)
+		r.Workers.Client.NoteFailure(ctx, n.Name, r.failure)
 	}
 	if len(r.lacked) == 0 {
 		return

@@ -35,12 +35,12 @@ const (
 // errUnusable marks a fault of one blob or entry, and not of the whole server.
 var errUnusable = errors.New("unusable")
 
-type unusable string
+type unusableError string
 
-func (u unusable) Error() string      { return string(u) }
-func (unusable) Is(target error) bool { return target == errUnusable }
+func (u unusableError) Error() string      { return string(u) }
+func (unusableError) Is(target error) bool { return target == errUnusable }
 
-func unusablef(format string, args ...any) error { return unusable(fmt.Sprintf(format, args...)) }
+func unusablef(format string, args ...any) error { return unusableError(fmt.Sprintf(format, args...)) }
 
 // Content is a blob, and the way to its bytes.
 type Content struct {
@@ -56,19 +56,19 @@ func ContentOf(data []byte) Content {
 	}
 }
 
-// parcel collects the blobs that a request refers to.
-type parcel struct {
+// blobSet collects the blobs that a request refers to.
+type blobSet struct {
 	contents []Content
 	// err is the first message's that could not be encoded.
 	err error
 }
 
-func (p *parcel) add(content Content) *api.Digest {
+func (p *blobSet) add(content Content) *api.Digest {
 	p.contents = append(p.contents, content)
 	return toWire(content.Blob)
 }
 
-func (p *parcel) addMessage(message proto.Message) *api.Digest {
+func (p *blobSet) addMessage(message proto.Message) *api.Digest {
 	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(message)
 	if err != nil && p.err == nil {
 		p.err = unusablef("the protocol cannot name one of its files: %v", err)
@@ -125,9 +125,9 @@ func batches[T any](s *server, items []T, size func(T) int64) (groups [][]T, res
 	return groups, rest
 }
 
-// checked reads a blob, and fails in place of ending unless it was that blob. It
+// checkedReader reads a blob, and fails in place of ending unless it was that blob. It
 // never yields more than the blob's size.
-type checked struct {
+type checkedReader struct {
 	from     io.Reader
 	blob     cache.Blob
 	sum      hash.Hash
@@ -136,10 +136,10 @@ type checked struct {
 }
 
 func check(from io.Reader, blob cache.Blob, mismatch error) io.Reader {
-	return &checked{from: from, blob: blob, sum: sha256.New(), mismatch: mismatch}
+	return &checkedReader{from: from, blob: blob, sum: sha256.New(), mismatch: mismatch}
 }
 
-func (c *checked) Read(p []byte) (int, error) {
+func (c *checkedReader) Read(p []byte) (int, error) {
 	n, err := c.from.Read(p)
 	_, _ = c.sum.Write(p[:n])
 	c.size += int64(n)

@@ -22,24 +22,24 @@ const (
 	maxTries   = 6
 )
 
-// slowestLine is the rate, in bytes a second, below which a transfer has stalled.
-const slowestLine = 32 << 10
+// minTransferRate is the rate, in bytes a second, below which a transfer has stalled.
+const minTransferRate = 32 << 10
 
-var errCrawling = errors.New("a transfer has moved less than 32K a second")
+var errTooSlow = errors.New("a transfer has moved less than 32K a second")
 
-// silence is the error of a call that was left unanswered for so long.
-type silence time.Duration
+// timeoutError is the error of a call that was left unanswered for so long.
+type timeoutError time.Duration
 
-func (s silence) Error() string {
+func (s timeoutError) Error() string {
 	return fmt.Sprintf("it has not answered for %v", time.Duration(s).Round(100*time.Millisecond))
 }
 
-// attempt is one try at a call. It tells heard of the bytes that it moves.
-type attempt func(ctx context.Context, heard func(int)) error
+// attempt is one try at a call. It tells progress of the bytes that it moves.
+type attempt func(ctx context.Context, progress func(int)) error
 
 // call tries again, with backoff, for as long as a fault looks like a passing one.
-// A server that stays out of reach, or lets patience pass in silence, is given up.
-func (s *server) call(ctx context.Context, patience time.Duration, try attempt) error {
+// A server that stays out of reach, or lets timeout pass without an answer, is given up.
+func (s *server) call(ctx context.Context, timeout time.Duration, try attempt) error {
 	ctx, cancel := context.WithCancel(metadata.NewOutgoingContext(ctx, s.headers))
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
@@ -47,7 +47,7 @@ func (s *server) call(ctx context.Context, patience time.Duration, try attempt) 
 	defer s.pending.Add(-1)
 	for tries := 1; ; tries++ {
 		began := time.Now()
-		err := s.try(ctx, patience, try)
+		err := s.try(ctx, timeout, try)
 		if err == nil {
 			return nil
 		}
@@ -78,35 +78,35 @@ func (s *server) answers(ctx context.Context) bool {
 	}) == nil
 }
 
-func (s *server) try(ctx context.Context, patience time.Duration, try attempt) error {
+func (s *server) try(ctx context.Context, timeout time.Duration, try attempt) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if patience == 0 {
+	if timeout == 0 {
 		return try(ctx, func(int) {})
 	}
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(timeout)
 	var moved atomic.Bool
-	timer := time.AfterFunc(patience, func() {
+	timer := time.AfterFunc(timeout, func() {
 		if moved.Load() {
-			s.giveUp(errCrawling)
+			s.giveUp(errTooSlow)
 		} else {
-			s.giveUp(silence(patience))
+			s.giveUp(timeoutError(timeout))
 		}
 	})
 	defer timer.Stop()
-	// Bytes earn only the time that the slowest line takes over them, or a trickle
+	// Bytes earn only the time that the slowest link takes over them, or a trickle
 	// could hold a step for days.
 	return try(ctx, func(bytes int) {
 		moved.Store(true)
-		left := min(time.Until(deadline)+crawl(int64(bytes)), patience)
+		left := min(time.Until(deadline)+slowestTransferTime(int64(bytes)), timeout)
 		deadline = time.Now().Add(left)
 		timer.Reset(left)
 	})
 }
 
-// ask is call for one question and its answer.
-func ask[Q, A any](ctx context.Context, s *server, patience time.Duration, method func(context.Context, Q, ...grpc.CallOption) (A, error), question Q) (answer A, err error) {
-	err = s.call(ctx, patience, func(ctx context.Context, _ func(int)) (err error) {
+// callUnary is call for one question and its answer.
+func callUnary[Q, A any](ctx context.Context, s *server, timeout time.Duration, method func(context.Context, Q, ...grpc.CallOption) (A, error), question Q) (answer A, err error) {
+	err = s.call(ctx, timeout, func(ctx context.Context, _ func(int)) (err error) {
 		answer, err = method(ctx, question)
 		return err
 	})
@@ -121,15 +121,17 @@ func (s *server) transfer(ctx context.Context, size int64, try attempt) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	return s.call(ctx, s.patienceFor(size), try)
+	return s.call(ctx, s.timeoutFor(size), try)
 }
 
-func (s *server) patienceFor(size int64) time.Duration {
-	return s.settings.Timeout + crawl(size)
+func (s *server) timeoutFor(size int64) time.Duration {
+	return s.settings.Timeout + slowestTransferTime(size)
 }
 
-// crawl is how long the slowest line takes over size bytes.
-func crawl(size int64) time.Duration { return time.Duration(size) * time.Second / slowestLine }
+// slowestTransferTime is how long the slowest link takes over size bytes.
+func slowestTransferTime(size int64) time.Duration {
+	return time.Duration(size) * time.Second / minTransferRate
+}
 
 func retryDelay(err error, tries int) (delay time.Duration, passing bool) {
 	refusal, fromServer := status.FromError(err)

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	errEvicted = unusable("it no longer has a blob that a result needs")
-	errCorrupt = unusable("it sent content that does not match its digest")
+	errEvicted = unusableError("it no longer has a blob that a result needs")
+	errCorrupt = unusableError("it sent content that does not match its digest")
 )
 
 // Sink takes a blob's bytes. Reading them fails unless they are right, and a
@@ -133,13 +133,13 @@ func (s *server) readBatch(ctx context.Context, group []wanted) error {
 
 func (s *server) read(ctx context.Context, w wanted) error {
 	compressed := hasZstd(s.abilities.GetCacheCapabilities().GetSupportedCompressors())
-	return s.transfer(ctx, min(w.Size, maxBatch), func(ctx context.Context, heard func(int)) error {
+	return s.transfer(ctx, min(w.Size, maxBatch), func(ctx context.Context, progress func(int)) error {
 		stream, err := bytestream.NewByteStreamClient(s.bulk).Read(ctx, &bytestream.ReadRequest{ResourceName: s.resource("", w.Blob, compressed)})
 		if err != nil {
 			return err
 		}
 		// Compression adds a little to what it cannot shrink.
-		in := &streamReader{stream: stream, heard: heard, allowance: w.Size + w.Size/16 + chunkSize}
+		in := &streamReader{stream: stream, progress: progress, allowance: w.Size + w.Size/16 + chunkSize}
 		if err = w.take(in, compressed); err != nil && in.err != nil && !errors.Is(in.err, io.EOF) {
 			// The decompressor may have put it in words of its own.
 			return in.err
@@ -150,7 +150,7 @@ func (s *server) read(ctx context.Context, w wanted) error {
 
 type streamReader struct {
 	stream    bytestream.ByteStream_ReadClient
-	heard     func(int)
+	progress  func(int)
 	allowance int64
 	rest      []byte
 	err       error
@@ -161,7 +161,7 @@ func (r *streamReader) Read(p []byte) (int, error) {
 		var message *bytestream.ReadResponse
 		message, r.err = r.stream.Recv()
 		r.rest = message.GetData()
-		r.heard(len(r.rest))
+		r.progress(len(r.rest))
 		if r.allowance -= int64(len(r.rest)); r.allowance < 0 {
 			r.rest, r.err = nil, errCorrupt
 		}

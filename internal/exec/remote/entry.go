@@ -32,16 +32,16 @@ const (
 	maxProbes      = 1 << 20
 )
 
-// shelf is the place of one entry.
-type shelf struct {
-	parcel
+// entryRef is the place of one entry.
+type entryRef struct {
+	blobSet
 	action *api.Digest
 	length int
 }
 
-// newShelf returns the place for a key's entry of at most length blobs.
-func newShelf(kind string, key digest.Digest, length int) *shelf {
-	s := &shelf{length: length}
+// newEntryRef returns the place for a key's entry of at most length blobs.
+func newEntryRef(kind string, key digest.Digest, length int) *entryRef {
+	s := &entryRef{length: length}
 	names := make([]string, length)
 	for i := range names {
 		names[i] = strconv.Itoa(i)
@@ -60,8 +60,8 @@ func newCommand(args, outputs []string, platform *api.Platform) *api.Command {
 }
 
 // get returns an entry's blobs, without sinks, or nil if there is no entry.
-func (s *server) get(ctx context.Context, at *shelf) ([]wanted, error) {
-	result, err := ask(ctx, s, s.settings.Timeout, api.NewActionCacheClient(s.control).GetActionResult,
+func (s *server) get(ctx context.Context, at *entryRef) ([]wanted, error) {
+	result, err := callUnary(ctx, s, s.settings.Timeout, api.NewActionCacheClient(s.control).GetActionResult,
 		&api.GetActionResultRequest{InstanceName: s.settings.Instance, ActionDigest: at.action, InlineOutputFiles: []string{"0"}})
 	if status.Code(err) == codes.NotFound {
 		return nil, nil
@@ -92,13 +92,13 @@ func outputFile(result *api.ActionResult, path string) *api.OutputFile {
 	return nil
 }
 
-// put writes an entry. The server must have the shelf's parcel, and the blobs.
-func (s *server) put(ctx context.Context, at *shelf, blobs []cache.Blob) error {
+// put writes an entry. The server must have the entryRef's own blobs, and the blobs.
+func (s *server) put(ctx context.Context, at *entryRef, blobs []cache.Blob) error {
 	result := &api.ActionResult{ExecutionMetadata: &api.ExecutedActionMetadata{Worker: "saggar"}}
 	for i, blob := range blobs {
 		result.OutputFiles = append(result.OutputFiles, &api.OutputFile{Path: strconv.Itoa(i), Digest: toWire(blob)})
 	}
-	_, err := ask(ctx, s, s.settings.Timeout, api.NewActionCacheClient(s.control).UpdateActionResult,
+	_, err := callUnary(ctx, s, s.settings.Timeout, api.NewActionCacheClient(s.control).UpdateActionResult,
 		&api.UpdateActionResultRequest{InstanceName: s.settings.Instance, ActionDigest: at.action, ActionResult: result})
 	return err
 }
@@ -113,7 +113,7 @@ func (s *server) description(ctx context.Context, w wanted) (data []byte, err er
 	return data, err
 }
 
-const errMalformed = unusable("it holds an entry that Saggar did not write")
+const errMalformed = unusableError("it holds an entry that Saggar did not write")
 
 // encodeProbes leaves what paths have in common to the compressor, so that one
 // limit bounds what decoding can cost.

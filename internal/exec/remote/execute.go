@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// maxSetbacks is how many steps in a row the workers may fail to do.
-	maxSetbacks = 3
-	// maxComplaint bounds what a failed task's standard error may add to a warning.
-	maxComplaint = 64 << 10
+	// maxFailures is how many steps in a row the workers may fail to do.
+	maxFailures = 3
+	// maxStderr bounds what a failed task's standard error may add to a warning.
+	maxStderr = 64 << 10
 )
 
 // Task is a command for a worker. It runs at the root of its inputs, with no
@@ -62,17 +62,17 @@ func (c *Client) TakeSlot() bool {
 func (c *Client) ReleaseSlot() { c.slots.Add(-1) }
 
 // Succeeded notes that the workers have done a step.
-func (c *Client) Succeeded() { c.setbacks.Store(0) }
+func (c *Client) Succeeded() { c.failures.Store(0) }
 
-// Setback notes why a step that was sent to the workers has to run here after all.
-func (c *Client) Setback(ctx context.Context, step string, err error) {
-	if c.setbacks.Add(1) >= maxSetbacks {
+// NoteFailure notes why a step that was sent to the workers has to run here after all.
+func (c *Client) NoteFailure(ctx context.Context, step string, err error) {
+	if c.failures.Add(1) >= maxFailures {
 		c.execOff.Store(true)
 	}
 	c.Warn(ctx, step, err)
 }
 
-// Warn is Setback for a cause that is not the workers' fault.
+// Warn is NoteFailure for a cause that is not the workers' fault.
 func (c *Client) Warn(ctx context.Context, step string, err error) {
 	consequence := step + " runs here"
 	if c.execOff.Load() {
@@ -100,7 +100,7 @@ func (c *Client) Execute(ctx context.Context, task *Task) (*Done, error) {
 			platform.Properties = append(platform.Properties, &api.Platform_Property{Name: pair.Name, Value: pair.Value})
 		}
 	}
-	var p parcel
+	var p blobSet
 	action := p.addMessage(&api.Action{
 		CommandDigest: p.addMessage(newCommand(task.Args, task.Outputs, platform)), InputRootDigest: p.addTree(task.Inputs), Platform: platform,
 	})
@@ -178,7 +178,7 @@ func (d *Done) Fetch(ctx context.Context, sinks map[string]Sink, limit int64) er
 // Failure describes a task that could not do its work, by its standard error.
 func (d *Done) Failure(ctx context.Context) error {
 	complaint := d.result.GetStderrRaw()
-	if blob, err := fromWire(d.result.GetStderrDigest(), maxComplaint); err == nil && len(complaint) == 0 {
+	if blob, err := fromWire(d.result.GetStderrDigest(), maxStderr); err == nil && len(complaint) == 0 {
 		if d.store.fetch(ctx, wanted{Blob: blob, sink: Into(&complaint)}) != nil {
 			complaint = nil
 		}

@@ -23,8 +23,8 @@ const queueTimeouts = 5
 // errDropped marks a stream that ended before its operation did.
 var errDropped = errors.New("it dropped the operation")
 
-// ErrOutrun ends a Task that this machine has done, and the workers are long over.
-var ErrOutrun = errors.New("it is far slower over a step than this machine")
+// ErrSlowerThanLocal ends a Task that this machine has done, and the workers are long over.
+var ErrSlowerThanLocal = errors.New("it is far slower over a step than this machine")
 
 // operation follows one Execute to its end, over any number of streams.
 type operation struct {
@@ -62,31 +62,31 @@ func (c *Client) operate(ctx context.Context, request *api.ExecuteRequest, match
 
 // supervise abandons an operation that takes too long, or that no worker takes.
 func (o *operation) supervise(ctx context.Context, abandon context.CancelCauseFunc) {
-	patience := queueTimeouts * o.settings.Timeout
-	// stirred is when the step was last seen queued, or another was seen to end. Not
+	timeout := queueTimeouts * o.settings.Timeout
+	// lastActivity is when the step was last seen queued, or another was seen to end. Not
 	// every server says that a step is waiting for its turn.
-	began, moved, stirred, answers := time.Now(), time.Now(), time.Now(), o.answers.Load()
+	began, moved, lastActivity, answers := time.Now(), time.Now(), time.Now(), o.answers.Load()
 	for pause(ctx, min(o.settings.Timeout, o.settings.StepTimeout)/4) == nil {
 		if o.executing.Load() > 0 {
 			moved = time.Now()
 		}
 		if now := o.answers.Load(); now != answers || !o.running.Load() {
-			stirred, answers = time.Now(), now
+			lastActivity, answers = time.Now(), now
 		}
 		switch {
-		case time.Since(moved) > patience:
+		case time.Since(moved) > timeout:
 			o.execOff.Store(true)
-			abandon(fmt.Errorf("no worker has taken a step for %v", patience))
+			abandon(fmt.Errorf("no worker has taken a step for %v", timeout))
 		case time.Since(began) > o.settings.StepTimeout:
 			abandon(fmt.Errorf("it has not done a step in %v", o.settings.StepTimeout))
-		case o.outrun(time.Since(stirred)):
-			abandon(ErrOutrun)
+		case o.slowerThanLocal(time.Since(lastActivity)):
+			abandon(ErrSlowerThanLocal)
 		}
 	}
 }
 
-// outrun leaves room for a worker that is slowed by tracing, and has a tree to lay out.
-func (o *operation) outrun(running time.Duration) bool {
+// slowerThanLocal leaves room for a worker that is slowed by tracing, and has a tree to lay out.
+func (o *operation) slowerThanLocal(running time.Duration) bool {
 	if o.matched == nil {
 		return false
 	}

@@ -41,18 +41,18 @@ func TestBusyWorkersDoNotCostTheCache(t *testing.T) {
 
 func TestAWarningNamesTheServerThatWasLost(t *testing.T) {
 	u := newUser(t, config.Remote{Cache: config.Address{Host: "blobs"}, Exec: config.Address{Host: "workers"}})
-	u.cache.giveUp(errCrawling)
-	u.Setback(t.Context(), "a.o", errCrawling)
+	u.cache.giveUp(errTooSlow)
+	u.NoteFailure(t.Context(), "a.o", errTooSlow)
 	u.expectWarning(t, "grpc://blobs: ")
 }
 
 func TestAWorkerMayBeSlowerThanThisMachine(t *testing.T) {
 	for _, c := range []struct {
-		here, there time.Duration
-		outrun      bool
+		here, there     time.Duration
+		slowerThanLocal bool
 	}{{0, time.Hour, false}, {time.Minute, 2 * time.Minute, false}, {time.Millisecond, 8 * time.Second, false}, {time.Minute, 3 * time.Minute, true}} {
 		o := operation{Client: &Client{settings: config.Remote{Timeout: 4 * time.Second}}, matched: func() time.Duration { return c.here }}
-		if o.outrun(c.there) != c.outrun {
+		if o.slowerThanLocal(c.there) != c.slowerThanLocal {
 			t.Errorf("%+v", c)
 		}
 	}

@@ -32,15 +32,15 @@ type Client struct {
 	cache, exec *server
 
 	uploads     sync.WaitGroup
-	uploadTurns chan struct{}
+	uploadSlots chan struct{}
 	// uploadsOff and execOff are set once that work has been given up.
 	uploadsOff, execOff atomic.Bool
 
 	// slots counts the steps that have a place on the workers, and executing
 	// those that are not known to be in the server's queue.
 	slots, executing atomic.Int64
-	// setbacks counts the steps in a row that the workers could not do.
-	setbacks atomic.Int64
+	// failures counts the steps in a row that the workers could not do.
+	failures atomic.Int64
 	// answers counts the operations that the server has ended.
 	answers atomic.Int64
 	// cancels are the calls that end abandoned operations.
@@ -52,7 +52,7 @@ func New(settings config.Remote, local *cache.Cache, notify func(line string)) *
 	if !settings.Enabled() {
 		return nil
 	}
-	c := &Client{settings: settings, local: local, notify: notify, uploadTurns: make(chan struct{}, maxUploads)}
+	c := &Client{settings: settings, local: local, notify: notify, uploadSlots: make(chan struct{}, maxUploads)}
 	if settings.Exec.Host != "" {
 		c.exec = newServer(settings.Exec, &c.settings)
 	}

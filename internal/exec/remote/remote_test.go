@@ -185,9 +185,9 @@ func TestAStepIsNotTiedToAnothersUpload(t *testing.T) {
 
 func TestATrickleIsNoProgress(t *testing.T) {
 	s := newServer(config.Address{}, &config.Remote{})
-	_ = s.call(t.Context(), 200*time.Millisecond, func(ctx context.Context, heard func(int)) error {
+	_ = s.call(t.Context(), 200*time.Millisecond, func(ctx context.Context, progress func(int)) error {
 		for i := 0; i < 10_000 && pause(ctx, time.Millisecond) == nil; i++ {
-			heard(1)
+			progress(1)
 		}
 		return nil
 	})

@@ -45,7 +45,7 @@ type server struct {
 	// connected guards the fields that connect sets.
 	connected sync.Once
 	// Blobs have a connection of their own, so that they delay no small call, and
-	// a slow line is not taken for a dead server.
+	// a slow link is not taken for a dead server.
 	control, bulk *grpc.ClientConn
 	headers       metadata.MD
 	abilities     *api.ServerCapabilities
@@ -58,11 +58,11 @@ type server struct {
 
 	mu sync.Mutex
 	// stored holds the blobs that the server has, or is being sent.
-	stored map[cache.Blob]*delivery
+	stored map[cache.Blob]*upload
 }
 
 func newServer(address config.Address, settings *config.Remote) *server {
-	s := &server{address: address, settings: settings, transfers: make(chan struct{}, maxTransfers), stored: map[cache.Blob]*delivery{}}
+	s := &server{address: address, settings: settings, transfers: make(chan struct{}, maxTransfers), stored: map[cache.Blob]*upload{}}
 	s.life, s.giveUp = context.WithCancelCause(context.Background())
 	return s
 }
@@ -156,7 +156,7 @@ func (s *server) transport() (credentials.TransportCredentials, error) {
 }
 
 func (s *server) capabilities(ctx context.Context) (*api.ServerCapabilities, error) {
-	return ask(ctx, s, s.settings.Timeout, api.NewCapabilitiesClient(s.control).GetCapabilities,
+	return callUnary(ctx, s, s.settings.Timeout, api.NewCapabilitiesClient(s.control).GetCapabilities,
 		&api.GetCapabilitiesRequest{InstanceName: s.settings.Instance})
 }
 

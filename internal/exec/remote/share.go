@@ -49,13 +49,13 @@ func (c *Client) fetch(ctx context.Context, step Lookup) (bool, error) {
 	if s.abilities.GetCacheCapabilities() == nil {
 		return false, errors.New("it has no cache; name one in remote_cache")
 	}
-	sets, err := s.get(ctx, newShelf(indexEntry, digest.Digest(step.Action), maxProbeSets))
+	sets, err := s.get(ctx, newEntryRef(indexEntry, digest.Digest(step.Action), maxProbeSets))
 	if err != nil {
 		return false, err
 	}
 	for _, set := range sets {
 		var found bool
-		// One spoilt set says nothing of the next.
+		// One damaged set says nothing of the next.
 		if found, err = c.fetchBy(ctx, step, set); found || err != nil && !errors.Is(err, errUnusable) {
 			return found, err
 		} else if err != nil {
@@ -79,7 +79,7 @@ func (c *Client) fetchBy(ctx context.Context, step Lookup, set wanted) (bool, er
 	if !ok {
 		return false, nil
 	}
-	blobs, err := s.get(ctx, newShelf(resultEntry, digest.Digest(key), step.Outputs+1))
+	blobs, err := s.get(ctx, newEntryRef(resultEntry, digest.Digest(key), step.Outputs+1))
 	if len(blobs) == 0 {
 		return false, err
 	}
@@ -134,8 +134,8 @@ func (c *Client) Publish(entry Entry) {
 		// Thousands of entries may wait, and so they wait in their smaller form.
 		set := ContentOf(encodeProbes(entry.Probes))
 		entry.Probes = nil
-		c.uploadTurns <- struct{}{}
-		defer func() { <-c.uploadTurns }()
+		c.uploadSlots <- struct{}{}
+		defer func() { <-c.uploadSlots }()
 		if !c.Uploads() {
 			return
 		}
@@ -158,9 +158,9 @@ func (c *Client) publish(ctx context.Context, entry Entry, set Content) error {
 	if !s.abilities.GetCacheCapabilities().GetActionCacheUpdateCapabilities().GetUpdateEnabled() {
 		return errors.New("it does not let this client write to its cache")
 	}
-	index := newShelf(indexEntry, digest.Digest(entry.Action), maxProbeSets)
-	result := newShelf(resultEntry, digest.Digest(entry.Key), entry.Outputs+1)
-	// A spoilt entry is simply replaced.
+	index := newEntryRef(indexEntry, digest.Digest(entry.Action), maxProbeSets)
+	result := newEntryRef(resultEntry, digest.Digest(entry.Key), entry.Outputs+1)
+	// A damaged entry is simply replaced.
 	older, err := s.get(ctx, index)
 	if err != nil && !errors.Is(err, errUnusable) {
 		return err

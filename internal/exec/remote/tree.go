@@ -23,7 +23,7 @@ type folder struct {
 }
 
 // addTree adds the inputs and their folders, in canonical form, and returns the root.
-func (p *parcel) addTree(inputs []Input) *api.Digest {
+func (p *blobSet) addTree(inputs []Input) *api.Digest {
 	root := &folder{}
 	for _, input := range inputs {
 		at, name := root, input.Path
@@ -45,7 +45,7 @@ func (f *folder) below(name string) *folder {
 	return f.folders[name]
 }
 
-func (p *parcel) addFolder(f *folder) *api.Digest {
+func (p *blobSet) addFolder(f *folder) *api.Digest {
 	slices.SortFunc(f.files, func(a, b *api.FileNode) int { return strings.Compare(a.GetName(), b.GetName()) })
 	directory := &api.Directory{Files: f.files}
 	for _, name := range slices.Sorted(maps.Keys(f.folders)) {

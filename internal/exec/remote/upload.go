@@ -18,14 +18,14 @@ import (
 )
 
 const (
-	// maxQuestions is how many digests go into one FindMissingBlobs.
-	maxQuestions = 10_000
+	// maxFindMissing is how many digests go into one FindMissingBlobs.
+	maxFindMissing = 10_000
 	// fewBytes are sent sooner than asked about.
 	fewBytes = 16 << 10
 )
 
-// delivery is one step's sending of the blobs that no other had sent.
-type delivery struct {
+// upload is one step's sending of the blobs that no other had sent.
+type upload struct {
 	done chan struct{}
 	err  error
 }
@@ -34,7 +34,7 @@ type delivery struct {
 // it is asked about once, and sent once.
 func (s *server) store(ctx context.Context, contents []Content) error {
 	for again := true; again; {
-		others, err := s.deliverUnclaimed(ctx, contents)
+		others, err := s.uploadUnclaimed(ctx, contents)
 		if err != nil {
 			return err
 		}
@@ -56,12 +56,12 @@ func (s *server) store(ctx context.Context, contents []Content) error {
 	return nil
 }
 
-// deliverUnclaimed sends the blobs that no step has, and returns the deliveries of the rest.
-func (s *server) deliverUnclaimed(ctx context.Context, contents []Content) (map[*delivery]bool, error) {
-	own := &delivery{done: make(chan struct{})}
+// uploadUnclaimed sends the blobs that no step has, and returns the uploads of the rest.
+func (s *server) uploadUnclaimed(ctx context.Context, contents []Content) (map[*upload]bool, error) {
+	own := &upload{done: make(chan struct{})}
 	defer close(own.done)
 	var fresh []Content
-	others := map[*delivery]bool{}
+	others := map[*upload]bool{}
 	s.mu.Lock()
 	for _, content := range contents {
 		if other := s.stored[content.Blob]; other != nil {
@@ -71,7 +71,7 @@ func (s *server) deliverUnclaimed(ctx context.Context, contents []Content) (map[
 		}
 	}
 	s.mu.Unlock()
-	if own.err = s.deliver(ctx, fresh); own.err != nil {
+	if own.err = s.uploadMissing(ctx, fresh); own.err != nil {
 		s.forget(fresh)
 	}
 	return others, own.err
@@ -86,7 +86,7 @@ func (s *server) forget(contents []Content) {
 	}
 }
 
-func (s *server) deliver(ctx context.Context, contents []Content) (err error) {
+func (s *server) uploadMissing(ctx context.Context, contents []Content) (err error) {
 	var total int64
 	limit := cmp.Or(s.abilities.GetCacheCapabilities().GetMaxCasBlobSizeBytes(), maxBlob)
 	for _, content := range contents {
@@ -113,12 +113,12 @@ func (s *server) deliver(ctx context.Context, contents []Content) (err error) {
 
 func (s *server) missing(ctx context.Context, contents []Content) ([]Content, error) {
 	lacking := map[string]bool{}
-	for some := range slices.Chunk(contents, maxQuestions) {
+	for some := range slices.Chunk(contents, maxFindMissing) {
 		question := &api.FindMissingBlobsRequest{InstanceName: s.settings.Instance}
 		for _, content := range some {
 			question.BlobDigests = append(question.BlobDigests, toWire(content.Blob))
 		}
-		answer, err := ask(ctx, s, s.patienceFor(int64(len(some))*batchOverhead), api.NewContentAddressableStorageClient(s.bulk).FindMissingBlobs, question)
+		answer, err := callUnary(ctx, s, s.timeoutFor(int64(len(some))*batchOverhead), api.NewContentAddressableStorageClient(s.bulk).FindMissingBlobs, question)
 		if err != nil {
 			return nil, err
 		}
@@ -136,7 +136,7 @@ func (c Content) copyTo(w io.Writer) error {
 		return unusablef("%v", err)
 	}
 	defer from.Close()
-	_, err = io.Copy(w, check(from, c.Blob, unusable("a file changed while it was being sent")))
+	_, err = io.Copy(w, check(from, c.Blob, unusableError("a file changed while it was being sent")))
 	return err
 }
 
@@ -194,12 +194,12 @@ func (s *server) tryWriteBatch(ctx context.Context, contents []Content) error {
 func (s *server) write(ctx context.Context, content Content) error {
 	compressed := hasZstd(s.abilities.GetCacheCapabilities().GetSupportedCompressors())
 	// The last answer waits for all that the buffers on the way hold.
-	return s.transfer(ctx, min(content.Size, 16*chunkSize), func(ctx context.Context, heard func(int)) error {
+	return s.transfer(ctx, min(content.Size, 16*chunkSize), func(ctx context.Context, progress func(int)) error {
 		stream, err := bytestream.NewByteStreamClient(s.bulk).Write(ctx)
 		if err != nil {
 			return err
 		}
-		out := &streamWriter{stream: stream, name: s.resource("uploads/"+newUUID()+"/", content.Blob, compressed), heard: heard}
+		out := &streamWriter{stream: stream, name: s.resource("uploads/"+newUUID()+"/", content.Blob, compressed), progress: progress}
 		// EOF means that the server has ended the call, and its answer says why.
 		if err := out.send(content, compressed); err != nil && !errors.Is(err, io.EOF) {
 			return err
@@ -223,9 +223,9 @@ func committed(size int64, blob cache.Blob, compressed bool, sent int64) bool {
 type streamWriter struct {
 	stream bytestream.ByteStream_WriteClient
 	// name is cleared once it has been sent.
-	name   string
-	offset int64
-	heard  func(int)
+	name     string
+	offset   int64
+	progress func(int)
 	// held waits for more, since some servers want the last bytes marked as such.
 	held []byte
 }
@@ -255,7 +255,7 @@ func (w *streamWriter) Write(p []byte) (int, error) {
 
 func (w *streamWriter) flush(last bool) error {
 	err := w.stream.Send(&bytestream.WriteRequest{ResourceName: w.name, WriteOffset: w.offset, Data: w.held, FinishWrite: last})
-	w.heard(len(w.held))
+	w.progress(len(w.held))
 	w.name, w.offset, w.held = "", w.offset+int64(len(w.held)), make([]byte, 0, chunkSize)
 	return err
 }

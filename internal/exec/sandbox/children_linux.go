@@ -32,9 +32,9 @@ type commandEnd struct {
 	usage  syscall.Rusage
 }
 
-// lingering is how long a process may take to end after its command has. One
+// exitTimeout is how long a process may take to end after its command has. One
 // that closed the output pipe by exiting is not quite gone at that moment.
-const lingering = 100 * time.Millisecond
+const exitTimeout = 100 * time.Millisecond
 
 // adopt makes this process the parent of orphans. Like init, it then has to collect
 // the dead, or a script that waits for one to vanish would wait for ever.
@@ -103,8 +103,8 @@ func (c *children) none() (none bool) {
 
 // gone reports, between commands, whether the earlier ones left no process.
 func (c *children) gone() bool {
-	for pause := lingering / 128; !c.none(); pause *= 2 {
-		if pause >= lingering {
+	for pause := exitTimeout / 128; !c.none(); pause *= 2 {
+		if pause >= exitTimeout {
 			return false
 		}
 		time.Sleep(pause)
@@ -112,9 +112,9 @@ func (c *children) gone() bool {
 	return true
 }
 
-// outlive returns when all have ended.
-func (c *children) outlive() {
+// waitAll returns when all have ended.
+func (c *children) waitAll() {
 	for !c.none() {
-		time.Sleep(lingering)
+		time.Sleep(exitTimeout)
 	}
 }

@@ -133,7 +133,7 @@ func (g *signalGuard) changed(id int, status syscall.WaitStatus) {
 		thread = &guarded{}
 		g.threads[id] = thread
 	}
-	event, signal, deliver := int(status>>16), syscall.Signal(status>>8&0xff), syscall.Signal(0)
+	event, signal, copyOutputs := int(status>>16), syscall.Signal(status>>8&0xff), syscall.Signal(0)
 	switch {
 	case signal == unix.SIGTRAP|0x80:
 		if thread.stopsLeft--; thread.stopsLeft == 0 {
@@ -146,7 +146,7 @@ func (g *signalGuard) changed(id int, status syscall.WaitStatus) {
 			delete(g.threads, int(former))
 		}
 	case event == 0:
-		deliver = signal
+		copyOutputs = signal
 		all := ^uint64(0)
 		if thread.stopsLeft == 0 && g.interrupted(id) && signalMask(unix.PTRACE_GETSIGMASK, id, &thread.mask) && signalMask(unix.PTRACE_SETSIGMASK, id, &all) {
 			// The kernel queues a blocked signal again, and with no handler to run it restarts the call.
@@ -158,15 +158,15 @@ func (g *signalGuard) changed(id int, status syscall.WaitStatus) {
 		if thread.stopsLeft > 0 {
 			signalMask(unix.PTRACE_SETSIGMASK, id, &thread.mask)
 		}
-		ptrace(unix.PTRACE_DETACH, id, uintptr(deliver))
+		ptrace(unix.PTRACE_DETACH, id, uintptr(copyOutputs))
 		g.forget(id)
 	case event == unix.PTRACE_EVENT_STOP && signal != unix.SIGTRAP:
 		// Job control has stopped it, until a SIGCONT.
 		ptrace(unix.PTRACE_LISTEN, id, 0)
 	case thread.stopsLeft > 0:
-		ptrace(unix.PTRACE_SYSCALL, id, uintptr(deliver))
+		ptrace(unix.PTRACE_SYSCALL, id, uintptr(copyOutputs))
 	default:
-		ptrace(unix.PTRACE_CONT, id, uintptr(deliver))
+		ptrace(unix.PTRACE_CONT, id, uintptr(copyOutputs))
 	}
 }
 

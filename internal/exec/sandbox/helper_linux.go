@@ -28,7 +28,7 @@ func helperEnvironment() []string {
 	return []string{"GOGC=off", "GOMAXPROCS=3", "GODEBUG=asyncpreemptoff=1"}
 }
 
-func startHelper(s setup) (*helper, *greeting, error) {
+func startHelper(s setup) (*helper, *handshake, error) {
 	null, err := nullDevice()
 	if err != nil {
 		return nil, nil, err
@@ -57,7 +57,7 @@ func startHelper(s setup) (*helper, *greeting, error) {
 		_ = h.socket.Close()
 		return nil, nil, err
 	}
-	var g greeting
+	var g handshake
 	if err = h.Encode(s); err == nil {
 		err = h.Decode(&g)
 	}
@@ -108,12 +108,12 @@ func everyID(file string) (mappings []syscall.SysProcIDMap) {
 	return mappings
 }
 
-func (h *helper) send(a *action.Action) error { return h.Encode(order{Action: a}) }
+func (h *helper) send(a *action.Action) error { return h.Encode(request{Action: a}) }
 
 // await passes on the running action's output, and returns its result. If ctx
 // has ended by then, the helper must not be used again.
 func (h *helper) await(ctx context.Context, output io.Writer) (*result, error) {
-	defer context.AfterFunc(ctx, func() { _ = h.Encode(order{Signal: interruptingSignal(ctx)}) })()
+	defer context.AfterFunc(ctx, func() { _ = h.Encode(request{Signal: interruptingSignal(ctx)}) })()
 	for r := (reply{}); ; r.Output = r.Output[:0] {
 		if err := h.Decode(&r); err != nil {
 			return nil, fmt.Errorf("the sandbox helper was killed during the step: %w", err)

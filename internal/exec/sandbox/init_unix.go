@@ -10,9 +10,9 @@ import (
 // A copy of this program learns its role from its first argument. That looks
 // like a flag, so a program that forgot Init refuses it instead of running.
 const (
-	wardenRole = "--sandbox-warden"
-	helperRole = "--sandbox-helper"
-	rootedRole = "--sandbox-rooted"
+	watchdogRole = "--sandbox-watchdog"
+	helperRole   = "--sandbox-helper"
+	rootedRole   = "--sandbox-rooted"
 )
 
 // copyName is what such a copy is called in a list of processes.
@@ -25,8 +25,8 @@ func Init() {
 		return
 	}
 	switch os.Args[1] {
-	case wardenRole:
-		serveAsWarden()
+	case watchdogRole:
+		serveAsWatchdog()
 	case helperRole:
 		serveAsHelper(os.Args[2:])
 	case rootedRole:

@@ -27,8 +27,8 @@ type job struct {
 // process is a live entry of the system's process table.
 type process struct {
 	pid, parent, group int
-	// born tells a process from a later one with the same number.
-	born uint64
+	// startTime tells a process from a later one with the same number.
+	startTime uint64
 }
 
 // interruptingSignal is the signal that an ended context's cause names.
@@ -91,10 +91,10 @@ func (j job) members(known map[int]uint64) []process {
 	members := []process{}
 	children := map[int][]process{}
 	for _, p := range table {
-		born, seen := known[p.pid]
+		startTime, seen := known[p.pid]
 		switch {
 		case p.pid == self:
-		case seen && born == p.born,
+		case seen && startTime == p.startTime,
 			j.pid != 0 && (p.pid == j.pid || p.parent == j.pid || p.group == j.pid),
 			j.pipe != 0 && printsTo(p.pid, j.pipe):
 			members = append(members, p)
@@ -103,7 +103,7 @@ func (j job) members(known map[int]uint64) []process {
 		}
 	}
 	for i := 0; i < len(members); i++ {
-		known[members[i].pid] = members[i].born
+		known[members[i].pid] = members[i].startTime
 		members = append(members, children[members[i].pid]...)
 	}
 	return members

@@ -25,11 +25,11 @@ func Shell(line, dir string) action.Command {
 // launcher starts commands and waits for them.
 type launcher struct {
 	// start and await, if set, take the place of spawn and of waiting. A helper sets
-	// them, and needs no warden, since it outlives a killed build itself.
-	start  func(c *action.Command, attr *syscall.ProcAttr) (pid int, err error)
-	await  func() (syscall.WaitStatus, syscall.Rusage)
-	warden warden
-	memory memoryGauge
+	// them, and needs no watchdog, since it outlives a killed build itself.
+	start    func(c *action.Command, attr *syscall.ProcAttr) (pid int, err error)
+	await    func() (syscall.WaitStatus, syscall.Rusage)
+	watchdog watchdog
+	memory   peakMemoryReader
 }
 
 // nullDevice is the input of every command. It stays open.
@@ -75,7 +75,7 @@ func (l *launcher) runCommand(ctx context.Context, a *action.Action, c *action.C
 		<-stopped
 		err = ctx.Err()
 	}
-	l.warden.release(job)
+	l.watchdog.release(job)
 	return err
 }
 
@@ -95,7 +95,7 @@ func (l *launcher) launchPiped(c *action.Command, env []string) (job, *os.File, 
 	_, _ = unix.FcntlInt(uintptr(ends[0]), unix.F_SETFL, unix.O_NONBLOCK)
 	pipe := os.NewFile(uintptr(ends[0]), "output")
 
-	// The warden hears of the pipe first, in case we die as the command starts.
+	// The watchdog hears of the pipe first, in case we die as the command starts.
 	piped := job{pipe: pipeIdentity(ends[0])}
 	l.guard(piped)
 	piped.pid, err = l.launch(c, &syscall.ProcAttr{
@@ -105,7 +105,7 @@ func (l *launcher) launchPiped(c *action.Command, env []string) (job, *os.File, 
 		Sys:   &syscall.SysProcAttr{Setpgid: true},
 	})
 	if err != nil {
-		l.warden.release(piped)
+		l.watchdog.release(piped)
 		_ = pipe.Close()
 		return job{}, nil, err
 	}
@@ -121,7 +121,7 @@ func (l *launcher) launch(c *action.Command, attr *syscall.ProcAttr) (int, error
 
 func (l *launcher) guard(j job) {
 	if l.start == nil {
-		l.warden.watch(j)
+		l.watchdog.watch(j)
 	}
 }
 
@@ -153,4 +153,4 @@ func (l *launcher) wait(pid int, outcome *action.Outcome) error {
 	return nil
 }
 
-func (l *launcher) close() { l.warden.dismiss() }
+func (l *launcher) close() { l.watchdog.shutDown() }

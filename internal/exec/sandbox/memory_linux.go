@@ -8,11 +8,11 @@ import (
 	"syscall"
 )
 
-// memoryGauge reads a command's peak memory from its resource usage.
+// peakMemoryReader reads a command's peak memory from its resource usage.
 //
 // A child shares our memory until it executes its program, and Linux counts
 // that, so no child is reported smaller than we have ever been.
-type memoryGauge struct {
+type peakMemoryReader struct {
 	// own is our peak resident size, when last read.
 	own atomic.Int64
 }
@@ -23,7 +23,7 @@ const counterSlack = 2 << 20
 
 // peak is exact for a command larger than we are. For a smaller one it is an
 // estimate, from the number of pages that the command touched.
-func (g *memoryGauge) peak(usage *syscall.Rusage) int64 {
+func (g *peakMemoryReader) peak(usage *syscall.Rusage) int64 {
 	reported := usage.Maxrss << 10
 	if reported > g.own.Load()+counterSlack {
 		g.own.Store(ownPeak())

@@ -40,7 +40,7 @@ func probeConfinement() error {
 	return <-verdict
 }
 
-// place puts one real entry on the stage, in a hollow folder.
+// place puts one real entry on the stage, in an in-memory folder.
 func place(path string, entry entry) error {
 	var err error
 	switch {

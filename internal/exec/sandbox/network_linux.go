@@ -34,12 +34,12 @@ func (o *observer) checkAddress(n *notification, c *call) unix.Errno {
 	}
 	switch {
 	case c.effect == binds:
-		if o.trail != nil {
-			o.trail.bound = true
+		if o.accessLog != nil {
+			o.accessLog.bound = true
 		}
 	case !address.IsLoopback() && !address.IsUnspecified():
 		return unix.ENETUNREACH
-	case o.trail != nil && !o.trail.bound:
+	case o.accessLog != nil && !o.accessLog.bound:
 		return unix.ECONNREFUSED
 	}
 	return 0

@@ -45,8 +45,8 @@ type observer struct {
 
 	// mutex guards the rest.
 	mutex sync.Mutex
-	// trail is nil between actions.
-	trail *trail
+	// accessLog is nil between actions.
+	accessLog *accessLog
 	// starting is set until the next command executes. Up to then its calls are
 	// ours, not the command's.
 	starting bool
@@ -90,7 +90,7 @@ func observeThread(calls []call, guard *signalGuard) (*observer, error) {
 
 // check observes one call of the calling thread.
 func (o *observer) check() error {
-	t := newTrail(nil)
+	t := newAccessLog(nil)
 	o.follow(t)
 	defer o.follow(nil)
 	if err := unix.Access("/", unix.F_OK); err != nil {
@@ -104,11 +104,11 @@ func (o *observer) check() error {
 	return nil
 }
 
-// follow sends what is observed from now on to a trail, or nowhere.
-func (o *observer) follow(t *trail) {
+// follow sends what is observed from now on to an accessLog, or nowhere.
+func (o *observer) follow(t *accessLog) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	o.trail, o.starting = t, false
+	o.accessLog, o.starting = t, false
 }
 
 // expect announces a command. alone is whether all earlier processes are gone.
@@ -116,7 +116,7 @@ func (o *observer) expect(c *action.Command, alone bool) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	o.starting, o.folder = true, c.Dir
-	o.trail.incomplete = o.trail.incomplete || !alone
+	o.accessLog.incomplete = o.accessLog.incomplete || !alone
 }
 
 // serve never returns. Its calls are raw: it keeps its thread, and the runtime
@@ -159,14 +159,14 @@ func (o *observer) examine(n *notification) (errno unix.Errno, wanted bool) {
 	}
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	if o.trail != nil {
+	if o.accessLog != nil {
 		o.note(n)
-		o.trail.incomplete = o.trail.incomplete || !guarded
+		o.accessLog.incomplete = o.accessLog.incomplete || !guarded
 	}
 	if c.effect == binds || c.effect == connects {
 		errno = o.checkAddress(n, &c)
 	}
-	return errno, o.trail == nil || o.trail.privileged == ""
+	return errno, o.accessLog == nil || o.accessLog.privileged == ""
 }
 
 func (o *observer) respond(r *response) unix.Errno {
@@ -180,7 +180,7 @@ func (o *observer) respond(r *response) unix.Errno {
 
 func (o *observer) note(n *notification) {
 	if n.arch != nativeCalls || n.number > lastKnownCall {
-		o.trail.incomplete = true
+		o.accessLog.incomplete = true
 		return
 	}
 	c := o.calls[n.number]
@@ -193,24 +193,24 @@ func (o *observer) note(n *notification) {
 		}
 		switch c.effect {
 		case opens:
-			o.trail.touch(o.path, openUse(n.arguments[c.flags]))
+			o.accessLog.touch(o.path, openUse(n.arguments[c.flags]))
 		case opensHow:
 			o.noteOpenHow(n, n.arguments[c.flags])
 		case makesFolder:
-			if !o.trail.touch(o.path, looked).Found {
-				o.trail.touch(o.path, operand.use)
+			if !o.accessLog.touch(o.path, looked).Found {
+				o.accessLog.touch(o.path, operand.use)
 			}
 		case executes:
-			o.trail.execute(string(o.path), func() string { return o.folderOf(n, unix.AT_FDCWD) })
+			o.accessLog.execute(string(o.path), func() string { return o.folderOf(n, unix.AT_FDCWD) })
 		default:
-			o.trail.touch(o.path, operand.use)
+			o.accessLog.touch(o.path, operand.use)
 		}
 	}
 	switch c.effect {
 	case changesFolder:
 		o.folder = ""
 	case escapes:
-		o.trail.incomplete = true
+		o.accessLog.incomplete = true
 	}
 }
 
@@ -221,9 +221,9 @@ func (o *observer) noteOpenHow(n *notification, address uint64) {
 	}
 	flags, resolve := binary.NativeEndian.Uint64(how), binary.NativeEndian.Uint64(how[16:])
 	if resolve&unix.RESOLVE_IN_ROOT != 0 {
-		o.trail.incomplete = true
+		o.accessLog.incomplete = true
 	}
-	o.trail.touch(o.path, openUse(flags))
+	o.accessLog.touch(o.path, openUse(flags))
 }
 
 // locate leaves an operand's absolute path in o.path, and reports whether there
@@ -257,7 +257,7 @@ func (o *observer) locate(n *notification, operand operand, e effect) bool {
 }
 
 // folderOf returns the path of one of the caller's descriptors. It is "" if the
-// call is bound to fail, or if the trail is now incomplete.
+// call is bound to fail, or if the accessLog is now incomplete.
 func (o *observer) folderOf(n *notification, descriptor int32) string {
 	if descriptor != unix.AT_FDCWD {
 		return o.linkOf(n, "fd/"+strconv.Itoa(int(descriptor)))
@@ -272,12 +272,12 @@ func (o *observer) folderOf(n *notification, descriptor int32) string {
 func (o *observer) linkOf(n *notification, name string) string {
 	target, err := os.Readlink("/proc/" + strconv.Itoa(int(n.thread)) + "/" + name)
 	if err != nil && !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ESRCH) {
-		o.trail.incomplete = true
+		o.accessLog.incomplete = true
 	}
 	if err != nil || target[0] != '/' {
 		return ""
 	}
-	return o.trail.view.inner(target)
+	return o.accessLog.view.inner(target)
 }
 
 // expandOwnLink rewrites a path that starts with a link such as /proc/self/cwd,
@@ -339,6 +339,6 @@ func (o *observer) readMemory(n *notification, address uint64, into []byte) bool
 		return true
 	}
 	// A caller that has died makes no call.
-	o.trail.incomplete = o.trail.incomplete || errno != unix.ESRCH
+	o.accessLog.incomplete = o.accessLog.incomplete || errno != unix.ESRCH
 	return false
 }

@@ -10,9 +10,9 @@ import (
 // remembers what it passed on the way. It looks at each entry once.
 type resolver struct {
 	entries map[string]entry
-	// ways are the symlinks that were followed, and the folders that were left
+	// traversed are the symlinks that were followed, and the folders that were left
 	// by "..". A path works only where these are there too.
-	ways []string
+	traversed []string
 }
 
 // entry is what lstat finds at a path.
@@ -50,7 +50,7 @@ func (r *resolver) resolve(path string) (resolved string, exists bool) {
 		var name string
 		name, path, _ = strings.Cut(path, "/")
 		if name == ".." {
-			r.ways = append(r.ways, resolved)
+			r.traversed = append(r.traversed, resolved)
 		}
 		next := filepath.Join(resolved, name)
 		switch e := r.entry(next); {
@@ -60,7 +60,7 @@ func (r *resolver) resolve(path string) (resolved string, exists bool) {
 			resolved = next
 		default:
 			links++
-			r.ways = append(r.ways, next)
+			r.traversed = append(r.traversed, next)
 			if path = e.target + "/" + path; filepath.IsAbs(path) {
 				resolved = "/"
 			}
@@ -69,11 +69,11 @@ func (r *resolver) resolve(path string) (resolved string, exists bool) {
 	return resolved, true
 }
 
-// takeWays returns the ways since it was last called.
-func (r *resolver) takeWays() []string {
-	ways := r.ways
-	r.ways = nil
-	return ways
+// takeTraversed returns the traversed entries since it was last called.
+func (r *resolver) takeTraversed() []string {
+	traversed := r.traversed
+	r.traversed = nil
+	return traversed
 }
 
 // nearest returns what a map holds for a clean, absolute path, or else for the

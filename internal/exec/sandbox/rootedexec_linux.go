@@ -27,8 +27,8 @@ func textWords(texts []string) []word {
 	return words
 }
 
-// launching is how to start a program of the root.
-type launching struct {
+// execArgs is how to start a program of the root.
+type execArgs struct {
 	// file is real.
 	file string
 	args []word
@@ -49,7 +49,7 @@ func (t *tracer) execute(p *tracee) string {
 
 // launch does the kernel's part in starting a program, since the kernel would take
 // a script's interpreter, and a program's loader, from outside the root.
-func (t *tracer) launch(path, dir string, args []word) (launching, unix.Errno) {
+func (t *tracer) launch(path, dir string, args []word) (execArgs, unix.Errno) {
 	if len(args) == 0 {
 		args = []word{{}}
 	}
@@ -60,7 +60,7 @@ func (t *tracer) launch(path, dir string, args []word) (launching, unix.Errno) {
 		}
 		at, head, errno := t.openProgram(path)
 		if errno != 0 {
-			return launching{}, errno
+			return execArgs{}, errno
 		}
 		if line, isScript := bytes.CutPrefix(head, []byte("#!")); isScript {
 			line, _, _ = bytes.Cut(line, []byte("\n"))
@@ -69,40 +69,40 @@ func (t *tracer) launch(path, dir string, args []word) (launching, unix.Errno) {
 			continue
 		}
 		if !bytes.HasPrefix(head, []byte(elf.ELFMAG)) {
-			return launching{}, unix.ENOEXEC
+			return execArgs{}, unix.ENOEXEC
 		}
 		return t.load(path, at, head, args)
 	}
-	return launching{}, unix.ELOOP
+	return execArgs{}, unix.ELOOP
 }
 
-func (t *tracer) load(path string, at spot, head []byte, args []word) (launching, unix.Errno) {
+func (t *tracer) load(path string, at resolvedPath, head []byte, args []word) (execArgs, unix.Errno) {
 	file, err := os.Open(t.real(at))
 	if err != nil {
-		return launching{}, unix.EACCES
+		return execArgs{}, unix.EACCES
 	}
 	defer file.Close()
 	name, err := loader(file, head)
 	if err != nil {
-		return launching{}, unix.ENOEXEC
+		return execArgs{}, unix.ENOEXEC
 	}
 	if name == "" {
-		return launching{file: t.real(at), args: args, program: at.path}, 0
+		return execArgs{file: t.real(at), args: args, program: at.path}, 0
 	}
 	loaderAt, _, errno := t.openProgram(name)
 	if errno != 0 {
-		return launching{}, errno
+		return execArgs{}, errno
 	}
 	// Before glibc 2.33 the program is called by the path that the loader is given.
 	first := textWords([]string{name, path})
 	if code, _ := os.ReadFile(t.real(loaderAt)); bytes.Contains(code, []byte("argv0")) {
 		first = []word{{text: name}, {text: "--argv0"}, args[0], {text: at.path}}
 	}
-	return launching{file: t.real(loaderAt), args: slices.Concat(first, args[1:]), program: at.path}, 0
+	return execArgs{file: t.real(loaderAt), args: slices.Concat(first, args[1:]), program: at.path}, 0
 }
 
 // openProgram returns as much of a program's start as the kernel looks at.
-func (t *tracer) openProgram(path string) (spot, []byte, unix.Errno) {
+func (t *tracer) openProgram(path string) (resolvedPath, []byte, unix.Errno) {
 	at := t.find(path, true)
 	t.note(path, action.Executed, at.err == 0)
 	if at.err != 0 {

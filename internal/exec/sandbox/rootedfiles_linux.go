@@ -17,12 +17,12 @@ type rootedFiles struct {
 	root string
 	// entries and folders spare the file system most questions. The first is by
 	// resolved path, the second by spelling. What is written is never in either.
-	entries, folders map[string]spot
+	entries, folders map[string]resolvedPath
 	written          map[string]bool
 }
 
-// spot is where a path leads.
-type spot struct {
+// resolvedPath is where a path leads.
+type resolvedPath struct {
 	// path is resolved. With an error, it is set only if a file could be made there.
 	path string
 	err  unix.Errno
@@ -33,10 +33,10 @@ type spot struct {
 }
 
 func newRootedFiles(root string) rootedFiles {
-	return rootedFiles{root: root, entries: map[string]spot{}, folders: map[string]spot{}, written: map[string]bool{}}
+	return rootedFiles{root: root, entries: map[string]resolvedPath{}, folders: map[string]resolvedPath{}, written: map[string]bool{}}
 }
 
-func (r *rootedFiles) real(at spot) string {
+func (r *rootedFiles) real(at resolvedPath) string {
 	if at.outside {
 		return at.path
 	}
@@ -51,19 +51,19 @@ func (r *rootedFiles) seen(path string) string {
 	return path
 }
 
-// distrust is for a path that is about to change.
-func (r *rootedFiles) distrust(path string) {
+// invalidate is for a path that is about to change.
+func (r *rootedFiles) invalidate(path string) {
 	r.written[path] = true
 	clear(r.folders)
 }
 
 // find resolves an absolute path. follow applies to its last part.
-func (r *rootedFiles) find(path string, follow bool) spot { return r.walk(path, follow, 0) }
+func (r *rootedFiles) find(path string, follow bool) resolvedPath { return r.walk(path, follow, 0) }
 
-func (r *rootedFiles) walk(path string, follow bool, links int) spot {
+func (r *rootedFiles) walk(path string, follow bool, links int) resolvedPath {
 	const maxLinks = 40
 	if path == "" {
-		return spot{path: "/", isFolder: true}
+		return resolvedPath{path: "/", isFolder: true}
 	}
 	slash := strings.LastIndexByte(path, '/')
 	parent, known := r.folders[path[:slash]]
@@ -75,9 +75,9 @@ func (r *rootedFiles) walk(path string, follow bool, links int) spot {
 	name := path[slash+1:]
 	switch {
 	case parent.err != 0:
-		return spot{err: parent.err}
+		return resolvedPath{err: parent.err}
 	case !parent.isFolder:
-		return spot{err: unix.ENOTDIR}
+		return resolvedPath{err: unix.ENOTDIR}
 	case name == "" || name == ".":
 		return parent
 	case name == "..":
@@ -89,22 +89,22 @@ func (r *rootedFiles) walk(path string, follow bool, links int) spot {
 	case at.target == "" || !follow:
 		return at
 	case links == maxLinks:
-		return spot{err: unix.ELOOP}
+		return resolvedPath{err: unix.ELOOP}
 	case at.target[0] == '/':
 		return r.walk(at.target, true, links+1)
 	}
 	return r.walk(folder+"/"+at.target, true, links+1)
 }
 
-func (r *rootedFiles) entry(path, parent string) spot {
+func (r *rootedFiles) entry(path, parent string) resolvedPath {
 	if files.IsKernels(path) {
-		return spot{path: path, outside: true, isFolder: true}
+		return resolvedPath{path: path, outside: true, isFolder: true}
 	}
 	at, known := r.entries[path]
 	if known && !r.written[path] && !r.written[parent] {
 		return at
 	}
-	at = spot{path: path}
+	at = resolvedPath{path: path}
 	var stat unix.Stat_t
 	if err := unix.Lstat(r.root+path, &stat); err != nil {
 		at.err, _ = err.(unix.Errno) //nolint:errorlint // Lstat returns it bare.

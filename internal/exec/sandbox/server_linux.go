@@ -34,8 +34,8 @@ type server struct {
 	chunk reply
 }
 
-// retirementSize is how much a helper allocates before it makes way for a new one.
-const retirementSize = 24 << 20
+// maxHelperHeap is how much a helper allocates before it makes way for a new one.
+const maxHelperHeap = 24 << 20
 
 // interruption is why a helper stops its action.
 type interruption syscall.Signal
@@ -43,7 +43,7 @@ type interruption syscall.Signal
 func (i interruption) Error() string     { return syscall.Signal(i).String() }
 func (i interruption) Signal() os.Signal { return syscall.Signal(i) }
 
-// serveAsHelper takes orders from the socket whose number is its argument.
+// serveAsHelper takes requests from the socket whose number is its argument.
 func serveAsHelper(args []string) {
 	fd, err := strconv.Atoi(cmp.Or(args...))
 	if err != nil {
@@ -66,10 +66,10 @@ func serveAsHelper(args []string) {
 	for fd := range 3 {
 		_ = unix.Close(fd)
 	}
-	s.children.outlive()
+	s.children.waitAll()
 }
 
-func (s *server) prepare(wanted setup) (g greeting) {
+func (s *server) prepare(wanted setup) (g handshake) {
 	// The threads that are set apart here are not to be the main one, which
 	// stands for the process in /proc and cannot end.
 	runtime.LockOSThread()
@@ -177,8 +177,8 @@ func (s *server) serve() {
 	actions := make(chan *action.Action, 1)
 	go func() {
 		defer close(actions)
-		var o order
-		for ; s.Decode(&o) == nil && o.Action != nil; o = (order{}) {
+		var o request
+		for ; s.Decode(&o) == nil && o.Action != nil; o = (request{}) {
 			actions <- o.Action
 		}
 		// With no signal, the Executor is gone.
@@ -192,7 +192,7 @@ func (s *server) serve() {
 		alone := s.children.gone()
 		// What a process does after its action cannot be in the action's account.
 		r.Observed = r.Observed && alone
-		r.Last = !alone || s.service.Console || heapSize() > retirementSize
+		r.Last = !alone || s.service.Console || heapSize() > maxHelperHeap
 		if s.Encode(reply{Result: r}) != nil || r.Last {
 			return
 		}
@@ -212,7 +212,7 @@ func (s *server) execute(ctx context.Context, a *action.Action) (*action.Outcome
 		defer v.close()
 		s.root = stage
 	}
-	t := newTrail(v)
+	t := newAccessLog(v)
 	if s.dropsPrivileges && a.AnyProgram && v == nil {
 		var stop context.CancelCauseFunc
 		ctx, stop = context.WithCancelCause(ctx)
@@ -234,7 +234,7 @@ func (s *server) execute(ctx context.Context, a *action.Action) (*action.Outcome
 	}
 	if v != nil {
 		outcome.Violations = v.violations(t.accesses)
-		err = v.deliver()
+		err = v.copyOutputs()
 	}
 	return outcome, err
 }

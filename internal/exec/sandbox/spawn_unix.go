@@ -10,10 +10,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// busyPatience is how long spawn waits for a program that is open for writing.
+// busyTimeout is how long spawn waits for a program that is open for writing.
 // Until it executes its own program, a child holds a copy of each of our
 // descriptors, so that can be one that we have written and closed.
-const busyPatience = 2 * time.Second
+const busyTimeout = 2 * time.Second
 
 // spawn starts a process. Descriptors that we inherited, such as a jobserver's,
 // pass to it under the same numbers.
@@ -32,7 +32,7 @@ func spawn(path string, args []string, attr *syscall.ProcAttr) (int, error) {
 	}
 	for pause := time.Millisecond; ; pause *= 2 {
 		pid, err := syscall.ForkExec(path, args, attr)
-		if err != syscall.ETXTBSY || pause > busyPatience/2 {
+		if err != syscall.ETXTBSY || pause > busyTimeout/2 {
 			return pid, err
 		}
 		time.Sleep(pause)

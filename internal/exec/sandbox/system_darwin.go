@@ -39,10 +39,10 @@ func processTable() []process {
 	for i := range entries {
 		if entry := &entries[i]; entry.Proc.P_stat != zombie {
 			table = append(table, process{
-				pid:    int(entry.Proc.P_pid),
-				parent: int(entry.Eproc.Ppid),
-				group:  int(entry.Eproc.Pgid),
-				born:   uint64(entry.Proc.P_starttime.Nano()),
+				pid:       int(entry.Proc.P_pid),
+				parent:    int(entry.Eproc.Ppid),
+				group:     int(entry.Eproc.Pgid),
+				startTime: uint64(entry.Proc.P_starttime.Nano()),
 			})
 		}
 	}
@@ -52,10 +52,10 @@ func processTable() []process {
 // printsTo cannot see the descriptors of another process without cgo.
 func printsTo(int, uint64) bool { return false }
 
-// memoryGauge reads a command's peak memory from its resource usage.
-type memoryGauge struct{}
+// peakMemoryReader reads a command's peak memory from its resource usage.
+type peakMemoryReader struct{}
 
-func (memoryGauge) peak(usage *syscall.Rusage) int64 { return usage.Maxrss }
+func (peakMemoryReader) peak(usage *syscall.Rusage) int64 { return usage.Maxrss }
 
 // serveAsHelper is never reached by an Executor, which starts no helper here.
 func serveAsHelper([]string) { os.Exit(2) }

@@ -38,7 +38,7 @@ func processTable() []process {
 		p := process{pid: pid}
 		p.parent, _ = strconv.Atoi(fields[1])
 		p.group, _ = strconv.Atoi(fields[2])
-		p.born, _ = strconv.ParseUint(fields[19], 10, 64)
+		p.startTime, _ = strconv.ParseUint(fields[19], 10, 64)
 		table = append(table, p)
 	}
 	return table

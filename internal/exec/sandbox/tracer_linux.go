@@ -147,7 +147,7 @@ func (t *tracer) redirect(p *tracee, c call, operand operand) {
 		p.fail(unix.EINVAL)
 	default:
 		if use&written != 0 {
-			t.distrust(at.path)
+			t.invalidate(at.path)
 		}
 		*p.argument(operand.name) = p.pushText(t.real(at))
 	}

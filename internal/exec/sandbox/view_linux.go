@@ -17,8 +17,8 @@ import (
 	"github.com/saggar-build/saggar/internal/exec/action"
 )
 
-// peopleFolders lie within the system's, but hold people's files. They start empty.
-func peopleFolders() []string { return []string{"/usr/src", "/dev/shm"} }
+// userDataFolders lie within the system's, but hold users' files. They start empty.
+func userDataFolders() []string { return []string{"/usr/src", "/dev/shm"} }
 
 // view is the file system as a confined action sees it: a tree in memory, with
 // the visible files and folders mounted in it, read-only, at their real paths.
@@ -42,8 +42,8 @@ type view struct {
 type placement uint8
 
 const (
-	// hollow is a folder in memory, which the action can write to.
-	hollow placement = iota + 1
+	// inMemory is a folder in memory, which the action can write to.
+	inMemory placement = iota + 1
 	// mirrored is a real file, symlink or folder, with all that it holds.
 	mirrored
 )
@@ -54,7 +54,7 @@ func newView(a *action.Action) (*view, error) {
 			return nil, fmt.Errorf("%q is not an absolute path", path)
 		}
 	}
-	v := &view{placed: map[string]placement{"/": hollow}, granted: map[string]bool{}, outputs: map[string]bool{}}
+	v := &view{placed: map[string]placement{"/": inMemory}, granted: map[string]bool{}, outputs: map[string]bool{}}
 	err := v.mountRoot(a.Confine)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func newView(a *action.Action) (*view, error) {
 		err = mount("", stage, "", unix.MS_UNBINDABLE)
 	}
 	if err == nil {
-		err = v.furnish(a)
+		err = v.populate(a)
 	}
 	if err != nil {
 		v.close()
@@ -74,22 +74,22 @@ func newView(a *action.Action) (*view, error) {
 }
 
 // mountRoot starts the view from nothing, or from the action's own tree. The
-// folders of that tree are hollow, so what is granted later fills in around it.
+// folders of that tree are in-memory, so what is granted later fills in around it.
 func (v *view) mountRoot(c *action.Confinement) error {
 	if c.Root == "" {
 		return mountMemory("")
 	}
 	err := filepath.WalkDir(c.Root, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && path != c.Root {
-			v.placed[path[len(c.Root):]] = hollow
+			v.placed[path[len(c.Root):]] = inMemory
 		}
 		return err
 	})
 	for _, path := range c.Hidden {
 		v.placed[path] = mirrored
 	}
-	for _, folder := range peopleFolders() {
-		if v.placed[folder] == hollow {
+	for _, folder := range userDataFolders() {
+		if v.placed[folder] == inMemory {
 			v.granted[folder] = false
 		}
 	}
@@ -104,8 +104,8 @@ func (v *view) close() {
 	_ = unix.Unmount(stage, unix.MNT_DETACH)
 }
 
-// furnish works from the outside in, since each mount covers what lay beneath.
-func (v *view) furnish(a *action.Action) error {
+// populate works from the outside in, since each mount covers what lay beneath.
+func (v *view) populate(a *action.Action) error {
 	c := a.Confine
 	if c.Scratch != "" {
 		v.scratch, _ = v.links.resolve(c.Scratch)
@@ -122,9 +122,9 @@ func (v *view) furnish(a *action.Action) error {
 	}
 
 	errs := []error{v.grant(files.SystemFolders())}
-	for _, folder := range peopleFolders() {
+	for _, folder := range userDataFolders() {
 		if info, err := os.Lstat(folder); err == nil && info.IsDir() && v.isMirrored(folder) {
-			v.placed[folder], v.granted[folder] = hollow, false
+			v.placed[folder], v.granted[folder] = inMemory, false
 			errs = append(errs, mountMemory(folder))
 		}
 	}
@@ -147,7 +147,7 @@ func (v *view) furnish(a *action.Action) error {
 			errs = append(errs, v.makeFolder(resolved))
 		}
 	}
-	errs = append(errs, v.makeWays())
+	errs = append(errs, v.placeTraversed())
 	if v.scratch != "" {
 		errs = append(errs, v.makeFolder(v.scratch), mount(v.scratch, stage+v.scratch, "", unix.MS_BIND|unix.MS_REC))
 		v.placed[v.scratch] = mirrored
@@ -155,7 +155,7 @@ func (v *view) furnish(a *action.Action) error {
 	return cmp.Or(errs...)
 }
 
-// grant makes paths visible. makeWays must follow, for their symlinks to work.
+// grant makes paths visible. placeTraversed must follow, for their symlinks to work.
 func (v *view) grant(paths []string) error {
 	var targets []string
 	for _, path := range paths {
@@ -173,9 +173,9 @@ func (v *view) grant(paths []string) error {
 	return nil
 }
 
-// makeWays places the symlinks and folders that resolving has passed through.
-func (v *view) makeWays() error {
-	for _, way := range v.links.takeWays() {
+// placeTraversed places the symlinks and folders that resolving has passed through.
+func (v *view) placeTraversed() error {
+	for _, way := range v.links.takeTraversed() {
 		put := v.mirror
 		if v.links.entry(way).folder {
 			put = v.makeFolder
@@ -196,7 +196,7 @@ func (v *view) mirror(path string) error {
 	if granted, named := v.granted[path]; named && !granted {
 		return nil
 	}
-	if v.placed[path] == hollow {
+	if v.placed[path] == inMemory {
 		return v.fill(path)
 	}
 	entry := v.links.entry(path)
@@ -219,7 +219,7 @@ func (v *view) mirror(path string) error {
 	return err
 }
 
-// fill mirrors all that a real folder holds into the hollow one in its place.
+// fill mirrors all that a real folder holds into the in-memory one in its place.
 func (v *view) fill(folder string) error {
 	entries, _ := os.ReadDir(folder) // What we cannot list, the action could not.
 	for _, entry := range entries {
@@ -241,11 +241,11 @@ func (v *view) makeFolder(folder string) error {
 	if err := unix.Mkdir(stage+folder, 0o755); err != nil && err != unix.EEXIST {
 		return &fs.PathError{Op: "making room for", Path: folder, Err: err}
 	}
-	v.placed[folder] = hollow
+	v.placed[folder] = inMemory
 	return nil
 }
 
-// makeWritable makes an output's folder hollow, with all that was visible in it.
+// makeWritable makes an output's folder in-memory, with all that was visible in it.
 // If the folder is still to be made, that goes for the nearest one that exists.
 func (v *view) makeWritable(folder string) error {
 	for !v.links.entry(folder).folder {
@@ -257,7 +257,7 @@ func (v *view) makeWritable(folder string) error {
 	if err := mountMemory(folder); err != nil {
 		return err
 	}
-	v.placed[folder] = hollow
+	v.placed[folder] = inMemory
 	return v.fill(folder)
 }
 
@@ -301,13 +301,13 @@ func (v *view) followLinks(path string) bool {
 	var walk resolver
 	walk.resolve(path)
 	var links []string
-	for _, way := range walk.takeWays() {
+	for _, way := range walk.takeTraversed() {
 		if walk.entry(way).target != "" && !files.IsKernels(way) && nearest(v.granted, way) {
 			links = append(links, way)
 		}
 	}
 	// A failure leaves the path hidden, which is then reported as a violation.
-	return len(links) > 0 && v.grant(links) == nil && v.makeWays() == nil
+	return len(links) > 0 && v.grant(links) == nil && v.placeTraversed() == nil
 }
 
 // inner turns a path as the helper sees it into the action's own.

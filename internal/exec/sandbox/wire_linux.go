@@ -14,7 +14,7 @@ import (
 
 // wire is one end of the socket between an Executor and a helper. Both are the
 // same program, so the messages need no version. The Executor sends a setup and
-// gets a greeting; then, for each order, replies up to the one with a result.
+// gets a handshake; then, for each request, replies up to the one with a result.
 type wire struct {
 	socket *os.File
 	*gob.Encoder
@@ -51,14 +51,14 @@ type setup struct {
 	Probe bool
 }
 
-// greeting holds the reason for each thing that a new helper cannot do.
-type greeting struct {
+// handshake holds the reason for each thing that a new helper cannot do.
+type handshake struct {
 	NoObserve, NoIsolation, NoConfine string
 	DropsPrivileges                   bool
 }
 
-// order is an action to run, or else a signal for the one that is running.
-type order struct {
+// request is an action to run, or else a signal for the one that is running.
+type request struct {
 	Action *action.Action
 	Signal syscall.Signal
 }
@@ -82,7 +82,7 @@ type result struct {
 	Violations    []action.Violation
 
 	Failure *failure
-	// Last is set when the helper takes no more orders.
+	// Last is set when the helper takes no more requests.
 	Last bool
 }
 

@@ -71,7 +71,7 @@ filegroup(name = "default", srcs = ["//open"])
 package(default_visibility = ["//ab:__pkg__"])
 filegroup(name = "open")
 `)
-	f.Survey = true
+	f.ForQuery = true
 	f.same(f.labels("//a:all"), "//a:public", "//a:pkg", "//a:tree", "//a:group", "//a:exported.txt")
 	f.same(f.labels("//a/b:all"), "//a/b:public", "//a/b:tree", "//a/b:exported.txt")
 	f.same(f.labels("//ab:all"), "//ab:public", "//ab:exported.txt", "//ab:default")

@@ -35,9 +35,9 @@ ignored/
 	f.same(f.labels(), "//a:a", "//a:x", "//a/b:a", "//a/b:x")
 	f.same(f.labels(":x", "b:x"), "//a:x", "//a/b:x")
 
-	f.Survey = true
+	f.ForQuery = true
 	if skipped := f.load("//...").Skipped; len(skipped) != 1 {
-		t.Errorf("a survey skipped %v, want the broken package", skipped)
+		t.Errorf("a query skipped %v, want the broken package", skipped)
 	}
 }
 

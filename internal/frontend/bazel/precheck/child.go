@@ -19,8 +19,8 @@ const (
 	maxStack = 128 << 20
 )
 
-// order is the child's standard input, in gob.
-type order struct {
+// childInput is the child's standard input, in gob.
+type childInput struct {
 	Request bazel.Request
 	// TraceFrom is the step from which each new place is reported.
 	TraceFrom uint64
@@ -41,7 +41,7 @@ type report struct {
 func Serve(ctx context.Context, equip func(*bazel.Request)) error {
 	debug.SetMaxStack(maxStack)
 	c := &child{out: gob.NewEncoder(os.Stdout)}
-	if err := gob.NewDecoder(os.Stdin).Decode(&c.order); err != nil {
+	if err := gob.NewDecoder(os.Stdin).Decode(&c.childInput); err != nil {
 		return err
 	}
 	var seen inputs
@@ -59,7 +59,7 @@ func Serve(ctx context.Context, equip func(*bazel.Request)) error {
 }
 
 type child struct {
-	order
+	childInput
 	steps uint64
 
 	mu   sync.Mutex

@@ -40,11 +40,11 @@ func (i *inputs) add(name string, data []byte) []byte {
 	return sum[:]
 }
 
-// Load is buildfile.Load with that protection. Args make this program call Serve;
+// Load is bazel.Load with that protection. Args make this program call Serve;
 // the first is the name that it is given.
 func Load(ctx context.Context, req bazel.Request, args []string, memo files.Memo) (*bazel.Result, error) {
 	key := digest.Of(fmt.Appendf(nil, "%q %q %v", []string{memoVersion, version.Number, req.Root, req.Dir, string(req.Mode)}, req.Patterns,
-		[]any{req.Overrides, req.Defines, req.PreferModule, req.Survey}))
+		[]any{req.Overrides, req.Defines, req.PreferModule, req.ForQuery}))
 	passed, _ := memo.Memo(key)
 	loading, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -74,13 +74,13 @@ func Load(ctx context.Context, req bazel.Request, args []string, memo files.Memo
 // another reason than a limit tells nothing, and the load goes on without it.
 func check(ctx context.Context, req bazel.Request, args []string) (inputs, error) {
 	req.Tools, req.Installed, req.Messages = nil, nil, nil
-	last := runChild(ctx, order{req, math.MaxUint64}, args)
+	last := runChild(ctx, childInput{req, math.MaxUint64}, args)
 	if last.Stopped == "" {
 		return last.Inputs, nil
 	}
 	// To report every place would be slow. But evaluation always takes the same
 	// steps, so the last of them can be followed in a second run.
-	if traced := runChild(ctx, order{req, max(last.Steps, interval) - interval}, args); traced.Stopped != "" {
+	if traced := runChild(ctx, childInput{req, max(last.Steps, interval) - interval}, args); traced.Stopped != "" {
 		last = traced
 	}
 	return nil, errors.New(last.Place + "evaluation stopped: " + last.Stopped + last.Calls)
@@ -90,7 +90,7 @@ func check(ctx context.Context, req bazel.Request, args []string) (inputs, error
 var exhausted = regexp.MustCompile(`out of memory|cannot allocate|stack overflow|(len|cap) out of range|length overflow|signal: killed`)
 
 // runChild returns a child's last report.
-func runChild(ctx context.Context, o order, args []string) (last report) {
+func runChild(ctx context.Context, o childInput, args []string) (last report) {
 	var input bytes.Buffer
 	program, err := os.Executable()
 	if errors.Join(err, gob.NewEncoder(&input).Encode(o)) != nil {

@@ -46,10 +46,10 @@ type Config struct {
 	RC bazelrc.Options
 	// Env is the environment in which compilers are chosen.
 	Env []string
-	// Survey is for tools that look at a graph and do not build it. Wildcards then
+	// ForQuery is for tools that look at a graph and do not build it. Wildcards then
 	// take in targets tagged manual, faults are skipped, each label is a file of
 	// the graph, and commands are whole however long.
-	Survey bool
+	ForQuery bool
 	// NoCommands is for a load whose graph is not wanted. It evaluates the same files.
 	NoCommands bool
 	Tools      Tools

@@ -20,8 +20,8 @@ var (
 	// windowsFeatures mean nothing on other systems.
 	windowsFeatures = strings.Fields(`copy_dynamic_libraries_to_binary no_windows_export_all_symbols static_link_msvcrt
 		windows_export_all_symbols`)
-	// standingFeatures are on in Bazel's toolchains, and cannot be turned off here.
-	standingFeatures = strings.Fields(`archiver_flags default_compile_flags default_link_flags include_paths includes
+	// fixedFeatures are on in Bazel's toolchains, and cannot be turned off here.
+	fixedFeatures = strings.Fields(`archiver_flags default_compile_flags default_link_flags include_paths includes
 		libraries_to_link library_search_directories preprocessor_defines runtime_library_search_directories shared_flag
 		sysroot unfiltered_compile_flags user_compile_flags user_link_flags`)
 )
@@ -75,7 +75,7 @@ func (r *rule) checkFeatures() {
 	settings := r.featureSettings()
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		setting, p := settings[name], r.platform()
-		standing := slices.Contains(standingFeatures, name) || name == r.compilationMode()
+		standing := slices.Contains(fixedFeatures, name) || name == r.compilationMode()
 		switch {
 		case name == "fully_static_link" && setting.on && p.isMSVC():
 		case slices.Contains(honouredFeatures, name), slices.Contains(harmlessFeatures, name), setting.on == standing,

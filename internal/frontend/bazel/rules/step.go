@@ -32,7 +32,7 @@ func (r *recipes) Recipe(id graph.StepID) (graph.Recipe, error) {
 // tooLong reports whether a command must be put in a file. Linux gives a shell at
 // most 128K as one argument, and cmd.exe takes 8,191 characters.
 func (a *Analysis) tooLong(command string) bool {
-	return !a.Survey && (len(command) > 100<<10 || len(command) > 8000 && runtime.GOOS == "windows")
+	return !a.ForQuery && (len(command) > 100<<10 || len(command) > 8000 && runtime.GOOS == "windows")
 }
 
 // step is a step apart from its command.

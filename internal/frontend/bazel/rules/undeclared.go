@@ -111,7 +111,7 @@ func (c *compilation) shadowing(sources []file) []string {
 // folderWithout returns a folder of links that is like the root, but lacks some
 // files. A command that runs there spells every path as it would in the root.
 func (c *compilation) folderWithout(hidden []string, sources []file) string {
-	if len(hidden) == 0 || c.Survey || !c.hasSymlinks() {
+	if len(hidden) == 0 || c.ForQuery || !c.hasSymlinks() {
 		return ""
 	}
 	// Local repositories may lie above the root, so it mirrors a folder that holds them.

@@ -49,18 +49,18 @@ func (s Stack) Describe() (place, calls string) {
 type Error struct {
 	Stack Stack
 	Err   error
-	// Trail says what asked for the file or target, nearest first.
-	Trail []string
+	// NeededBy says what asked for the file or target, nearest first.
+	NeededBy []string
 }
 
-// maxTrail keeps the cause on the screen when a chain of dependencies is long.
-const maxTrail = 10
+// maxNeededBy keeps the cause on the screen when a chain of dependencies is long.
+const maxNeededBy = 10
 
 func (e *Error) Error() string {
 	var text strings.Builder
 	place, calls := e.Stack.Describe()
 	text.WriteString(place + e.Err.Error() + calls)
-	for _, line := range e.Trail {
+	for _, line := range e.NeededBy {
 		text.WriteString("\n  " + line)
 	}
 	return text.String()
@@ -68,14 +68,14 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// Via returns the error with one more line of trail. Past maxTrail, the newest
+// Via returns the error with one more line of NeededBy. Past maxNeededBy, the newest
 // line replaces the last, so both ends of the chain show.
 func (e *Error) Via(line string) *Error {
-	trail := e.Trail[:len(e.Trail):len(e.Trail)]
-	if len(trail) >= maxTrail {
-		trail = append(trail[:maxTrail-2:maxTrail-2], "...")
+	neededBy := e.NeededBy[:len(e.NeededBy):len(e.NeededBy)]
+	if len(neededBy) >= maxNeededBy {
+		neededBy = append(neededBy[:maxNeededBy-2:maxNeededBy-2], "...")
 	}
-	return &Error{e.Stack, e.Err, append(trail, line)}
+	return &Error{e.Stack, e.Err, append(neededBy, line)}
 }
 
 // withSuggestion adds to what the resolver suggests for an undefined name, as it

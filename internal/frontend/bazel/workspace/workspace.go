@@ -13,11 +13,11 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"github.com/saggar-build/saggar/internal/frontend/bazel/hush"
 	"github.com/saggar-build/saggar/internal/frontend/bazel/label"
+	"github.com/saggar-build/saggar/internal/frontend/bazel/quietinit"
 )
 
-func init() { hush.End() }
+func init() { quietinit.End() }
 
 // OutputDir is the folder of the workspace's root that builds write to.
 const OutputDir = "saggar-out"

@@ -6,54 +6,54 @@ import (
 	"github.com/saggar-build/saggar/internal/build/graph"
 )
 
-// borrower is a loan that takes all that it is offered.
+// borrower is a lease that takes all that it is offered.
 type borrower struct {
-	loan
+	lease
 	needed, stopped bool
 }
 
 func borrow(a *admission, most int) *borrower {
 	b := &borrower{}
-	b.loan = loan{Wish: Wish{Least: 1, Most: most, Try: func(offered int) int { return offered }}, granted: make(chan struct{})}
-	b.recall = func() bool {
+	b.lease = lease{ResourceRequest: ResourceRequest{Least: 1, Most: most, Try: func(offered int) int { return offered }}, granted: make(chan struct{})}
+	b.preempt = func() bool {
 		b.stopped = !b.needed
 		return b.stopped
 	}
-	a.aside, a.loans = a.aside+1, append(a.loans, &b.loan)
+	a.jobless, a.leases = a.jobless+1, append(a.leases, &b.lease)
 	return b
 }
 
-func TestLoansTakeOnlyIdleJobsAndGiveThemBack(t *testing.T) {
+func TestLeasesTakeOnlyIdleJobsAndGiveThemBack(t *testing.T) {
 	a := newAdmission(Limits{Jobs: 3}, []graph.Pool{{}})
 	oldest, middle, newest, unlucky := borrow(a, 1), borrow(a, 1), borrow(a, 1), borrow(a, 1)
-	if a.lend(); a.running != 3 || unlucky.held != 0 {
+	if a.grantLeases(); a.running != 3 || unlucky.held != 0 {
 		t.Fatalf("%d run, and the last holds %d", a.running, unlucky.held)
 	}
 	newest.needed = true
-	step := &parked{slot: &Slot{}, resumed: make(chan error, 1), Wish: Wish{Least: 1, Try: func(offered int) int { return offered }}}
-	a.park(step)
+	step := &waitingStep{slot: &Slot{}, resumed: make(chan error, 1), ResourceRequest: ResourceRequest{Least: 1, Try: func(offered int) int { return offered }}}
+	a.addWaiting(step)
 	for range 2 {
 		a.resume()
-		a.lend()
+		a.grantLeases()
 	}
 	if oldest.stopped || !middle.stopped || len(step.resumed) > 0 {
 		t.Fatalf("stopped: the oldest %v, the next %v; the step holds %d", oldest.stopped, middle.stopped, step.slot.held)
 	}
-	a.repay(&middle.loan)
+	a.endLease(&middle.lease)
 	a.resume()
-	if a.lend(); step.slot.held != 1 || unlucky.held != 0 || oldest.stopped {
+	if a.grantLeases(); step.slot.held != 1 || unlucky.held != 0 || oldest.stopped {
 		t.Fatalf("the step holds %d, and the last loan %d; the oldest stopped: %v", step.slot.held, unlucky.held, oldest.stopped)
 	}
 }
 
-func TestNothingIsLentWhileAStepWaitsForMemory(t *testing.T) {
+func TestNothingIsLeasedWhileAStepWaitsForMemory(t *testing.T) {
 	a := newAdmission(Limits{Jobs: 4}, []graph.Pool{{}})
 	first := borrow(a, 1)
-	a.lend()
-	a.park(&parked{slot: &Slot{}, Wish: Wish{Least: 1, Try: func(int) int { return 0 }}})
+	a.grantLeases()
+	a.addWaiting(&waitingStep{slot: &Slot{}, ResourceRequest: ResourceRequest{Least: 1, Try: func(int) int { return 0 }}})
 	second := borrow(a, 1)
 	a.resume()
-	if a.lend(); !first.stopped || second.held != 0 {
+	if a.grantLeases(); !first.stopped || second.held != 0 {
 		t.Errorf("the first stopped: %v; the second holds %d", first.stopped, second.held)
 	}
 }
@@ -63,14 +63,14 @@ type endlessTokens struct{}
 func (endlessTokens) TryAcquire() bool { return true }
 func (endlessTokens) Release()         {}
 
-func TestLoansShareThreadsEvenlyAndTakeNoToken(t *testing.T) {
+func TestLeasesShareThreadsEvenlyAndTakeNoToken(t *testing.T) {
 	for _, c := range []struct {
 		limits        Limits
 		first, second int
 	}{{Limits{Jobs: 6}, 3, 3}, {Limits{Jobs: 16}, 4, 4}, {Limits{Jobs: 6, Tokens: endlessTokens{}}, 1, 0}} {
 		a := newAdmission(c.limits, []graph.Pool{{}})
 		first, second := borrow(a, 4), borrow(a, 4)
-		if a.lend(); first.held != c.first || second.held != c.second || a.running != c.first+c.second {
+		if a.grantLeases(); first.held != c.first || second.held != c.second || a.running != c.first+c.second {
 			t.Errorf("%+v: they hold %d and %d of %d", c, first.held, second.held, a.running)
 		}
 	}

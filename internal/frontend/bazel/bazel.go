@@ -97,13 +97,13 @@ func (l *loader) load(ctx context.Context) error {
 	l.result.Graph = l.analysis.Graph
 	l.result.Graph.StateDir = workspace.OutputDir
 	finish := l.setDefaults
-	if l.Survey {
+	if l.ForQuery {
 		finish = l.nameTargets
 	}
 	if err := finish(); err != nil {
 		return err
 	}
-	if !l.Survey {
+	if !l.ForQuery {
 		if err := l.removeLeftovers(ctx); err != nil {
 			return err
 		}
@@ -115,10 +115,10 @@ func (l *loader) load(ctx context.Context) error {
 }
 
 func (l *loader) skip(err error) bool {
-	if l.Survey {
+	if l.ForQuery {
 		l.result.Skipped = append(l.result.Skipped, err)
 	}
-	return l.Survey
+	return l.ForQuery
 }
 
 // match lists the targets of the patterns, each once.
@@ -175,7 +175,7 @@ func (l *loader) expand(pattern label.Pattern, excluded func(label.Label) bool) 
 			return nil, err
 		}
 		for _, rule := range pkg.Rules {
-			if tags, _ := rule.Attrs["tags"].([]string); l.Survey || l.wantsTags(tags) {
+			if tags, _ := rule.Attrs["tags"].([]string); l.ForQuery || l.wantsTags(tags) {
 				labels = append(labels, rule.Label)
 			}
 		}

@@ -11,10 +11,11 @@ import (
 
 	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/build/schedule"
+	"github.com/saggar-build/saggar/internal/engine/solve"
 )
 
-// guess is what a command counts for while nothing at all is known of it.
-const guess = 2 << 30
+// defaultEstimate is what a command counts for while nothing at all is known of it.
+const defaultEstimate = 2 << 30
 
 // Budget is the memory of one build. It is safe for concurrent use.
 type Budget struct {
@@ -29,11 +30,11 @@ type Budget struct {
 	// it is first needed.
 	capacity int64
 	// families is what the running steps show of theirs.
-	families map[uint64]sighting
+	families map[uint64]familyUsage
 	// alone counts the steps that run, or wait to run, by themselves.
 	alone int
-	// quiet counts the samples in which the running steps did nothing.
-	quiet int
+	// idleSamples counts the samples in which the running steps did nothing.
+	idleSamples int
 	// watching is the timer of the next sample, or nil.
 	watching *time.Timer
 }
@@ -44,23 +45,6 @@ func New(limit int64, dir string, memo files.Memo) *Budget {
 	return &Budget{limit: limit, machine: newMachine(), history: &history{memo: memo, dir: dir, keepsAll: limit > 0}, shares: map[*Share]struct{}{}}
 }
 
-// Need describes a command that is about to run.
-type Need struct {
-	// Output names the step, and Rule the steps that are like it.
-	Output, Rule string
-	// Estimate is a driver's, in bytes for each thread, or 0.
-	Estimate int64
-	// Threads is how many the command runs, and MostThreads how many it can be
-	// told to. Either may be 0 for 1.
-	Threads, MostThreads int
-	// Least is what Share.Stoppable has shown of an earlier try, or 0.
-	Least int64
-	// Alone keeps every other command from running beside it.
-	Alone bool
-	// Elsewhere is the schedule.Wish's.
-	Elsewhere func() bool
-}
-
 // Share is the part of a Budget that one command has.
 type Share struct {
 	// Threads is how many the command has room for.
@@ -69,13 +53,13 @@ type Share struct {
 	Waited time.Duration
 
 	budget       *Budget
-	need         Need
+	request      solve.Request
 	step, family uint64
 	began        time.Time
 	// root is the process at the top of the command's, or 0.
 	root int
-	// repay is set if the share is borrowed, and gives back its jobs.
-	repay func()
+	// endLease is set if the share is borrowed, and gives back its jobs.
+	endLease func()
 	// seen is set once a sample has found the command running.
 	seen bool
 	// peak is the most that they were seen to use together. It last grew by much
@@ -84,17 +68,17 @@ type Share struct {
 	steady     int
 	// used is what they used at the last sample, and growth by how much that had risen.
 	used, growth int64
-	// excess is set if the command started beside others although it did not fit.
-	excess bool
+	// overcommitted is set if the command started beside others although it did not fit.
+	overcommitted bool
 	// stop, if set, ends the command to make room, and stopped is set once it has.
 	stop    func()
 	stopped bool
 }
 
 // Admit waits until a command fits. With no other running, any does.
-func (b *Budget) Admit(ctx context.Context, slot *schedule.Slot, need Need) (*Share, error) {
-	s := b.newShare(need)
-	waited, err := slot.Await(ctx, schedule.Wish{Least: need.Threads, Most: need.MostThreads, Try: s.try, Elsewhere: need.Elsewhere})
+func (b *Budget) Admit(ctx context.Context, slot *schedule.Slot, request solve.Request) (*Share, error) {
+	s := b.newShare(request)
+	waited, err := slot.Await(ctx, schedule.ResourceRequest{Least: request.Threads, Most: request.MostThreads, Try: s.try, Elsewhere: request.Elsewhere})
 	if err != nil {
 		s.Release()
 		return nil, err
@@ -104,10 +88,10 @@ func (b *Budget) Admit(ctx context.Context, slot *schedule.Slot, need Need) (*Sh
 }
 
 // Borrow is Admit for a command that the build can do without: it waits until the
-// command fits in what no other wants. recall is as for schedule.Slot.Borrow.
-func (b *Budget) Borrow(ctx context.Context, slot *schedule.Slot, need Need, recall func() bool) (_ *Share, err error) {
-	s := b.newShare(need)
-	if s.repay, err = slot.Borrow(ctx, schedule.Wish{Least: need.Threads, Most: need.MostThreads, Try: s.trySpare}, recall); err != nil {
+// command fits in what no other wants. preempt is as for schedule.Slot.Borrow.
+func (b *Budget) Borrow(ctx context.Context, slot *schedule.Slot, request solve.Request, preempt func() bool) (_ *Share, err error) {
+	s := b.newShare(request)
+	if s.endLease, err = slot.Borrow(ctx, schedule.ResourceRequest{Least: request.Threads, Most: request.MostThreads, Try: s.tryIdle}, preempt); err != nil {
 		s.Release()
 		return nil, err
 	}
@@ -115,13 +99,13 @@ func (b *Budget) Borrow(ctx context.Context, slot *schedule.Slot, need Need, rec
 	return s, nil
 }
 
-func (b *Budget) newShare(need Need) *Share {
-	if need.Alone {
+func (b *Budget) newShare(request solve.Request) *Share {
+	if request.Alone {
 		b.mu.Lock()
 		b.alone++
 		b.mu.Unlock()
 	}
-	return &Share{budget: b, need: need, step: stepKey(need.Output), family: familyKey(need.Rule, need.Estimate)}
+	return &Share{budget: b, request: request, step: stepKey(request.Name), family: familyKey(request.Rule, request.Estimate)}
 }
 
 // try takes room for as many of the offered threads as fit, and returns how many.
@@ -129,36 +113,36 @@ func (s *Share) try(offered int) int {
 	b := s.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	least := max(s.need.Threads, 1)
+	least := max(s.request.Threads, 1)
 	s.Threads = least
-	if len(b.shares) == 0 && b.alone > 0 && !s.need.Alone {
+	if len(b.shares) == 0 && b.alone > 0 && !s.request.Alone {
 		return 0
 	}
 	if len(b.shares) > 0 || offered > least {
 		fit := int(min(b.room()/max(b.predict(s), 1), int64(offered)))
 		// Steps that do nothing may be waiting for this one.
-		if len(b.shares) > 0 && b.quiet < stalledAfter && (fit < least || b.alone > 0) {
+		if len(b.shares) > 0 && b.idleSamples < stalledAfter && (fit < least || b.alone > 0) {
 			return 0
 		}
-		s.Threads, s.excess = max(fit, least), len(b.shares) > 0 && fit < least
+		s.Threads, s.overcommitted = max(fit, least), len(b.shares) > 0 && fit < least
 	}
-	b.shares[s], b.quiet = struct{}{}, 0
+	b.shares[s], b.idleSamples = struct{}{}, 0
 	b.watch()
 	return s.Threads
 }
 
-// trySpare is try without its exceptions for a command that does not fit.
-func (s *Share) trySpare(offered int) int {
+// tryIdle is try without its exceptions for a command that does not fit.
+func (s *Share) tryIdle(offered int) int {
 	b := s.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	// Even after a refusal, since the watch is what renews the capacity.
 	b.watch()
 	fit := int(min(b.room()/max(b.predict(s), 1), int64(offered)))
-	if fit < max(s.need.Threads, 1) || b.alone > 0 {
+	if fit < max(s.request.Threads, 1) || b.alone > 0 {
 		return 0
 	}
-	s.Threads, b.shares[s], b.quiet = fit, struct{}{}, 0
+	s.Threads, b.shares[s], b.idleSamples = fit, struct{}{}, 0
 	return fit
 }
 
@@ -181,7 +165,7 @@ func (b *Budget) room() int64 {
 	for s := range b.shares {
 		expected := b.predict(s) * int64(s.Threads)
 		if s.peak > expected {
-			expected = s.outlook()
+			expected = s.projected()
 		}
 		room -= expected
 	}
@@ -192,26 +176,26 @@ func (b *Budget) room() int64 {
 func (b *Budget) predict(s *Share) int64 {
 	own, family := b.history.peaks(s.step, s.family)
 	if own > 0 {
-		return max(own, s.need.Least)
+		return max(own, s.request.Least)
 	}
 	seen := b.families[s.family]
-	least := max(family, seen.peak, s.need.Least)
+	least := max(family, seen.peak, s.request.Least)
 	// A small step says nothing of the next one of its rule. So under the user's
 	// limit others can only raise a prediction, until the step shows its own size.
 	if b.limit > 0 && s.steady >= estimateSettledAfter || b.limit == 0 && (family > 0 || seen.settled) {
 		return least
 	}
 	switch {
-	case s.need.Estimate > 0:
-		return max(least, min(s.need.Estimate, math.MaxInt64>>20))
+	case s.request.Estimate > 0:
+		return max(least, min(s.request.Estimate, math.MaxInt64>>20))
 	case !b.machine.measures():
 		// Nothing would ever correct a guess.
 		return least
 	case b.limit > 0:
 		// It may start beside steps that have turned out to be small.
-		return max(least, min(guess, b.limit-b.limit/10))
+		return max(least, min(defaultEstimate, b.limit-b.limit/10))
 	}
-	return max(least, guess)
+	return max(least, defaultEstimate)
 }
 
 // Started tells the share which process is at the top of its command's.
@@ -234,15 +218,15 @@ func (s *Share) Release() {
 	if s == nil {
 		return
 	}
-	if s.repay != nil {
+	if s.endLease != nil {
 		// Not under the lock, which the scheduler may be waiting for.
-		defer s.repay()
+		defer s.endLease()
 	}
 	b := s.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	delete(b.shares, s)
-	if b.quiet = 0; s.need.Alone {
+	if b.idleSamples = 0; s.request.Alone {
 		b.alone--
 	}
 }
@@ -257,8 +241,8 @@ func (b *Budget) Running() (threads int) {
 	return threads
 }
 
-// Past says how long a step's command last took, or 0, and whether it failed.
-func (b *Budget) Past(output string) (took time.Duration, failed bool) {
+// LastRun says how long a step's command last took, or 0, and whether it failed.
+func (b *Budget) LastRun(output string) (took time.Duration, failed bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.history.load()
@@ -270,7 +254,7 @@ func (b *Budget) Past(output string) (took time.Duration, failed bool) {
 func (b *Budget) Reused(output string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.history.forgive(stepKey(output))
+	b.history.clearFailure(stepKey(output))
 }
 
 // Close stores what the build has learnt. No command may be running.

@@ -14,13 +14,13 @@ import (
 	"github.com/saggar-build/saggar/internal/exec/action"
 )
 
-// trail is what one action has touched.
-type trail struct {
+// accessLog is what one action has touched.
+type accessLog struct {
 	// view is nil unless the action is confined.
 	view *view
 	// accesses are in the order of first touch.
 	accesses []action.Access
-	seen     map[string]sighting
+	seen     map[string]pathAccess
 	// inodes are those of the plain files among them.
 	inodes map[string]uint64
 	// incomplete is set when something may have been missed.
@@ -33,18 +33,18 @@ type trail struct {
 	bound bool
 }
 
-type sighting struct {
+type pathAccess struct {
 	index  int
 	folder bool
 }
 
-func newTrail(v *view) *trail {
+func newAccessLog(v *view) *accessLog {
 	const smallCompile = 256
-	return &trail{view: v, accesses: make([]action.Access, 0, smallCompile), seen: make(map[string]sighting, smallCompile), inodes: map[string]uint64{}}
+	return &accessLog{view: v, accesses: make([]action.Access, 0, smallCompile), seen: make(map[string]pathAccess, smallCompile), inodes: map[string]uint64{}}
 }
 
 // touch notes a use of a path, before the call that makes it.
-func (t *trail) touch(path []byte, use action.Use) action.Access {
+func (t *accessLog) touch(path []byte, use action.Use) action.Access {
 	s, known := t.seen[string(path)]
 	if !known {
 		access := action.Access{Path: string(path)}
@@ -53,7 +53,7 @@ func (t *trail) touch(path []byte, use action.Use) action.Access {
 		// With its folder put in front, a path that works may be too long to use.
 		t.incomplete = t.incomplete || errors.Is(err, unix.ENAMETOOLONG) && len(path) >= unix.PathMax
 		access.Found = err == nil
-		s = sighting{index: len(t.accesses), folder: access.Found && status.Mode&unix.S_IFMT == unix.S_IFDIR}
+		s = pathAccess{index: len(t.accesses), folder: access.Found && status.Mode&unix.S_IFMT == unix.S_IFDIR}
 		t.seen[access.Path] = s
 		if access.Found && status.Mode&unix.S_IFMT == unix.S_IFREG {
 			t.inodes[access.Path] = status.Ino
@@ -74,7 +74,7 @@ func (t *trail) touch(path []byte, use action.Use) action.Access {
 
 // execute notes a program, and the interpreters that the kernel will load for
 // it without a system call.
-func (t *trail) execute(program string, workingFolder func() string) {
+func (t *accessLog) execute(program string, workingFolder func() string) {
 	if t.stop != nil && GainsPrivileges(program) {
 		t.privileged = program
 		t.stop()
@@ -96,7 +96,7 @@ func (t *trail) execute(program string, workingFolder func() string) {
 var errForeignProgram = errors.New("the kernel may hand the program to an emulator")
 
 // interpreter returns what a script's first line or a program's header names.
-func (t *trail) interpreter(program string) (string, error) {
+func (t *accessLog) interpreter(program string) (string, error) {
 	fd, err := t.view.open(program, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
 	if errors.Is(err, unix.EACCES) && t.view.stat(program, new(unix.Stat_t)) == nil {
 		return "", err // It may run although we cannot read it.

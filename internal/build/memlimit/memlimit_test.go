@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/saggar-build/saggar/internal/base/digest"
+	"github.com/saggar-build/saggar/internal/engine/solve"
 )
 
 const mega = 1 << 20
@@ -58,9 +59,9 @@ func newRig(limit int64, stored memo) rig {
 }
 
 // start returns nil if the step has to wait.
-func (r rig) start(need Need) *Share {
-	s := r.newShare(need)
-	if s.try(max(need.Threads, need.MostThreads, 1)) == 0 {
+func (r rig) start(request solve.Request) *Share {
+	s := r.newShare(request)
+	if s.try(max(request.Threads, request.MostThreads, 1)) == 0 {
 		s.Release()
 		return nil
 	}
@@ -69,8 +70,8 @@ func (r rig) start(need Need) *Share {
 	return s
 }
 
-func (r rig) ran(need Need, peak int64) {
-	s := r.start(need)
+func (r rig) ran(request solve.Request, peak int64) {
+	s := r.start(request)
 	s.Learn(peak, false)
 	s.Release()
 }
@@ -82,19 +83,19 @@ func (r rig) samples(n int) {
 }
 
 // expect checks how many more new steps like need there is room for.
-func (r rig) expect(t *testing.T, need Need, want int) {
+func (r rig) expect(t *testing.T, request solve.Request, want int) {
 	t.Helper()
-	quiet, got := r.quiet, 0
+	idleSamples, got := r.idleSamples, 0
 	for ; got < 100; got++ {
-		need.Output = "new" + strconv.Itoa(got)
-		s := r.start(need)
+		request.Name = "new" + strconv.Itoa(got)
+		s := r.start(request)
 		if s == nil {
 			break
 		}
-		defer func() { s.Release(); r.quiet = quiet }()
+		defer func() { s.Release(); r.idleSamples = idleSamples }()
 	}
 	if got != want {
-		t.Errorf("room for %d of %+v, want %d", got, need, want)
+		t.Errorf("room for %d of %+v, want %d", got, request, want)
 	}
 }
 
@@ -103,13 +104,13 @@ func TestStepsOfKnownSizeStartExactlyWhenTheyFit(t *testing.T) {
 		sizes, stored := rapid.SliceOfN(rapid.Int64Range(20, 900), 1, 12).Draw(t, "sizes"), memo{}
 		first := newRig(0, stored)
 		for i, size := range sizes {
-			first.ran(Need{Output: strconv.Itoa(i), Rule: "cc"}, size*mega)
+			first.ran(solve.Request{Name: strconv.Itoa(i), Rule: "cc"}, size*mega)
 		}
 		first.Close()
 		limit, used := rapid.Int64Range(1, 3000).Draw(t, "limit"), int64(0)
 		second := newRig(limit*mega, stored)
 		for i, size := range sizes {
-			started := second.start(Need{Output: strconv.Itoa(i), Rule: "cc"}) != nil
+			started := second.start(solve.Request{Name: strconv.Itoa(i), Rule: "cc"}) != nil
 			if started != (i == 0 || used+size <= limit) {
 				t.Fatalf("step %d: started is %v with %d in use", i, started, used)
 			}
@@ -121,7 +122,7 @@ func TestStepsOfKnownSizeStartExactlyWhenTheyFit(t *testing.T) {
 }
 
 func TestARulesHistoryReplacesTheEstimate(t *testing.T) {
-	r, compile := newRig(0, memo{}), Need{Output: "a", Rule: "cc", Estimate: 500 * mega}
+	r, compile := newRig(0, memo{}), solve.Request{Name: "a", Rule: "cc", Estimate: 500 * mega}
 	r.fake.total = 1100 * mega
 	r.expect(t, compile, 2)
 	failed := r.start(compile)
@@ -130,11 +131,11 @@ func TestARulesHistoryReplacesTheEstimate(t *testing.T) {
 	r.expect(t, compile, 2)
 	r.ran(compile, 200*mega)
 	r.expect(t, compile, 5)
-	r.expect(t, Need{Rule: "other"}, 1)
+	r.expect(t, solve.Request{Rule: "other"}, 1)
 }
 
 func TestRunningStepsCorrectThePrediction(t *testing.T) {
-	r, step := newRig(0, memo{}), Need{Output: "a", Rule: "run"}
+	r, step := newRig(0, memo{}), solve.Request{Name: "a", Rule: "run"}
 	r.fake.total = 1100 * mega
 	r.start(step)
 	r.fake.using[1] = usage{memory: 100 * mega, busy: true}
@@ -143,17 +144,17 @@ func TestRunningStepsCorrectThePrediction(t *testing.T) {
 	r.samples(settledAfter)
 	r.expect(t, step, 9)
 	// While it grows, half as much again is expected, whatever its rule has shown.
-	r.ran(Need{Output: "b", Rule: "run"}, 50*mega)
+	r.ran(solve.Request{Name: "b", Rule: "run"}, 50*mega)
 	r.fake.using[1] = usage{memory: 200 * mega, busy: true}
 	r.samples(1)
 	r.expect(t, step, 2)
 }
 
-func TestUnderALimitSmallStepsVouchForNoOther(t *testing.T) {
+func TestUnderALimitSmallStepsLowerNoOtherEstimate(t *testing.T) {
 	stored := memo{}
-	r, script, compile := newRig(1000*mega, stored), Need{Output: "a", Rule: "run"}, Need{Output: "b", Rule: "cc", Estimate: 300 * mega}
+	r, script, compile := newRig(1000*mega, stored), solve.Request{Name: "a", Rule: "run"}, solve.Request{Name: "b", Rule: "cc", Estimate: 300 * mega}
 	for _, output := range []string{"new0", "new1"} {
-		r.ran(Need{Output: output, Rule: "run"}, mega)
+		r.ran(solve.Request{Name: output, Rule: "run"}, mega)
 	}
 	r.ran(compile, mega)
 	r.Close()
@@ -171,7 +172,7 @@ func TestUnderALimitSmallStepsVouchForNoOther(t *testing.T) {
 func TestStepsThatOutgrowTheLimitAreStoppedInTime(t *testing.T) {
 	const limit = 1000 * mega
 	type step struct {
-		need       Need
+		request    solve.Request
 		size, pace int64
 		share      *Share
 		ctx        context.Context
@@ -182,8 +183,8 @@ func TestStepsThatOutgrowTheLimitAreStoppedInTime(t *testing.T) {
 		count := rapid.IntRange(2, 12).Draw(t, "steps")
 		for i := range count {
 			left[i+1] = &step{
-				need: Need{Output: strconv.Itoa(i), Rule: "cc", Estimate: 60 * mega},
-				size: rapid.Int64Range(1, 950).Draw(t, "size") * mega, pace: rapid.Int64Range(5, 20).Draw(t, "pace") * mega,
+				request: solve.Request{Name: strconv.Itoa(i), Rule: "cc", Estimate: 60 * mega},
+				size:    rapid.Int64Range(1, 950).Draw(t, "size") * mega, pace: rapid.Int64Range(5, 20).Draw(t, "pace") * mega,
 			}
 		}
 		for tick := 0; len(left) > 0; tick++ {
@@ -191,14 +192,14 @@ func TestStepsThatOutgrowTheLimitAreStoppedInTime(t *testing.T) {
 				switch s, used := left[pid], r.fake.using[pid].memory; {
 				case s == nil:
 				case s.share == nil:
-					if s.share = r.start(s.need); s.share != nil {
+					if s.share = r.start(s.request); s.share != nil {
 						s.share.Started(pid)
 						s.ctx, s.end = s.share.Stoppable(context.Background())
 					}
 				case s.ctx.Err() == nil && used < s.size:
 					r.fake.using[pid] = usage{memory: min(used+s.pace, s.size), busy: true}
 				default:
-					if s.need.Least = s.end(); s.need.Least == 0 {
+					if s.request.Least = s.end(); s.request.Least == 0 {
 						s.share.Learn(s.size, false)
 						delete(left, pid)
 					}
@@ -216,7 +217,7 @@ func TestStepsThatOutgrowTheLimitAreStoppedInTime(t *testing.T) {
 }
 
 func TestWhatIsFreeIsALimit(t *testing.T) {
-	r, compile := newRig(0, memo{}), Need{Output: "a", Rule: "cc", Estimate: 300 * mega}
+	r, compile := newRig(0, memo{}), solve.Request{Name: "a", Rule: "cc", Estimate: 300 * mega}
 	r.fake.total = 1000 * mega
 	r.start(compile)
 	r.fake.using[1] = usage{memory: 150 * mega}
@@ -228,7 +229,7 @@ func TestWhatIsFreeIsALimit(t *testing.T) {
 }
 
 func TestOnlyIdleStepsLetOneMoreStart(t *testing.T) {
-	r, step := newRig(mega, memo{}), Need{Output: "a", Rule: "run"}
+	r, step := newRig(mega, memo{}), solve.Request{Name: "a", Rule: "run"}
 	r.start(step)
 	r.fake.using[1] = usage{memory: 50 * mega, busy: true}
 	r.samples(2 * stalledAfter)
@@ -239,9 +240,9 @@ func TestOnlyIdleStepsLetOneMoreStart(t *testing.T) {
 }
 
 func TestAStepRunsAlone(t *testing.T) {
-	r, small := newRig(0, memo{}), Need{Output: "a", Rule: "cc", Estimate: mega}
+	r, small := newRig(0, memo{}), solve.Request{Name: "a", Rule: "cc", Estimate: mega}
 	other := r.start(small)
-	alone := r.newShare(Need{Output: "b", Rule: "cc", Estimate: mega, Alone: true})
+	alone := r.newShare(solve.Request{Name: "b", Rule: "cc", Estimate: mega, Alone: true})
 	if alone.try(1) != 0 {
 		t.Fatal("it started beside another")
 	}
@@ -258,11 +259,11 @@ func TestAStepRunsAlone(t *testing.T) {
 
 func TestThreadsNeedMemory(t *testing.T) {
 	r := newRig(1000*mega, memo{})
-	if s := r.start(Need{Output: "a", Rule: "nvcc", Estimate: 300 * mega, MostThreads: 8}); s.Threads != 3 {
+	if s := r.start(solve.Request{Name: "a", Rule: "nvcc", Estimate: 300 * mega, MostThreads: 8}); s.Threads != 3 {
 		t.Errorf("got %d threads, want 3", s.Threads)
 	}
-	r.expect(t, Need{Rule: "cc", Estimate: 50 * mega}, 2)
-	r.expect(t, Need{Rule: "cc", Estimate: 50 * mega, Threads: 2}, 1)
+	r.expect(t, solve.Request{Rule: "cc", Estimate: 50 * mega}, 2)
+	r.expect(t, solve.Request{Rule: "cc", Estimate: 50 * mega, Threads: 2}, 1)
 }
 
 func TestADamagedHistoryStopsNothing(t *testing.T) {
@@ -270,7 +271,7 @@ func TestADamagedHistoryStopsNothing(t *testing.T) {
 		stored := memo{}
 		r := newRig(0, stored)
 		stored[r.history.key()] = rapid.SliceOf(rapid.Byte()).Draw(t, "bytes")
-		r.ran(Need{Output: "a", Rule: "cc"}, 99*mega)
+		r.ran(solve.Request{Name: "a", Rule: "cc"}, 99*mega)
 		r.Close()
 		if own, _ := newRig(0, stored).history.peaks(stepKey("a"), 0); own != 99*mega {
 			t.Fatalf("read back %d", own)
@@ -280,17 +281,19 @@ func TestADamagedHistoryStopsNothing(t *testing.T) {
 
 func TestABorrowedShareHasToFit(t *testing.T) {
 	r := newRig(1000*mega, memo{})
-	borrow := func(estimate int64, offered int) int { return r.newShare(Need{Estimate: estimate}).trySpare(offered) }
+	borrow := func(estimate int64, offered int) int {
+		return r.newShare(solve.Request{Estimate: estimate}).tryIdle(offered)
+	}
 	if borrow(1001*mega, 1) > 0 {
 		t.Error("one that is too large ran, as nothing else did")
 	}
 	if threads := borrow(400*mega, 4); threads != 2 {
 		t.Errorf("it got %d threads", threads)
 	}
-	if r.quiet = stalledAfter; borrow(400*mega, 1) > 0 {
+	if r.idleSamples = stalledAfter; borrow(400*mega, 1) > 0 {
 		t.Error("one that is too large ran, as the others were idle")
 	}
-	if r.newShare(Need{Alone: true}); borrow(mega, 1) > 0 {
+	if r.newShare(solve.Request{Alone: true}); borrow(mega, 1) > 0 {
 		t.Error("one ran while a step waited to run alone")
 	}
 }

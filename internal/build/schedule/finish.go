@@ -8,8 +8,8 @@ import (
 	"github.com/saggar-build/saggar/internal/build/ninjalog"
 )
 
-// conclude reports an attempt, and on success logs it and lets the build go on.
-func (r *run) conclude(a *attempt) error {
+// finishAttempt reports an attempt, and on success logs it and lets the build go on.
+func (r *run) finishAttempt(a *attempt) error {
 	if a.slot.withdrawn {
 		a.Result.Output.Close()
 		r.progress.Started--
@@ -26,7 +26,7 @@ func (r *run) conclude(a *attempt) error {
 	id, progress := a.Job.Step, &r.progress
 	progress.Finished++
 	progress.spent += a.Duration
-	if previous := r.steps[id].plan.previous; previous >= 0 {
+	if previous := r.steps[id].task.previous; previous >= 0 {
 		progress.ahead.add(-1, previous)
 	}
 	if a.Result.ExitCode != 0 {
@@ -72,7 +72,7 @@ func (r *run) record(a *attempt) error {
 		CommandHash: a.Job.Traits.CommandHash,
 	}
 	if unchanged {
-		r.spareDependents(id)
+		r.pruneDependents(id)
 	} else if a.logsOutputTime() {
 		entry.ModTime = max(a.began, slices.Max(a.modTimes))
 	}

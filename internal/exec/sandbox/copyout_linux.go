@@ -18,7 +18,7 @@ import (
 )
 
 // violations picks out what a confined action tried in vain. It must come
-// before deliver.
+// before copyOutputs.
 func (v *view) violations(accesses []action.Access) []action.Violation {
 	var found []action.Violation
 	index := map[string]int{}
@@ -73,8 +73,8 @@ func plainName(path string) string {
 	return resolved
 }
 
-// deliver makes each real output what the action left in its place.
-func (v *view) deliver() error {
+// copyOutputs makes each real output what the action left in its place.
+func (v *view) copyOutputs() error {
 	for output := range v.outputs {
 		var err error
 		if _, absent := os.Lstat(stage + output); absent == nil {

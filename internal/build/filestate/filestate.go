@@ -33,10 +33,10 @@ type State struct {
 	// processor's cache. modified are the times that Open found, or 0.
 	statuses []status
 	modified []int64
-	// doubted are the versions of files that have moved, in ascending order.
-	doubted []int32
-	// cleared[run] is set once every version in the run was found current.
-	cleared []bool
+	// suspect are the versions of files that have changed, in ascending order.
+	suspect []int32
+	// runCurrent[run] is set once every version in the run was found current.
+	runCurrent []bool
 	// appeared maps a step's key to a path that it once looked for in vain.
 	appeared map[uint64]string
 	// created maps a guard to the sought names that this build made below it.
@@ -84,8 +84,8 @@ type status uint8
 const (
 	// current versions match the file system.
 	current status = iota
-	// moved versions have another stamp now, and have not been read since.
-	moved
+	// stampChanged versions have another stamp now, and have not been read since.
+	stampChanged
 	// changed versions were read, and differ.
 	changed
 )
@@ -101,13 +101,13 @@ type step struct {
 
 // body is a step's body, decoded.
 type body struct {
-	outputs, runs, vacancies []int32
+	outputs, runs, absent []int32
 }
 
 // decodeBody reuses into's memory. It returns false if an id is out of range.
 func (t *tables) decodeBody(text string, into *body) bool { return t.decodeLists(text, into, true) }
 
-func (t *tables) decodeLists(text string, into *body, withVacancies bool) bool {
+func (t *tables) decodeLists(text string, into *body, withAbsent bool) bool {
 	d := decoder{rest: text}
 	list := func(ids []int32, even, odd int) []int32 {
 		ids = ids[:0]
@@ -121,14 +121,14 @@ func (t *tables) decodeLists(text string, into *body, withVacancies bool) bool {
 	}
 	into.outputs = list(into.outputs, len(t.versions), len(t.versions))
 	into.runs = list(into.runs, len(t.runs), len(t.runs))
-	if into.vacancies = into.vacancies[:0]; withVacancies {
-		into.vacancies = list(into.vacancies, len(t.versions), len(t.runs))
+	if into.absent = into.absent[:0]; withAbsent {
+		into.absent = list(into.absent, len(t.versions), len(t.runs))
 	}
-	return !d.broken && len(into.vacancies)%2 == 0
+	return !d.broken && len(into.absent)%2 == 0
 }
 
 func (b *body) encode() string {
-	return string(appendIDs(appendIDs(appendIDs(nil, b.outputs), b.runs), b.vacancies))
+	return string(appendIDs(appendIDs(appendIDs(nil, b.outputs), b.runs), b.absent))
 }
 
 // members yields the ids in a run that are below limit.

@@ -6,36 +6,36 @@ import (
 	"github.com/saggar-build/saggar/internal/build/graph"
 )
 
-// maxOutlook bounds the steps of an Outlook, whose recipes cost time to spell.
-const maxOutlook = 1024
+// maxRemaining bounds the steps of a Remaining, whose recipes cost time to spell.
+const maxRemaining = 1024
 
-// Outlook is the work that a run has left, the running steps included.
-type Outlook struct {
+// Remaining is the work that a run has left, the running steps included.
+type Remaining struct {
 	// Jobs is the most steps that run at once, or 0 for no limit.
 	Jobs int
 	// Steps have only their Traits, Recipe, Outputs and explicit Inputs.
 	Steps []Job
 }
 
-// Outlook asks the scheduler, which alone may read the graph. That of a nil Slot
+// Remaining asks the scheduler, which alone may read the graph. That of a nil Slot
 // is empty.
-func (s *Slot) Outlook(ctx context.Context) Outlook {
+func (s *Slot) Remaining(ctx context.Context) Remaining {
 	if s == nil {
-		return Outlook{}
+		return Remaining{}
 	}
-	answer := make(chan Outlook, 1)
+	answer := make(chan Remaining, 1)
 	select {
-	case s.asking <- answer:
+	case s.remainingRequests <- answer:
 		return <-answer
 	case <-ctx.Done():
-		return Outlook{}
+		return Remaining{}
 	}
 }
 
-func (r *run) outlook() Outlook {
-	o := Outlook{Jobs: r.admission.limits.Jobs}
-	for _, id := range r.planned {
-		if len(o.Steps) == maxOutlook {
+func (r *run) remaining() Remaining {
+	o := Remaining{Jobs: r.admission.limits.Jobs}
+	for _, id := range r.tasks {
+		if len(o.Steps) == maxRemaining {
 			break
 		}
 		if job, ok := r.upcoming(id); ok {
@@ -47,7 +47,7 @@ func (r *run) outlook() Outlook {
 
 func (r *run) upcoming(id graph.StepID) (Job, bool) {
 	g, step := r.graph, &r.steps[id]
-	if step.done || step.plan == nil || step.plan.reason == "" || g.Traits(id).Phony {
+	if step.done || step.task == nil || step.task.reason == "" || g.Traits(id).Phony {
 		return Job{}, false
 	}
 	recipe, err := g.Recipes.Recipe(id)

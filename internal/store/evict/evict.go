@@ -48,11 +48,11 @@ func AfterBuild(settings config.Settings, stored ...disk.Growth) error {
 	if settings.Home == "" || total == (disk.Growth{}) {
 		return nil
 	}
-	book := addToLedger(settings.Home, total.Added)
-	if !total.Full && book.trusted() && book.size <= limit(settings, book.size, book.ceiling()) {
+	log := addToUsageLog(settings.Home, total.Added)
+	if !total.Full && log.trusted() && log.size <= limit(settings, log.size, log.ceiling()) {
 		return nil
 	}
-	_, err := trim(settings, book, total.Full)
+	_, err := trim(settings, log, total.Full)
 	return err
 }
 
@@ -61,20 +61,20 @@ func Trim(settings config.Settings) (Removal, error) {
 	if _, err := os.Stat(settings.Home); err != nil {
 		return Removal{}, nil //nolint:nilerr // A home that is not there needs no trim.
 	}
-	return trim(settings, readLedger(settings.Home), false)
+	return trim(settings, readUsageLog(settings.Home), false)
 }
 
 // Measure counts what a home holds.
 func Measure(settings config.Settings) (Usage, error) {
 	usage, _, _, err := scan(settings.Home)
-	usage.Limit = limit(settings, usage.Size(), readLedger(settings.Home).ceiling())
+	usage.Limit = limit(settings, usage.Size(), readUsageLog(settings.Home).ceiling())
 	return usage, err
 }
 
 // Limit is the size that the home may reach. It does not measure the home.
 func Limit(settings config.Settings) int64 {
-	book := readLedger(settings.Home)
-	return limit(settings, book.size, book.ceiling())
+	log := readUsageLog(settings.Home)
+	return limit(settings, log.size, log.ceiling())
 }
 
 func scan(home string) (usage Usage, cached, records []disk.Item, err error) {
@@ -109,31 +109,31 @@ func limit(settings config.Settings, size, ceiling int64) int64 {
 
 // trim evicts until the home is a tenth under its limit, so that the next trim
 // is some builds away. full says that a write has just failed for want of space.
-func trim(settings config.Settings, book ledger, full bool) (Removal, error) {
-	// The ledger starts afresh before the scan, with a guess at the outcome. Builds
+func trim(settings config.Settings, log usageLog, full bool) (Removal, error) {
+	// The usage log starts afresh before the scan, with a guess at the outcome. Builds
 	// that end meanwhile then neither trim as well, nor go uncounted.
-	guess := min(book.size, limit(settings, book.size, book.ceiling())/10*9)
-	book.size, book.counted = guess, time.Now()
-	restarted := book.write(settings.Home) == nil
+	guess := min(log.size, limit(settings, log.size, log.ceiling())/10*9)
+	log.size, log.counted = guess, time.Now()
+	restarted := log.write(settings.Home) == nil
 
 	usage, cached, records, err := scan(settings.Home)
 	if full {
 		// Quotas, above all those of NFS, show in no other way.
-		book.fullAt, book.fullSize = time.Now(), usage.Size()
+		log.fullAt, log.fullSize = time.Now(), usage.Size()
 	}
 	var removal Removal
-	if most := limit(settings, usage.Size(), book.ceiling()); usage.Size() > most {
+	if most := limit(settings, usage.Size(), log.ceiling()); usage.Size() > most {
 		// The newest record stays, since a failure summary has just pointed to it.
 		removal = evict(append(cached, records[min(1, len(records)):]...), usage.Size()-most/10*9)
 	}
 	cache.Open(settings.Home).Sweep()
 
-	book.size = usage.Size() - removal.Size
+	log.size = usage.Size() - removal.Size
 	if restarted && !full {
-		addToLedger(settings.Home, book.size-guess)
+		addToUsageLog(settings.Home, log.size-guess)
 		return removal, err
 	}
-	return removal, errors.Join(err, book.write(settings.Home))
+	return removal, errors.Join(err, log.write(settings.Home))
 }
 
 // clockSlack is how far ahead another host's clock may plausibly be.

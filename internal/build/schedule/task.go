@@ -8,16 +8,16 @@ import (
 	"github.com/saggar-build/saggar/internal/build/graph"
 )
 
-func (s *Scheduler) addToPlan(id graph.StepID, depsUnknown bool) {
-	plan := &stepPlan{previous: -1, depsUnknown: depsUnknown}
+func (s *Scheduler) addTask(id graph.StepID, depsUnknown bool) {
+	task := &stepTask{previous: -1, depsUnknown: depsUnknown}
 	for _, output := range s.graph.Outputs(id) {
 		if entry := s.options.Journal.Entry(output); entry != nil {
-			plan.previous = (time.Duration(entry.End) - time.Duration(entry.Start)) * time.Millisecond
+			task.previous = (time.Duration(entry.End) - time.Duration(entry.Start)) * time.Millisecond
 			break
 		}
 	}
-	s.steps[id].plan = plan
-	s.planned = append(s.planned, id)
+	s.steps[id].task = task
+	s.tasks = append(s.tasks, id)
 	s.unfinished++
 }
 
@@ -31,12 +31,12 @@ func (s *Scheduler) link(id graph.StepID, groups *[inputGroups][]graph.FileID) (
 	for group, inputs := range groups {
 		for _, input := range inputs {
 			maker := s.graph.Producer(input)
-			if maker == graph.NoStep || s.steps[maker].done || s.steps[maker].plan == nil {
+			if maker == graph.NoStep || s.steps[maker].done || s.steps[maker].task == nil {
 				continue
 			}
-			plan, w := s.steps[maker].plan, waiter{id, group == orderOnlyInputs}
-			if len(plan.waiters) == 0 || plan.waiters[len(plan.waiters)-1] != w {
-				plan.waiters = append(plan.waiters, w)
+			task, w := s.steps[maker].task, dependent{id, group == orderOnlyInputs}
+			if len(task.dependents) == 0 || task.dependents[len(task.dependents)-1] != w {
+				task.dependents = append(task.dependents, w)
 				pending++
 			}
 		}
@@ -44,13 +44,13 @@ func (s *Scheduler) link(id graph.StepID, groups *[inputGroups][]graph.FileID) (
 	return pending
 }
 
-// want makes a planned step run, and with it every step that depends on it.
+// want makes a task run, and with it every step that depends on it.
 func (s *Scheduler) want(id graph.StepID, reason string) {
 	s.setReason(id, reason)
 	for stack := []graph.StepID{id}; len(stack) > 0; {
 		id, stack = stack[len(stack)-1], stack[:len(stack)-1]
-		for _, w := range s.steps[id].plan.waiters {
-			if !w.orderOnly && s.steps[w.step].plan.reason == "" {
+		for _, w := range s.steps[id].task.dependents {
+			if !w.orderOnly && s.steps[w.step].task.reason == "" {
 				reason := s.dirtyInput(s.graph.Outputs(id)[0])
 				s.explain(w.step, reason)
 				s.setReason(w.step, reason)
@@ -60,11 +60,11 @@ func (s *Scheduler) want(id graph.StepID, reason string) {
 	}
 }
 
-// setReason keeps the outputs' state and the totals in step with a plan's reason.
+// setReason keeps the outputs' state and the totals in step with a task's reason.
 func (s *Scheduler) setReason(id graph.StepID, reason string) {
-	plan, wanted := s.steps[id].plan, reason != ""
-	changed := wanted != (plan.reason != "")
-	plan.reason = reason
+	task, wanted := s.steps[id].task, reason != ""
+	changed := wanted != (task.reason != "")
+	task.reason = reason
 	s.markOutputs(id, wanted)
 	if !changed || s.graph.Traits(id).Phony {
 		return
@@ -74,45 +74,45 @@ func (s *Scheduler) setReason(id graph.StepID, reason string) {
 		sign = 1
 	}
 	s.progress.Total += sign
-	if plan.previous >= 0 {
-		s.progress.history.add(sign, plan.previous)
-		s.progress.ahead.add(sign, plan.previous)
+	if task.previous >= 0 {
+		s.progress.history.add(sign, task.previous)
+		s.progress.ahead.add(sign, task.previous)
 	}
 }
 
-// spareDependents drops from the build the steps that were to run only for
+// pruneDependents drops from the build the steps that were to run only for
 // outputs of id which have turned out unchanged, and so on down.
-func (s *Scheduler) spareDependents(id graph.StepID) {
+func (s *Scheduler) pruneDependents(id graph.StepID) {
 	for stack := []graph.StepID{id}; len(stack) > 0; {
 		id, stack = stack[len(stack)-1], stack[:len(stack)-1]
-		for _, w := range s.steps[id].plan.waiters {
-			if !w.orderOnly && s.spare(w.step) {
+		for _, w := range s.steps[id].task.dependents {
+			if !w.orderOnly && s.prune(w.step) {
 				stack = append(stack, w.step)
 			}
 		}
 	}
 }
 
-func (s *Scheduler) spare(id graph.StepID) bool {
-	plan := s.steps[id].plan
-	if plan.reason == "" || plan.depsUnknown {
+func (s *Scheduler) prune(id graph.StepID) bool {
+	task := s.steps[id].task
+	if task.reason == "" || task.depsUnknown {
 		return false
 	}
 	groups := s.inputs(id)
-	skip := plan.cleanInputs
+	skip := task.cleanInputs
 	for _, inputs := range groups[:orderOnlyInputs] {
 		for _, input := range inputs[min(skip, len(inputs)):] {
 			if s.files[input].dirty {
-				plan.reason = s.dirtyInput(input)
+				task.reason = s.dirtyInput(input)
 				return false
 			}
-			plan.cleanInputs++
+			task.cleanInputs++
 		}
 		skip = max(skip-len(inputs), 0)
 	}
-	plan.cleanInputs = 0
+	task.cleanInputs = 0
 	s.setReason(id, s.outOfDate(id, &groups, true))
-	return plan.reason == ""
+	return task.reason == ""
 }
 
 // finish makes a step's outputs final, and unblocks what waited only for them.
@@ -123,13 +123,13 @@ func (s *Scheduler) finish(id graph.StepID) error {
 	if err := s.applyDyndeps(id); err != nil {
 		return err
 	}
-	for _, w := range step.plan.waiters {
-		plan := s.steps[w.step].plan
-		if plan.pending--; plan.pending == 0 {
+	for _, w := range step.task.dependents {
+		task := s.steps[w.step].task
+		if task.pending--; task.pending == 0 {
 			s.unblocked = append(s.unblocked, w.step)
 		}
 	}
-	step.plan.waiters = nil
+	step.task.dependents = nil
 	return nil
 }
 
@@ -145,7 +145,7 @@ func (s *Scheduler) applyDyndeps(id graph.StepID) error {
 			users = append(users, s.graph.DyndepUsers(output)...)
 		}
 	}
-	users = slices.DeleteFunc(users, func(user graph.StepID) bool { return s.steps[user].plan == nil })
+	users = slices.DeleteFunc(users, func(user graph.StepID) bool { return s.steps[user].task == nil })
 	// With all of them unvisited at once, each is judged after the others that it
 	// now depends on, and a cycle among them is found.
 	for _, user := range users {
@@ -163,27 +163,27 @@ func (s *Scheduler) scanAll(steps []graph.StepID) error {
 	return nil
 }
 
-// settle hands the unblocked steps that must run to ready, and finishes the rest.
-func (s *Scheduler) settle(ready *admission) error {
+// queueUnblocked hands the unblocked steps that must run to ready, and finishes the rest.
+func (s *Scheduler) queueUnblocked(ready *admission) error {
 	for i := 0; i < len(s.unblocked); i++ {
 		id := s.unblocked[i]
-		plan := s.steps[id].plan
-		if plan.scannedAt != s.dyndepsLoaded {
+		task := s.steps[id].task
+		if task.scannedAt != s.dyndepsLoaded {
 			// What was a source may have become some step's output.
 			if err := s.rescan(id); err != nil {
 				return err
 			}
-			if plan.pending > 0 {
+			if task.pending > 0 {
 				continue
 			}
-		} else if plan.reason == "" {
+		} else if task.reason == "" {
 			if reason := s.askTracker(id); reason != "" {
 				s.want(id, reason)
 			}
 		}
-		if plan.reason != "" {
+		if task.reason != "" {
 			s.rank(ready.limits.Jobs == 1)
-			ready.add(id, s.graph.Traits(id).Pool, plan.priority)
+			ready.add(id, s.graph.Traits(id).Pool, task.priority)
 		} else if err := s.finish(id); err != nil {
 			return err
 		}
@@ -195,7 +195,7 @@ func (s *Scheduler) settle(ready *admission) error {
 // deadlock explains why steps are left although none has failed: a dyndep file
 // has closed a cycle through steps that were scanned before it was loaded.
 func (s *Scheduler) deadlock() error {
-	left := slices.DeleteFunc(slices.Clone(s.planned), func(id graph.StepID) bool { return s.steps[id].done })
+	left := slices.DeleteFunc(slices.Clone(s.tasks), func(id graph.StepID) bool { return s.steps[id].done })
 	for _, id := range left {
 		s.steps[id].mark = unvisited
 	}

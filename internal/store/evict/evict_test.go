@@ -78,12 +78,12 @@ func TestNoScanUnlessDue(t *testing.T) {
 	if usage := testtool.Must(Measure(settings)); usage.Blobs != 6 {
 		t.Fatalf("a build scanned: %+v", usage)
 	}
-	book := readLedger(settings.Home)
-	book.counted = book.counted.Add(-recountAfter)
-	testtool.Must(0, book.write(settings.Home))
+	log := readUsageLog(settings.Home)
+	log.counted = log.counted.Add(-recountAfter)
+	testtool.Must(0, log.write(settings.Home))
 	testtool.Must(0, AfterBuild(settings, disk.Growth{Added: 1}))
-	if usage := testtool.Must(Measure(settings)); usage.Blobs != 2 || readLedger(settings.Home).size != usage.Size() {
-		t.Errorf("after a week: %+v, ledger %+v", usage, readLedger(settings.Home))
+	if usage := testtool.Must(Measure(settings)); usage.Blobs != 2 || readUsageLog(settings.Home).size != usage.Size() {
+		t.Errorf("after a week: %+v, usage log %+v", usage, readUsageLog(settings.Home))
 	}
 }
 
@@ -107,14 +107,14 @@ func TestFullDiskLowersTheLimit(t *testing.T) {
 	}
 }
 
-func TestDamagedLedgerCostsNothingStored(t *testing.T) {
+func TestDamagedUsageLogCostsNothingStored(t *testing.T) {
 	settings := config.Settings{Home: t.TempDir(), CacheSize: 1 << 30}
 	store(settings, 0)
-	path := ledgerPath(settings.Home)
+	path := usageLogPath(settings.Home)
 	for spoiled := range testtool.Damaged(testtool.Must(os.ReadFile(path))) {
 		testtool.Must(0, os.WriteFile(path, spoiled, 0o600))
 		testtool.Must(0, AfterBuild(settings, disk.Growth{Added: 1}))
-		if usage := testtool.Must(Measure(settings)); usage.Blobs != 1 || usage.Limit != settings.CacheSize || !readLedger(settings.Home).trusted() {
+		if usage := testtool.Must(Measure(settings)); usage.Blobs != 1 || usage.Limit != settings.CacheSize || !readUsageLog(settings.Home).trusted() {
 			t.Fatalf("%q: %+v", spoiled, usage)
 		}
 	}

@@ -12,25 +12,25 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// warden is a process that kills the running commands if we die without the
+// watchdog is a process that kills the running commands if we die without the
 // chance to. It is told of each command through a pipe, and acts when the pipe
 // closes. Where it cannot start, commands outlive a killed build, as ninja's do.
-type warden struct {
+type watchdog struct {
 	once sync.Once
-	// pid is 0 if there is no warden.
+	// pid is 0 if there is no watchdog.
 	pid  int
 	pipe int
 }
 
-// notice is a job's pipe (8 bytes), its pid (4) and whether it is running (1).
-type notice [16]byte
+// jobEvent is a job's pipe (8 bytes), its pid (4) and whether it is running (1).
+type jobEvent [16]byte
 
-// wardenNap is how many milliseconds the warden lets notices pile up, so that
-// it is not woken for each command. On Linux our death ends the nap.
-const wardenNap = 50
+// watchdogPause is how many milliseconds the watchdog lets events pile up, so that
+// it is not woken for each command. On Linux our death ends the pause.
+const watchdogPause = 50
 
-// wake starts the warden, the first time.
-func (w *warden) wake() {
+// ensureStarted starts the watchdog, the first time.
+func (w *watchdog) ensureStarted() {
 	w.once.Do(func() {
 		null, err := nullDevice()
 		if err != nil {
@@ -42,7 +42,7 @@ func (w *warden) wake() {
 		}
 		defer func() { _ = unix.Close(ends[0]) }()
 		// In a session of its own, it survives a signal to our whole group.
-		pid, err := spawn(ownProgram(), []string{copyName, wardenRole}, &syscall.ProcAttr{
+		pid, err := spawn(ownProgram(), []string{copyName, watchdogRole}, &syscall.ProcAttr{
 			Dir:   "/",
 			Env:   []string{"GOMAXPROCS=1"},
 			Files: []uintptr{uintptr(ends[0]), uintptr(null), uintptr(null)},
@@ -56,40 +56,40 @@ func (w *warden) wake() {
 	})
 }
 
-func (w *warden) watch(j job) {
-	w.wake()
+func (w *watchdog) watch(j job) {
+	w.ensureStarted()
 	w.tell(j, 1)
 }
 
 // release lets whatever the job left running, such as a compiler server, live.
-func (w *warden) release(j job) { w.tell(j, 0) }
+func (w *watchdog) release(j job) { w.tell(j, 0) }
 
-func (w *warden) tell(j job, running byte) {
+func (w *watchdog) tell(j job, running byte) {
 	if w.pid == 0 {
 		return
 	}
-	var n notice
+	var n jobEvent
 	binary.LittleEndian.PutUint64(n[0:], j.pipe)
 	binary.LittleEndian.PutUint32(n[8:], uint32(j.pid))
 	n[12] = running
 	_, _ = unix.Write(w.pipe, n[:])
 }
 
-func (w *warden) dismiss() {
+func (w *watchdog) shutDown() {
 	if w.pid == 0 {
 		return
 	}
 	_ = syscall.Kill(w.pid, syscall.SIGKILL)
 	_, _ = syscall.Wait4(w.pid, nil, 0, nil)
 	_ = unix.Close(w.pipe)
-	*w = warden{}
+	*w = watchdog{}
 }
 
-// serveAsWarden is the warden's own side.
-func serveAsWarden() {
+// serveAsWatchdog is the watchdog's own side.
+func serveAsWatchdog() {
 	running := map[job]bool{}
-	// Notices are written whole, so a read of a multiple of their size splits none.
-	buffer := make([]byte, 4096*len(notice{}))
+	// Events are written whole, so a read of a multiple of their size splits none.
+	buffer := make([]byte, 4096*len(jobEvent{}))
 	for {
 		size, err := os.Stdin.Read(buffer)
 		if err == io.EOF {
@@ -97,7 +97,7 @@ func serveAsWarden() {
 		} else if err != nil {
 			return
 		}
-		for n := buffer[:size]; len(n) >= len(notice{}); n = n[len(notice{}):] {
+		for n := buffer[:size]; len(n) >= len(jobEvent{}); n = n[len(jobEvent{}):] {
 			j := job{pipe: binary.LittleEndian.Uint64(n), pid: int(binary.LittleEndian.Uint32(n[8:]))}
 			delete(running, job{pipe: j.pipe})
 			if n[12] != 0 {
@@ -107,7 +107,7 @@ func serveAsWarden() {
 			}
 		}
 		if size < len(buffer)/4 {
-			_, _ = unix.Poll([]unix.PollFd{{Fd: 0}}, wardenNap)
+			_, _ = unix.Poll([]unix.PollFd{{Fd: 0}}, watchdogPause)
 		}
 	}
 	var killing sync.WaitGroup

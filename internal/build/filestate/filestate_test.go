@@ -120,13 +120,13 @@ func TestSettledStampsStillShowChanges(t *testing.T) {
 	expect("an edit", read, true)
 }
 
-func TestDisturbShowsAtOnce(t *testing.T) {
+func TestInvalidateShowsAtOnce(t *testing.T) {
 	w := newWorld(t.TempDir())
 	w.write(t, "a", "1")
 	for _, name := range []string{"a", "d/a"} {
 		key := Key{Output: name}
 		w.put(key, name)
-		w.state.Disturb(w.write(t, name, "other"))
+		w.state.Invalidate(w.write(t, name, "other"))
 		if _, changed := w.state.Changed(key); !changed {
 			t.Errorf("writing %s changed nothing", name)
 		}
@@ -167,7 +167,7 @@ func FuzzRecords(f *testing.F) {
 		if valid := s.load(data); valid > int64(len(data)) {
 			t.Fatalf("%d of %d bytes are valid", valid, len(data))
 		}
-		s.survey()
+		s.statAll()
 		s.compacted()
 	})
 }
