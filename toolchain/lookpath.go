@@ -47,6 +47,12 @@ func ProgramName(path string) string {
 	return strings.TrimSuffix(strings.ToLower(filepath.Base(path)), ".exe")
 }
 
+// InstallPrefix returns the prefix that a clean folder of programs is installed
+// under, as /opt/gcc for /opt/gcc/bin. Only a folder named bin has one.
+func InstallPrefix(folder string) (prefix string, ok bool) {
+	return filepath.Dir(folder), filepath.Base(folder) == "bin"
+}
+
 func executable(path string) (string, bool) {
 	if runtime.GOOS != "windows" {
 		info, err := os.Stat(path)

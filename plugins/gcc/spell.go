@@ -48,7 +48,7 @@ func spell(req driver.SpellRequest) (driver.Spelling, error) {
 		if req.Tool.Details[detailDeterministic] != "" {
 			letters += "D"
 		}
-		args := slices.Concat([]string{req.Tool.Path, letters}, req.Flags, operands(req.Output), operands(req.Inputs...))
+		args := slices.Concat([]string{req.Tool.Path, letters}, req.Flags, toolchain.Operands(req.Output), toolchain.Operands(req.Inputs...))
 		return driver.Spelling{Commands: [][]string{args}}, nil
 	}
 	return driver.Spelling{}, fmt.Errorf("%s cannot do this %s: %w", req.Tool.Path, req.Kind, driver.ErrUnsupported)
@@ -74,8 +74,8 @@ func spellCompile(req driver.SpellRequest) driver.Spelling {
 	if req.PIC && !targetsWindows(req.Tool) {
 		args = append(args, "-fPIC")
 	}
-	args = slices.Concat(args, joinEach("-D", req.Defines), precedeEach("-iquote", req.QuoteDirs),
-		joinEach("-I", req.IncludeDirs), precedeEach("-isystem", req.SystemDirs), req.Flags)
+	args = slices.Concat(args, joinEach("-D", req.Defines), toolchain.PrecedeEach("-iquote", req.QuoteDirs),
+		joinEach("-I", req.IncludeDirs), toolchain.PrecedeEach("-isystem", req.SystemDirs), req.Flags)
 
 	var spelling driver.Spelling
 	implied := source{language: (&invocation{tool: req.Tool}).languageOf(req.Inputs[0])}
@@ -89,7 +89,7 @@ func spellCompile(req driver.SpellRequest) driver.Spelling {
 		implied.language != language && !implied.preprocessed() {
 		args = append(args, "-x", language)
 	}
-	spelling.Commands = [][]string{slices.Concat(args, []string{"-c"}, operands(req.Inputs...), []string{"-o"}, operands(req.Output))}
+	spelling.Commands = [][]string{slices.Concat(args, []string{"-c"}, toolchain.Operands(req.Inputs...), []string{"-o"}, toolchain.Operands(req.Output))}
 	return spelling
 }
 
@@ -135,12 +135,12 @@ func spellLink(req driver.SpellRequest) []string {
 	case req.Shared:
 		args = slices.Concat(args, []string{"-shared"}, forLinker("-soname", name))
 	}
-	args = slices.Concat(args, []string{"-o"}, operands(req.Output), operands(req.Inputs...), joinEach("-L", req.LibraryDirs))
+	args = slices.Concat(args, []string{"-o"}, toolchain.Operands(req.Output), toolchain.Operands(req.Inputs...), joinEach("-L", req.LibraryDirs))
 
 	for _, library := range req.Libraries {
 		words := []string{"-l" + library.Name}
 		if library.Path != "" {
-			words = operands(library.Path)
+			words = toolchain.Operands(library.Path)
 		}
 		switch {
 		case library.Shared && !apple && !targetsWindows(req.Tool):
@@ -182,20 +182,9 @@ func isCXXDriver(tool driver.Tool) bool {
 // forLinker passes words to the linker. -Wl would split one that has a comma.
 func forLinker(words ...string) []string {
 	if containsAny(strings.Join(words, ""), ",") {
-		return precedeEach("-Xlinker", words)
+		return toolchain.PrecedeEach("-Xlinker", words)
 	}
 	return []string{"-Wl," + strings.Join(words, ",")}
-}
-
-// operands keeps paths from being taken for options or response files.
-func operands(paths ...string) []string {
-	words := slices.Clone(paths)
-	for i, word := range words {
-		if hasAnyPrefix(word, "-", "@") {
-			words[i] = "./" + word
-		}
-	}
-	return words
 }
 
 func joinEach(flag string, values []string) []string {
@@ -205,14 +194,6 @@ func joinEach(flag string, values []string) []string {
 		if value != "" {
 			words = append(words, flag+value)
 		}
-	}
-	return words
-}
-
-func precedeEach(flag string, values []string) []string {
-	var words []string
-	for _, value := range values {
-		words = append(words, flag, value)
 	}
 	return words
 }

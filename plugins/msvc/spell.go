@@ -44,7 +44,7 @@ func (d *msvc) spell(ctx context.Context, req driver.SpellRequest) (driver.Spell
 	if len(req.Inputs) == 0 && req.Tool.Family == llvmLib {
 		args = append(args, "/llvmlibempty")
 	}
-	return driver.Spelling{Commands: [][]string{slices.Concat(args, req.Flags, asFiles(req.Inputs...))}}, nil
+	return driver.Spelling{Commands: [][]string{slices.Concat(args, req.Flags, toolchain.Operands(req.Inputs...))}}, nil
 }
 
 func spellCompile(req driver.SpellRequest) (driver.Spelling, error) {
@@ -53,10 +53,10 @@ func spellCompile(req driver.SpellRequest) (driver.Spelling, error) {
 	}
 	args := []string{req.Tool.Path, "/nologo", "/c", showIncludes}
 	// Joined to its option, no path can be mistaken for another.
-	source := "/Tc" + asFiles(req.Inputs...)[0]
+	source := "/Tc" + toolchain.Operands(req.Inputs...)[0]
 	switch {
 	case req.Language == driver.CXX || req.Language == "" && !hasExtension(req.Inputs[0], ".c"):
-		source = "/Tp" + asFiles(req.Inputs...)[0]
+		source = "/Tp" + toolchain.Operands(req.Inputs...)[0]
 		args = append(args, "/EHsc", "/bigobj")
 		if req.Standard != "" {
 			args = append(args, "/std:"+req.Standard)
@@ -109,7 +109,7 @@ func spellLink(req driver.SpellRequest) driver.Spelling {
 		spelling.SideOutputs = append(spelling.SideOutputs, withExtension(req.Output, ".pdb"))
 		args = append(args, "/DEBUG")
 	}
-	args = slices.Concat(args, prefixed("/LIBPATH:", req.LibraryDirs), asFiles(req.Inputs...))
+	args = slices.Concat(args, prefixed("/LIBPATH:", req.LibraryDirs), toolchain.Operands(req.Inputs...))
 	for _, library := range req.Libraries {
 		args = append(args, spellLibrary(req, library)...)
 	}
@@ -132,7 +132,7 @@ func spellLibrary(req driver.SpellRequest, library driver.Library) []string {
 		}
 		path = search.reads.paths[0]
 	case hasExtension(path, ".dll") || hasExtension(path, ".pyd"):
-		return asFiles(withExtension(path, ".lib"))
+		return toolchain.Operands(withExtension(path, ".lib"))
 	}
 	// Forcing an import library's members in crashes older linkers with LNK1000.
 	// Of a library that is not built yet, only the name can tell.
@@ -141,7 +141,7 @@ func spellLibrary(req driver.SpellRequest, library driver.Library) []string {
 	if library.WholeArchive && !imports {
 		return []string{"/WHOLEARCHIVE:" + path}
 	}
-	return asFiles(path)
+	return toolchain.Operands(path)
 }
 
 // namedLibrary is what -lNAME means here: nothing, for the parts of Unix's C
@@ -151,9 +151,9 @@ func namedLibrary(name string) []string {
 	case name == "pthread" || name == "dl" || name == "m":
 		return nil
 	case hasExtension(name, ".lib"):
-		return asFiles(name)
+		return toolchain.Operands(name)
 	}
-	return asFiles(name + ".lib")
+	return toolchain.Operands(name + ".lib")
 }
 
 // translateLinkFlags rewrites the Unix flags that portable projects give every
@@ -185,17 +185,6 @@ func prefixed(prefix string, values []string) []string {
 	args := make([]string, len(values))
 	for i, value := range values {
 		args[i] = prefix + value
-	}
-	return args
-}
-
-// asFiles keeps paths from being read as options or response files.
-func asFiles(paths ...string) []string {
-	args := slices.Clone(paths)
-	for i, path := range args {
-		if strings.HasPrefix(path, "-") || strings.HasPrefix(path, "@") {
-			args[i] = "./" + path
-		}
 	}
 	return args
 }

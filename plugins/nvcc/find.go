@@ -12,6 +12,7 @@ import (
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/toolchain"
+	"github.com/saggar-build/saggar/toolchain/cuda"
 )
 
 // Find implements driver.Finder. What the user chose comes first, then the
@@ -27,7 +28,7 @@ func (*Driver) Find(_ context.Context, req driver.FindRequest) ([]driver.Candida
 	}
 	addToolkits := func(base, pattern, reason string) {
 		for _, toolkit := range newestFirst(base, pattern) {
-			add(filepath.Join(toolkit, "bin", name), reason)
+			add(cuda.Toolkit(toolkit).Program(name), reason)
 		}
 	}
 
@@ -42,8 +43,8 @@ func (*Driver) Find(_ context.Context, req driver.FindRequest) ([]driver.Candida
 	addToolkits(conda, ".", "in the conda environment")
 	addToolkits(conda, "Library", "in the conda environment")
 	for _, prefix := range pythonPrefixes(req.Env) {
-		addToolkits(prefix, "lib/python*/site-packages/nvidia/cu[0-9]*", "installed by pip")
-		addToolkits(prefix, "Lib/site-packages/nvidia/cu[0-9]*", "installed by pip")
+		addToolkits(prefix, "lib/python*/site-packages/"+cuda.WheelPattern, "installed by pip")
+		addToolkits(prefix, "Lib/site-packages/"+cuda.WheelPattern, "installed by pip")
 	}
 	if runtime.GOOS == "windows" {
 		addToolkits(toolchain.Getenv(req.Env, "ProgramFiles"), "NVIDIA GPU Computing Toolkit/CUDA/v*", "a system toolkit")

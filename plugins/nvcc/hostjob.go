@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/toolchain"
 )
 
 // hostJob is a part of an nvcc command, restated as a command for the host
@@ -103,15 +104,15 @@ func (w *work) preprocessorFlags(source input, version string) []string {
 			flags = append(flags, fmt.Sprintf("-D__CUDACC_VER_%s__=%d", names[i], part))
 		}
 	}
-	flags = slices.Concat(flags, precedeEach("-I", w.paths("I")), w.kit.words(varIncludes),
-		precedeEach("-isystem", w.paths("isystem")), w.kit.words(varSystemIncludes))
+	flags = slices.Concat(flags, toolchain.PrecedeEach("-I", w.paths("I")), w.kit.words(varIncludes),
+		toolchain.PrecedeEach("-isystem", w.paths("isystem")), w.kit.words(varSystemIncludes))
 	if source.path == w.kit.linkStub() {
 		return flags
 	}
 	if source.fileType == cudaSource {
 		flags = append(flags, "-D__CUDACC__", "-include", "cuda_runtime.h")
 	}
-	return slices.Concat(flags, precedeEach("-D", w.values("D")), precedeEach("-U", w.values("U")), precedeEach("-include", w.paths("include")))
+	return slices.Concat(flags, toolchain.PrecedeEach("-D", w.values("D")), toolchain.PrecedeEach("-U", w.values("U")), toolchain.PrecedeEach("-include", w.paths("include")))
 }
 
 func (w *work) linkerFlags() ([]string, error) {
@@ -141,19 +142,11 @@ func (w *work) linkerFlags() ([]string, error) {
 	case "shared":
 		libraries = append(libraries, "cudart")
 	}
-	flags = slices.Concat(flags, precedeEach("-L", w.paths("L")), w.kit.words(varLibraries))
+	flags = slices.Concat(flags, toolchain.PrecedeEach("-L", w.paths("L")), w.kit.words(varLibraries))
 	for _, library := range libraries {
 		flags = append(flags, "-l"+library)
 	}
 	return append(flags, "-o", w.output(input{})), nil
-}
-
-func precedeEach(flag string, values []string) []string {
-	var words []string
-	for _, value := range values {
-		words = append(words, flag, value)
-	}
-	return words
 }
 
 // forward spells for nvcc the arguments that a host's plan added to a job.

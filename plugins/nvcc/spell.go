@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/toolchain"
 )
 
 // Spell implements driver.Driver. On Windows, the host compiler is cl.
@@ -129,7 +130,7 @@ func (s *speller) compile(depfile string) {
 	if s.windows {
 		s.folders("-I", req.QuoteDirs)
 	} else {
-		s.hand("-Xcompiler", precedeEach("-iquote", req.QuoteDirs)...)
+		s.hand("-Xcompiler", toolchain.PrecedeEach("-iquote", req.QuoteDirs)...)
 	}
 	s.folders("-I", req.IncludeDirs)
 	s.folders("-isystem", req.SystemDirs)

@@ -7,6 +7,9 @@ import (
 	"encoding/binary"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Mark is the byte order mark, in UTF-8.
@@ -15,13 +18,14 @@ const Mark = "\ufeff"
 // CutMark returns, in UTF-8, the text that follows a byte order mark. If there is
 // none, it returns data and false.
 func CutMark(data []byte) (text []byte, marked bool) {
-	if rest, ok := bytes.CutPrefix(data, []byte("\xff\xfe")); ok {
-		return []byte(FromUTF16(rest, binary.LittleEndian)), true
+	// These decoders replace what is invalid, so there is no error.
+	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	marked = !bytes.Equal(text, data)
+	if marked && data[0] != Mark[0] && len(data)%2 == 1 {
+		// Drop half a UTF-16 unit, such as a newline that a script appended.
+		text = bytes.TrimSuffix(text, []byte(string(utf8.RuneError)))
 	}
-	if rest, ok := bytes.CutPrefix(data, []byte("\xfe\xff")); ok {
-		return []byte(FromUTF16(rest, binary.BigEndian)), true
-	}
-	return bytes.CutPrefix(data, []byte(Mark))
+	return text, marked
 }
 
 // FromUTF16 decodes text that has no byte order mark.
@@ -33,8 +37,8 @@ func FromUTF16(data []byte, order binary.ByteOrder) string {
 	return string(utf16.Decode(units))
 }
 
-// ToUTF8 reads a file that a person may have saved in any editor. A byte that is
-// not UTF-8 is taken for Latin-1. Line ends stay as they are.
+// ToUTF8 is CutMark for files that must be read whatever they hold, as Bazel reads
+// BUILD files. A byte that is not UTF-8 is taken for Latin-1. Line ends stay as they are.
 func ToUTF8(data []byte) []byte {
 	text, _ := CutMark(data)
 	if utf8.Valid(text) {

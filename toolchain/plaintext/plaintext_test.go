@@ -1,6 +1,12 @@
 package plaintext
 
-import "testing"
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
 
 func TestToUTF8(t *testing.T) {
 	for data, want := range map[string]string{
@@ -28,4 +34,15 @@ func TestUncoloured(t *testing.T) {
 			t.Errorf("%q: got %q, want %q", output, got, want)
 		}
 	}
+}
+
+func TestUncolouredFollowsTheGrammarOfEscapes(t *testing.T) {
+	grammar := regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|\x1b\]8;[^\a\x1b]*(?:\a|\x1b\\)`)
+	pieces := rapid.SampledFrom([]string{"\x1b", "\x1b[", "\x1b]8;", "\x1b\\", "\a", "0", ";", "?", "m", "K", "[", "@", " ", "é", "\xe9"})
+	rapid.Check(t, func(t *rapid.T) {
+		output := strings.Join(rapid.SliceOf(pieces).Draw(t, "pieces"), "")
+		if got, want := Uncoloured(output), grammar.ReplaceAllString(output, ""); got != want {
+			t.Fatalf("%q: got %q, want %q", output, got, want)
+		}
+	})
 }

@@ -68,7 +68,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	}
 	for _, text := range []string{
 		"\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"),
-		"# caf\xe9\npass_env = ['\xc9']", string(little), string(big),
+		string(little), string(big),
 	} {
 		_, dir := setUp(t, "", text)
 		if got, err := Load(dir); err != nil || !cmp.Equal(got.PassEnv, []string{"É"}) {
@@ -85,6 +85,7 @@ func TestErrorsNameFileLineAndCause(t *testing.T) {
 		"[cache]\nsize = 1":                   ":1: cache: expected a value, not a table",
 		"[[cache]]\nsize = 1":                 ":1: cache: expected an array of strings",
 		"#\r\n#\r\nhermetic = 'very'":         `:3: hermetic: "very" is not on, off or strict`,
+		"jobs = 1\r# caf\xe9":                 ":2: this line is not UTF-8; save the file as UTF-8",
 		"jobs = 0":                            `:1: jobs: "0" is not a whole number above 0`,
 		"memory = 'big'":                      `:1: memory: "big" is not a size`,
 		"pass_env = ['TOKEN=x']":              `:1: pass_env: give the name "TOKEN" alone`,

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -36,7 +37,11 @@ func (s *Settings) readFile(path string, byUser bool) error {
 	if err != nil {
 		return err
 	}
-	data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(plaintext.ToUTF8(data))))
+	data, _ = plaintext.CutMark(data)
+	data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)))
+	if line := slices.IndexFunc(bytes.Split(data, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) }); line >= 0 {
+		return fmt.Errorf("%s:%d: this line is not UTF-8; save the file as UTF-8", path, line+1)
+	}
 
 	// The decoder checks the document, and the parser knows where each key is.
 	var document map[string]any

@@ -3,6 +3,8 @@ package secret
 import (
 	"strings"
 	"unicode"
+
+	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
 
 // isQuoting marks the bytes that shells, make, ninja and compilers add to a value
@@ -17,13 +19,9 @@ func quotingAt(text string, i int) int {
 	if !isQuoting[text[i]] {
 		return 0
 	}
-	if text[i] == escape && i+1 < len(text) && text[i+1] == '[' {
-		end := i + 2
-		for end < len(text) && (isDigit(text[end]) || text[end] == ';') {
-			end++
-		}
-		if end < len(text) && (text[end] == 'm' || text[end] == 'K') {
-			return end + 1 - i
+	if text[i] == escape {
+		if e := plaintext.ParseEscape(text[i:]); e.Is(plaintext.Colour) || e.Is(plaintext.EraseLine) {
+			return e.Size
 		}
 	}
 	return 1

@@ -6,11 +6,11 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
 
 // Mode is what a Writer does with the text.
@@ -30,11 +30,16 @@ const escape = 0x1b
 // maxSequence is the longest sequence that is waited for.
 const maxSequence = 2048
 
-// decoration matches what compilers dress their messages in: a colour, with its
-// parameters; the erasure that follows one; and either end of a hyperlink.
-var decoration = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\x1b(?:\[([0-9;]{0,64}m)|\[0?K|\]8;[ -~]*(?:\a|\x1b\\))`)
-})
+// maxColour is the most bytes that a colour's parameters may have.
+const maxColour = 64
+
+// isDecoration accepts what compilers add to their messages: a colour, the
+// erasure that follows one, and either end of a hyperlink.
+func isDecoration(e plaintext.Escape) bool {
+	return e.Is(plaintext.Colour) && len(e.Parameters) <= maxColour ||
+		e.Is(plaintext.EraseLine) && (e.Parameters == "" || e.Parameters == "0") ||
+		e.Command == plaintext.Hyperlink && !strings.ContainsFunc(e.Parameters, func(c rune) bool { return c < ' ' || c > '~' })
+}
 
 // Writer passes on text, line ends and tabs, and no other control.
 type Writer struct {
@@ -75,11 +80,11 @@ func (w *Writer) flush(final bool) error {
 // take moves one character or decoration to out, and returns its size.
 func (w *Writer) take(text []byte) int {
 	if text[0] == escape {
-		if found := decoration().FindSubmatch(text[:min(len(text), maxSequence)]); found != nil {
-			if colour := found[1]; colour != nil && w.mode == Colours && !conceals(string(colour)) {
-				w.out, w.coloured = append(w.out, found[0]...), strings.Trim(string(colour), "0;") != "m"
+		if e := plaintext.ParseEscape(string(text[:min(len(text), maxSequence)])); isDecoration(e) {
+			if e.Is(plaintext.Colour) && w.mode == Colours && !conceals(e.Parameters) {
+				w.out, w.coloured = append(w.out, text[:e.Size]...), strings.Trim(e.Parameters, "0;") != ""
 			}
-			return len(found[0])
+			return e.Size
 		}
 	}
 	c, size := utf8.DecodeRune(text)
@@ -105,7 +110,7 @@ func isControl(c rune) bool {
 
 // conceals reports whether a colour's parameters hide text, or change the font.
 func conceals(colour string) bool {
-	parameters := strings.Split(strings.TrimSuffix(colour, "m"), ";")
+	parameters := strings.Split(colour, ";")
 	for i := 0; i < len(parameters); i++ {
 		switch strings.TrimLeft(parameters[i], "0") {
 		case "8", "11", "12":

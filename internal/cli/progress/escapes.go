@@ -5,12 +5,15 @@ import (
 	"io"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
 
 const escape = '\x1b'
 
-// escapeStripper drops control sequences, ESC [ up to a letter, and any other
-// ESC. A sequence may be split between writes.
+// escapeStripper drops exactly what ninja does, which is more than
+// plaintext.Uncoloured: ESC [ and all up to the next letter, and any other ESC.
+// A sequence may be split between writes.
 type escapeStripper struct {
 	w                       io.Writer
 	afterEscape, inSequence bool
@@ -69,10 +72,8 @@ func elide(line string, width int) string {
 
 // nextUnit measures the colour sequence or the character that text starts with.
 func nextUnit(text string) (size int, isColor bool) {
-	if rest, ok := strings.CutPrefix(text, "\x1b["); ok {
-		if rest = strings.TrimLeft(rest, "0123456789;"); strings.HasPrefix(rest, "m") {
-			return len(text) - len(rest) + 1, true
-		}
+	if e := plaintext.ParseEscape(text); e.Is(plaintext.Colour) {
+		return e.Size, true
 	}
 	_, size = utf8.DecodeRuneInString(text)
 	return size, false

@@ -41,7 +41,7 @@ func (p *Planner) installation(bin string) []string {
 		return nil
 	}
 	bin = filepath.Clean(bin)
-	if prefix := filepath.Dir(bin); filepath.Base(bin) == "bin" && !files.Within(p.Dir, prefix) {
+	if prefix, ok := toolchain.InstallPrefix(bin); ok && !files.Within(p.Dir, prefix) {
 		return []string{prefix}
 	}
 	if !files.Within(p.Dir, bin) {

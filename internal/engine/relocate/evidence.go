@@ -45,7 +45,7 @@ func unquoted(text string) string {
 	return strings.NewReplacer(`\`, "", `"`, "", "'", "").Replace(text)
 }
 
-func mentions(text, root string) bool { return replacePaths(text, root, "") != text }
+func mentions(text, root string) bool { return replaceRoot(text, root, "") != text }
 
 // search returns the roots that are found in a file, which it reads in
 // overlapping pieces.

@@ -88,7 +88,7 @@ func (m Mapping) FromOuterRoots(path string) []string {
 // Text replaces each root that starts a path anywhere in an argument or message.
 func (m Mapping) Text(text string) string {
 	for _, root := range slices.Backward(m) {
-		text = replacePaths(text, root.Path, token(root))
+		text = replaceRoot(text, root.Path, token(root))
 	}
 	return text
 }
@@ -116,20 +116,32 @@ func (m Mapping) Above(path string) bool {
 	return m.Path(path) == path && slices.ContainsFunc(m, func(root driver.Root) bool { return files.Within(root.Path, path) })
 }
 
-func replacePaths(text, root, replacement string) string {
+// replaceRoot replaces root wherever a path in text starts with it.
+func replaceRoot(text, root, replacement string) string {
+	return ReplacePaths(text, root, func(start int) (int, string) {
+		if end := start + len(root); !startsPath(text[:start]) || end < len(text) && isNameByte(text[end]) {
+			return 0, ""
+		}
+		return len(root), replacement
+	})
+}
+
+// ReplacePaths calls match at each place where text has prefix, from left to right.
+// match returns the length of the path that starts there, or 0, and its replacement.
+func ReplacePaths(text, prefix string, match func(start int) (length int, replacement string)) string {
 	var out strings.Builder
 	copied := 0
-	for from := 0; ; {
-		at := strings.Index(text[from:], root)
+	for from := 0; from < len(text); {
+		at := strings.Index(text[from:], prefix)
 		if at < 0 {
 			break
 		}
-		start, end := from+at, from+at+len(root)
-		from = start + 1
-		if startsPath(text[:start]) && (end == len(text) || !isNameByte(text[end])) {
+		start := from + at
+		length, replacement := match(start)
+		if from = start + max(length, 1); length > 0 {
 			out.WriteString(text[copied:start])
 			out.WriteString(replacement)
-			copied, from = end, end
+			copied = from
 		}
 	}
 	if copied == 0 {

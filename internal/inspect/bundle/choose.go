@@ -155,8 +155,8 @@ func newMover(s *replay.Subject, inputs []input) *replay.Mover {
 	if !s.Whole {
 		for _, tool := range s.Tools {
 			for _, file := range tool.Files {
-				if folder := filepath.Dir(file.Path); filepath.Base(folder) == "bin" {
-					m.Set(folder, false)
+				if replay.IsInstalledProgram(file.Path) {
+					m.Set(filepath.Dir(file.Path), false)
 				} else if file.Kind == files.File && !replay.IsSharedLibrary(file.Path) {
 					m.Set(file.Path, false)
 				}

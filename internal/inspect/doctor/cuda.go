@@ -13,6 +13,7 @@ import (
 	"github.com/saggar-build/saggar/internal/base/shell"
 	"github.com/saggar-build/saggar/internal/engine/registry"
 	"github.com/saggar-build/saggar/toolchain"
+	"github.com/saggar-build/saggar/toolchain/cuda"
 )
 
 // toolkit returns the CUDA compiler that builds will use, or nil.
@@ -25,17 +26,17 @@ func (e *examination) toolkit(torch *torchFacts, found []*registry.Tool) *regist
 		return found[0]
 	}
 	major := func(version string) string { return strings.Split(version, ".")[0] }
-	home := func(tool *registry.Tool) string { return filepath.Dir(filepath.Dir(tool.Path)) }
 	remedy := fmt.Sprintf("install CUDA %s, and set CUDA_HOME to it", torch.CUDA)
 	if i := slices.IndexFunc(found, func(t *registry.Tool) bool { return major(t.Version) == major(torch.CUDA) }); i >= 0 {
-		remedy = "set CUDA_HOME=" + home(found[i])
-	} else if wheels := filepath.Join(filepath.Dir(torch.Path), "nvidia", "cu"+major(torch.CUDA)); exists(filepath.Join(wheels, "bin", "nvcc")) {
-		remedy = "set CUDA_HOME=" + wheels
-	} else if exists(wheels) {
+		remedy = "set CUDA_HOME=" + string(cuda.ToolkitOf(found[i].Path))
+	} else if wheels := cuda.InSitePackages(filepath.Dir(torch.Path), major(torch.CUDA)); exists(wheels.Program("nvcc")) {
+		remedy = "set CUDA_HOME=" + string(wheels)
+	} else if exists(string(wheels)) {
 		remedy = fmt.Sprintf("pip install 'cuda-toolkit[nvcc,cccl]==%s.*', and set CUDA_HOME=%s", torch.CUDA, wheels)
 	}
+	home := cuda.Toolkit(torch.CUDAHome)
 	i := slices.IndexFunc(found, func(t *registry.Tool) bool {
-		return toolchain.SameFile(t.Path, filepath.Join(torch.CUDAHome, "bin", filepath.Base(t.Path)))
+		return toolchain.SameFile(t.Path, home.Program(filepath.Base(t.Path)))
 	})
 	switch {
 	case torch.CUDAHome == "":
@@ -46,20 +47,17 @@ func (e *examination) toolkit(torch *torchFacts, found []*registry.Tool) *regist
 		e.add("toolkit", Problem, fmt.Sprintf("torch was built with CUDA %s, and refuses the %s in %s", torch.CUDA, found[i].Version, torch.CUDAHome), remedy)
 	default:
 		e.ok("toolkit", "torch uses %s", torch.CUDAHome)
-		e.libraryHeaders(torch.CUDAHome)
-		e.runtimeLibrary(torch.CUDAHome)
+		e.libraryHeaders(home)
+		e.runtimeLibrary(home)
 		return found[i]
 	}
 	return nil
 }
 
 // libraryHeaders looks for what torch's own CUDA headers include.
-func (e *examination) libraryHeaders(home string) {
-	folders, _ := filepath.Glob(filepath.Join(home, "targets", "*", "include"))
+func (e *examination) libraryHeaders(home cuda.Toolkit) {
 	lacking := slices.DeleteFunc([]string{"cublas_v2.h", "cusparse.h", "cusolverDn.h"}, func(header string) bool {
-		return slices.ContainsFunc(append(folders, filepath.Join(home, "include")), func(folder string) bool {
-			return exists(filepath.Join(folder, header))
-		})
+		return len(home.IncludeDirs(header)) > 0
 	})
 	if len(lacking) > 0 {
 		e.add("toolkit", Warning, fmt.Sprintf("%s lacks %s, which ATen/cuda includes", home, strings.Join(lacking, ", ")),
@@ -68,8 +66,8 @@ func (e *examination) libraryHeaders(home string) {
 }
 
 // runtimeLibrary looks for the name that torch links by, which NVIDIA's wheels lack.
-func (e *examination) runtimeLibrary(home string) {
-	plain := filepath.Join(home, "lib", "libcudart.so")
+func (e *examination) runtimeLibrary(home cuda.Toolkit) {
+	plain := home.WheelLibrary("libcudart.so")
 	versioned, _ := filepath.Glob(plain + ".*")
 	if !exists(plain) && len(versioned) > 0 {
 		e.add("toolkit", Warning, "a CUDAExtension will not link, since there is no "+plain, shell.QuotePOSIX("ln", "-s", filepath.Base(versioned[0]), plain))

@@ -54,7 +54,7 @@ func (r *replayer) adapt(ctx context.Context) error {
 		r.showProgram(command.Path)
 	}
 	for path := range r.ToolFiles() {
-		if filepath.Base(filepath.Dir(path)) == "bin" {
+		if IsInstalledProgram(path) {
 			r.showProgram(path)
 		}
 	}

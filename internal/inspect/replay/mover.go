@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/saggar-build/saggar/internal/base/files"
+	"github.com/saggar-build/saggar/internal/engine/relocate"
 )
 
 // Mover puts a root before the absolute paths in text. It knows no tool's flags,
@@ -48,31 +49,29 @@ const separators = " \t\r\n=\"'`,:;()<>@|&"
 
 // Text moves the paths in text to below root.
 func (m *Mover) Text(text, root string) string {
-	var moved strings.Builder
-	for i := 0; i < len(text); {
-		length, moves := 0, false
-		if startsPath(text, i) {
-			length, moves = m.match(text[i:])
-		}
-		next := i + max(length, 1)
-		if moves {
-			moved.WriteString(Below(root, text[i:next]))
-		} else {
-			moved.WriteString(text[i:next])
-		}
-		i = next
+	prefix := "/"
+	if runtime.GOOS == "windows" {
+		prefix = "" // A path starts with any drive letter.
 	}
-	return moved.String()
+	return relocate.ReplacePaths(text, prefix, func(start int) (int, string) {
+		if !startsPath(text, start) {
+			return 0, ""
+		}
+		length, moves := m.match(text[start:])
+		path := text[start : start+length]
+		if moves {
+			path = Below(root, path)
+		}
+		return length, path
+	})
 }
 
 // startsPath accepts a path that is joined to a flag, if the flag's letters are
-// all of one case: in -Isrc/lib the slash starts nothing.
+// all of one case: in -Isrc/lib the slash starts nothing. That is stricter than
+// relocate.Mapping, which must not miss a root, and restores what it replaced.
 func startsPath(text string, i int) bool {
 	if runtime.GOOS == "windows" {
 		return i+2 < len(text) && text[i+1] == ':' && filepath.IsAbs(text[i:i+3])
-	}
-	if text[i] != '/' {
-		return false
 	}
 	word := text[strings.LastIndexAny(text[:i], separators)+1 : i]
 	flag, dashed := strings.CutPrefix(word, "-")

@@ -10,17 +10,27 @@ import (
 	"github.com/saggar-build/saggar/toolchain"
 )
 
-// showProgram shows a program and its installation, as /opt/gcc for
-// /opt/gcc/bin/gcc, unless that would show the project too.
+// IsInstalledProgram reports whether a file is in the bin folder of some prefix.
+func IsInstalledProgram(path string) bool {
+	_, ok := toolchain.InstallPrefix(filepath.Dir(path))
+	return ok
+}
+
+// prefixToShow returns the prefix of a folder of programs, unless the project is in it.
+func (r *replayer) prefixToShow(folder string) (string, bool) {
+	prefix, ok := toolchain.InstallPrefix(folder)
+	return prefix, ok && !files.Within(r.Dir, prefix)
+}
+
+// showProgram makes a program visible, with the prefix that it is installed under.
 func (r *replayer) showProgram(path string) {
 	resolved, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return
 	}
 	for _, program := range []string{path, resolved} {
-		folder := filepath.Dir(program)
-		if filepath.Base(folder) == "bin" && !files.Within(r.Dir, filepath.Dir(folder)) {
-			r.visible = append(r.visible, filepath.Dir(folder))
+		if prefix, ok := r.prefixToShow(filepath.Dir(program)); ok {
+			r.visible = append(r.visible, prefix)
 		} else if !files.Within(program, r.Dir) || !slices.ContainsFunc(r.Inputs, func(e files.Entry) bool { return e.Path == resolved }) {
 			r.visible = append(r.visible, program)
 		}
@@ -35,14 +45,14 @@ func (r *replayer) showProgramsOf(line string) {
 	for _, folder := range filepath.SplitList(toolchain.Getenv(r.Env, "PATH")) {
 		if filepath.IsAbs(folder) && !files.Within(r.Dir, folder) && !files.Within(folder, r.Dir) {
 			r.visible = append(r.visible, folder)
-			if prefix := filepath.Dir(folder); filepath.Base(folder) == "bin" && !files.Within(r.Dir, prefix) {
+			if prefix, ok := r.prefixToShow(folder); ok {
 				r.visible = append(r.visible, prefix)
 			}
 		}
 	}
 	words := strings.FieldsFunc(line, func(c rune) bool { return strings.ContainsRune(separators, c) && c != ':' })
 	for _, word := range slices.Compact(slices.Sorted(slices.Values(words))) {
-		if path, ok := toolchain.LookPath(word, r.Dir, r.Env); ok && filepath.Base(filepath.Dir(path)) == "bin" {
+		if path, ok := toolchain.LookPath(word, r.Dir, r.Env); ok && IsInstalledProgram(path) {
 			r.showProgram(path)
 		}
 	}

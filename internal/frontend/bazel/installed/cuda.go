@@ -3,10 +3,10 @@ package installed
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
+
+	"github.com/saggar-build/saggar/toolchain/cuda"
 )
 
 // cuda finds part of the toolkit that the chosen compiler belongs to.
@@ -18,79 +18,49 @@ func (f *Finder) cuda(ctx context.Context, name string) (Library, error) {
 	if resolved, err := filepath.EvalSymlinks(compiler); err == nil {
 		compiler = resolved
 	}
-	t := toolkit(filepath.Dir(filepath.Dir(compiler)))
+	toolkit := cuda.ToolkitOf(compiler)
 	switch name {
 	case "cuda_headers":
-		return t.headers()
+		return cudaHeaders(toolkit)
 	case "cuda_runtime":
-		return t.runtime()
+		return cudaRuntime(toolkit)
 	}
-	return t.sharedLibrary(strings.TrimPrefix(name, "cuda:"))
+	name = strings.TrimPrefix(name, "cuda:")
+	file, err := cudaLibrary(toolkit, "lib"+name+".so", name+".lib")
+	return Library{Libraries: []string{file}, RunPaths: []string{filepath.Dir(file)}}, err
 }
 
-// toolkit is the folder above nvcc's. NVIDIA's installers, its wheels, conda and
-// Debian each lay it out differently.
-type toolkit string
-
-func (t toolkit) folders(names ...string) []string {
-	var folders []string
-	targets, _ := os.ReadDir(filepath.Join(string(t), "targets"))
-	for _, name := range names {
-		for _, target := range targets {
-			folders = append(folders, filepath.Join(string(t), "targets", target.Name(), name))
-		}
-		folders = append(folders, filepath.Join(string(t), name))
+func cudaHeaders(toolkit cuda.Toolkit) (Library, error) {
+	dirs := toolkit.IncludeDirs("cuda_runtime.h")
+	if len(dirs) == 0 {
+		return Library{}, fmt.Errorf("the CUDA toolkit in %s has no cuda_runtime.h", toolkit)
 	}
-	return folders
-}
-
-func (t toolkit) headers() (Library, error) {
-	for _, dir := range t.folders("include") {
-		if !exists(filepath.Join(dir, "cuda_runtime.h")) {
-			continue
-		}
-		var library Library
-		for _, dir := range []string{dir, filepath.Join(dir, "cccl")} {
-			if exists(dir) && dir != systemHeaders {
-				library.IncludeDirs = append(library.IncludeDirs, dir)
-			}
-		}
-		return library, nil
-	}
-	return Library{}, fmt.Errorf("the CUDA toolkit in %s has no cuda_runtime.h", t)
-}
-
-// file finds a library by one of its names, which may have a version after it.
-func (t toolkit) file(names ...string) (string, error) {
-	multiarch := map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH] + "-linux-gnu"
-	for _, dir := range t.folders("lib64", "lib", "lib/x64", "lib/"+multiarch) {
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			for _, name := range names {
-				if entry.Name() == name || strings.HasPrefix(entry.Name(), name+".") {
-					return filepath.Join(dir, entry.Name()), nil
-				}
-			}
+	var library Library
+	for _, dir := range dirs {
+		if dir != systemHeaders {
+			library.IncludeDirs = append(library.IncludeDirs, dir)
 		}
 	}
-	return "", fmt.Errorf("the CUDA toolkit in %s has no %s", t, names[0])
+	return library, nil
 }
 
-// runtime is static, as nvcc links it, so that what is built loads anywhere.
-func (t toolkit) runtime() (Library, error) {
+func cudaLibrary(toolkit cuda.Toolkit, names ...string) (string, error) {
+	if file, ok := toolkit.FindLibrary(names...); ok {
+		return file, nil
+	}
+	return "", fmt.Errorf("the CUDA toolkit in %s has no %s", toolkit, names[0])
+}
+
+// cudaRuntime is static, as nvcc links it, so that what is built loads anywhere.
+func cudaRuntime(toolkit cuda.Toolkit) (Library, error) {
 	library := Library{LibraryNames: []string{"rt", "pthread", "dl"}}
-	if device, err := t.file("libcudadevrt.a", "cudadevrt.lib"); err == nil {
+	if device, ok := toolkit.FindLibrary("libcudadevrt.a", "cudadevrt.lib"); ok {
 		library.Libraries = []string{device}
 	}
-	host, err := t.file("libcudart_static.a", "cudart_static.lib")
+	host, err := cudaLibrary(toolkit, "libcudart_static.a", "cudart_static.lib")
 	library.Libraries = append(library.Libraries, host)
 	if filepath.Ext(host) == ".lib" {
 		library.LibraryNames = nil
 	}
 	return library, err
-}
-
-func (t toolkit) sharedLibrary(name string) (Library, error) {
-	file, err := t.file("lib"+name+".so", name+".lib")
-	return Library{Libraries: []string{file}, RunPaths: []string{filepath.Dir(file)}}, err
 }
