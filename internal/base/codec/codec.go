@@ -4,6 +4,7 @@ package codec
 
 import (
 	"encoding/binary"
+	"unsafe"
 
 	"github.com/saggar-build/saggar/internal/base/digest"
 )
@@ -18,6 +19,12 @@ func (e *Encoder) Uint(n uint64) { e.Data = binary.AppendUvarint(e.Data, n) }
 
 // Int appends a signed number.
 func (e *Encoder) Int(n int64) { e.Data = binary.AppendVarint(e.Data, n) }
+
+// Fixed appends n as 8 bytes, which is shorter than Uint for a hash.
+func (e *Encoder) Fixed(n uint64) { e.Data = binary.LittleEndian.AppendUint64(e.Data, n) }
+
+// Index appends a position in a table.
+func (e *Encoder) Index(i int32) { e.Uint(uint64(i)) }
 
 // Count appends the length of a list whose items take at least a byte each.
 func (e *Encoder) Count(n int) { e.Uint(uint64(n)) }
@@ -75,6 +82,12 @@ type Decoder struct {
 // NewDecoder returns a Decoder of data, which it does not copy.
 func NewDecoder(data []byte) *Decoder { return &Decoder{data: data} }
 
+// NewStringDecoder returns a Decoder of text, which it does not copy. What its
+// Bytes and Path return must not be written to.
+func NewStringDecoder(text string) *Decoder {
+	return &Decoder{data: unsafe.Slice(unsafe.StringData(text), len(text))}
+}
+
 // Fail marks the data as malformed.
 func (d *Decoder) Fail() { d.data, d.failed = nil, true }
 
@@ -99,6 +112,28 @@ func (d *Decoder) Uint() uint64 {
 func (d *Decoder) Int() int64 {
 	zigzag := d.Uint()
 	return int64(zigzag>>1) ^ -int64(zigzag&1)
+}
+
+// Fixed reads what Encoder.Fixed wrote.
+func (d *Decoder) Fixed() uint64 {
+	if len(d.data) < 8 {
+		d.Fail()
+		return 0
+	}
+	n := binary.LittleEndian.Uint64(d.data)
+	d.data = d.data[8:]
+	return n
+}
+
+// Index reads a position in a table of the given length.
+func (d *Decoder) Index(length int) int32 {
+	i, size := binary.Uvarint(d.data)
+	if size <= 0 || i >= uint64(length) {
+		d.Fail()
+		return 0
+	}
+	d.data = d.data[size:]
+	return int32(i)
 }
 
 // Count reads the length of a list. It is never more than the bytes that are
@@ -128,6 +163,12 @@ func (d *Decoder) Bytes() []byte {
 
 // Text reads a string.
 func (d *Decoder) Text() string { return string(d.Bytes()) }
+
+// SharedText is Text without the copy. The data must never change afterwards.
+func (d *Decoder) SharedText() string {
+	b := d.Bytes()
+	return unsafe.String(unsafe.SliceData(b), len(b))
+}
 
 // Path reads a path in two parts, the first of them from the previous path, so
 // that the caller can choose where to join them.

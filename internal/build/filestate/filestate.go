@@ -16,6 +16,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/saggar-build/saggar/internal/base/codec"
 	"github.com/saggar-build/saggar/internal/base/files"
 )
 
@@ -108,14 +109,14 @@ type body struct {
 func (t *tables) decodeBody(text string, into *body) bool { return t.decodeLists(text, into, true) }
 
 func (t *tables) decodeLists(text string, into *body, withAbsent bool) bool {
-	d := decoder{rest: text}
+	d := codec.NewStringDecoder(text)
 	list := func(ids []int32, even, odd int) []int32 {
 		ids = ids[:0]
 		if text == "" {
 			return ids
 		}
-		for i := range d.id(len(text)) {
-			ids = append(ids, d.id([2]int{even, odd}[i%2]))
+		for i := range d.Index(len(text)) {
+			ids = append(ids, d.Index([2]int{even, odd}[i%2]))
 		}
 		return ids
 	}
@@ -124,20 +125,27 @@ func (t *tables) decodeLists(text string, into *body, withAbsent bool) bool {
 	if into.absent = into.absent[:0]; withAbsent {
 		into.absent = list(into.absent, len(t.versions), len(t.runs))
 	}
-	return !d.broken && len(into.absent)%2 == 0
+	return d.OK() && len(into.absent)%2 == 0
 }
 
 func (b *body) encode() string {
-	return string(appendIDs(appendIDs(appendIDs(nil, b.outputs), b.runs), b.absent))
+	var e codec.Encoder
+	for _, ids := range [...][]int32{b.outputs, b.runs, b.absent} {
+		e.Count(len(ids))
+		for _, id := range ids {
+			e.Index(id)
+		}
+	}
+	return string(e.Data)
 }
 
 // members yields the ids in a run that are below limit.
 func (t *tables) members(run int32, limit int) iter.Seq[int32] {
 	return func(yield func(int32) bool) {
 		var id int32
-		d := decoder{rest: t.runs[run]}
-		for d.number(); d.rest != ""; {
-			if id += d.number(); id < 0 || int(id) >= limit || !yield(id) {
+		d := codec.NewStringDecoder(t.runs[run])
+		for d.Uint(); d.More(); {
+			if id += int32(d.Uint()); id < 0 || int(id) >= limit || !yield(id) {
 				return
 			}
 		}
@@ -146,10 +154,10 @@ func (t *tables) members(run int32, limit int) iter.Seq[int32] {
 
 // holdsAny reports whether a run has one of the ascending ids.
 func (t *tables) holdsAny(run int32, ids []int32) bool {
-	d := decoder{rest: t.runs[run]}
-	last := d.number()
-	for member := int32(0); d.rest != "" && len(ids) > 0 && ids[0] <= last; {
-		if member += d.number(); member >= ids[0] {
+	d := codec.NewStringDecoder(t.runs[run])
+	last := int32(d.Uint())
+	for member := int32(0); d.More() && len(ids) > 0 && ids[0] <= last; {
+		if member += int32(d.Uint()); member >= ids[0] {
 			at, found := slices.BinarySearch(ids, member)
 			if found {
 				return true

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 
+	"github.com/saggar-build/saggar/internal/base/codec"
 	"github.com/saggar-build/saggar/internal/base/files"
 )
 
@@ -15,7 +16,7 @@ type journal struct {
 	// valid is how much of the file was sound when it was read.
 	valid int64
 	// pending are records that are not written yet.
-	pending []byte
+	pending codec.Encoder
 	// err is the first failure. Later records would refer to lost ones, so
 	// nothing is written after it.
 	err error
@@ -42,43 +43,44 @@ func (t *tables) load(data []byte) int64 {
 	if !bytes.HasPrefix(data, []byte(header)) {
 		return 0
 	}
-	offset := len(header)
-	for {
-		records, ok := nextFrame(data[offset:])
-		if !ok {
-			return int64(offset)
+	for unread := data[len(header):]; ; {
+		records, rest, ok := codec.CutFrameWith(checksum, unread)
+		if !ok || len(records) == 0 {
+			return int64(len(data) - len(unread))
 		}
-		if !t.apply(decode(records)) {
+		if !t.apply(records) {
 			return t.load(nil)
 		}
-		offset += frameHeader + len(records)
+		unread = rest
 	}
 }
 
-func (t *tables) apply(d decoder) bool {
-	for d.rest != "" {
-		switch d.take(1)[0] {
+// apply adds records to the tables, whose strings then share their memory.
+func (t *tables) apply(records []byte) bool {
+	d := codec.NewDecoder(records)
+	for d.More() {
+		switch d.Uint() {
 		case versionRecord:
 			t.versions = append(t.versions, version{
-				path: d.text(), query: files.Query(d.number()), kind: files.Kind(d.number()), digest: d.text(), stamp: d.fixed(),
+				path: d.SharedText(), query: files.Query(d.Uint()), kind: files.Kind(d.Uint()), digest: d.SharedText(), stamp: d.Fixed(),
 			})
 		case stampRecord:
-			if id, stamp := d.id(len(t.versions)), d.fixed(); !d.broken {
+			if id, stamp := d.Index(len(t.versions)), d.Fixed(); d.OK() {
 				t.versions[id].stamp = stamp
 			}
 		case nameRecord:
-			t.names = append(t.names, d.text())
+			t.names = append(t.names, d.SharedText())
 		case runRecord:
-			t.runs = append(t.runs, d.text())
+			t.runs = append(t.runs, d.SharedText())
 		case contextRecord:
-			t.contexts = append(t.contexts, d.text())
+			t.contexts = append(t.contexts, d.SharedText())
 		case stepRecord:
-			t.setStep(d.fixed(), step{command: d.fixed(), context: d.id(len(t.contexts)), body: d.text()})
+			t.setStep(d.Fixed(), step{command: d.Fixed(), context: d.Index(len(t.contexts)), body: d.SharedText()})
 		default:
 			return false
 		}
 	}
-	return !d.broken
+	return d.OK()
 }
 
 func (t *tables) setStep(key uint64, s step) {
@@ -89,11 +91,17 @@ func (t *tables) setStep(key uint64, s step) {
 	}
 }
 
+// begin starts a pending record, and returns the encoder for its fields.
+func (j *journal) begin(kind byte) *codec.Encoder {
+	j.pending.Uint(uint64(kind))
+	return &j.pending
+}
+
 func (j *journal) flush() {
-	if len(j.pending) > 0 && !j.readOnly && j.err == nil {
+	if len(j.pending.Data) > 0 && !j.readOnly && j.err == nil {
 		j.err = j.write()
 	}
-	j.pending = j.pending[:0]
+	j.pending.Data = j.pending.Data[:0]
 }
 
 func (j *journal) write() (err error) {
@@ -109,7 +117,7 @@ func (j *journal) write() (err error) {
 			data = []byte(header)
 		}
 	}
-	data = appendFrame(data, j.pending)
+	data = appendFrame(data, j.pending.Data)
 	_, err = j.file.WriteAt(data, j.valid)
 	j.valid += int64(len(data))
 	return err

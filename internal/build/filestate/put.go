@@ -1,7 +1,6 @@
 package filestate
 
 import (
-	"encoding/binary"
 	"iter"
 	"maps"
 	"path/filepath"
@@ -9,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/saggar-build/saggar/internal/base/codec"
 	"github.com/saggar-build/saggar/internal/base/files"
 )
 
@@ -74,7 +74,7 @@ func (s *State) Note(key Key, context string) {
 	replaces := s.steps[key.hash()].body != ""
 	s.putStep(key.hash(), step{command: key.Command, context: s.internContext(context)})
 	// A lost note costs only a second look at the command.
-	if replaces || len(s.journal.pending) > 64<<10 {
+	if replaces || len(s.journal.pending.Data) > 64<<10 {
 		s.journal.flush()
 	}
 }
@@ -245,16 +245,21 @@ func trustedStamp(seen *files.FileState) uint64 {
 func (s *State) addVersion(v version) int32 {
 	s.indexed().addVersion(v.path)
 	s.versions, s.statuses = append(s.versions, v), append(s.statuses, current)
-	record := appendText(append(s.journal.pending, versionRecord), v.path)
-	record = appendID(appendID(record, int32(v.query)), int32(v.kind))
-	s.journal.pending = appendStamp(appendText(record, v.digest), v.stamp)
+	e := s.journal.begin(versionRecord)
+	e.Text(v.path)
+	e.Uint(uint64(v.query))
+	e.Uint(uint64(v.kind))
+	e.Text(v.digest)
+	e.Fixed(v.stamp)
 	return int32(len(s.versions) - 1)
 }
 
 func (s *State) restamp(id int32, stamp uint64) {
 	if s.versions[id].stamp != stamp {
 		s.versions[id].stamp = stamp
-		s.journal.pending = appendStamp(appendID(append(s.journal.pending, stampRecord), id), stamp)
+		e := s.journal.begin(stampRecord)
+		e.Index(id)
+		e.Fixed(stamp)
 	}
 }
 
@@ -267,13 +272,16 @@ func (s *State) internRuns(ids []int32) []int32 {
 	}
 	slices.Sort(ids)
 	var runs []int32
-	var run []byte
+	var run codec.Encoder
 	var previous int32
 	for i, id := range ids {
-		run, previous = appendID(run, id-previous), id
+		run.Index(id - previous)
+		previous = id
 		if i == len(ids)-1 || mix(uint64(id))%meanLength == 0 {
-			runs = append(runs, s.intern(runRecord, string(appendID(nil, id))+string(run), &s.runs, s.indexed().runs))
-			run, previous = run[:0], 0
+			var last codec.Encoder
+			last.Index(id)
+			runs = append(runs, s.intern(runRecord, string(last.Data)+string(run.Data), &s.runs, s.indexed().runs))
+			run.Data, previous = run.Data[:0], 0
 		}
 	}
 	s.runCurrent = append(s.runCurrent, make([]bool, len(s.runs)-len(s.runCurrent))...)
@@ -292,7 +300,7 @@ func (s *State) intern(kind byte, text string, table *[]string, ids map[string]i
 	if !ok {
 		id = int32(len(*table))
 		ids[text], *table = id, append(*table, text)
-		s.journal.pending = appendText(append(s.journal.pending, kind), text)
+		s.journal.begin(kind).Text(text)
 	}
 	return id
 }
@@ -304,7 +312,9 @@ func (s *State) putStep(key uint64, recorded step) {
 	}
 	s.setStep(key, recorded)
 	s.outputs = nil
-	record := binary.LittleEndian.AppendUint64(append(s.journal.pending, stepRecord), key)
-	record = binary.LittleEndian.AppendUint64(record, recorded.command)
-	s.journal.pending = appendText(appendID(record, recorded.context), recorded.body)
+	e := s.journal.begin(stepRecord)
+	e.Fixed(key)
+	e.Fixed(recorded.command)
+	e.Index(recorded.context)
+	e.Text(recorded.body)
 }
