@@ -21,12 +21,13 @@ import (
 // the server sees as the output files 0, 1 and so on, and so keeps alive.
 const (
 	// An index lists sets of paths, the newest first. The names carry the version.
-	indexEntry = "saggar index 1"
+	indexEntry = "saggar index 2"
 	// A result lists a manifest, and then the outputs.
 	resultEntry = "saggar result 1"
 
 	maxProbeSets = 8
-	// maxDescription bounds a manifest or a compressed set, and maxPlainSet a set.
+	// maxDescription bounds a manifest or a compressed set, and maxPlainSet a
+	// decompressed set and the sum of its paths.
 	maxDescription = 8 << 20
 	maxPlainSet    = 64 << 20
 	maxProbes      = 1 << 20
@@ -115,29 +116,15 @@ func (s *server) description(ctx context.Context, w wanted) (data []byte, err er
 
 const errMalformed = unusableError("it holds an entry that Saggar did not write")
 
-// encodeProbes leaves what paths have in common to the compressor, so that one
-// limit bounds what decoding can cost.
-func encodeProbes(probes []files.Probe) []byte {
-	var e codec.Encoder
-	for _, probe := range probes {
-		e.Text(probe.Path)
-		e.Uint(uint64(probe.Query))
-	}
-	return Compress(e.Data)
-}
+func compressProbes(probes []files.Probe) []byte { return Compress(cache.EncodeProbes(probes)) }
 
-func decodeProbes(data []byte) ([]files.Probe, error) {
+func decompressProbes(data []byte) ([]files.Probe, error) {
 	data, err := Decompress(data, maxPlainSet)
-	var probes []files.Probe
-	d := codec.NewDecoder(data)
-	for d.More() {
-		path, query := d.Text(), d.Uint()
-		if query > uint64(files.Names) || len(probes) == maxProbes {
-			d.Fail()
-		}
-		probes = append(probes, files.Probe{Path: path, Query: files.Query(query)})
+	if err != nil {
+		return nil, errMalformed
 	}
-	if err != nil || !d.OK() {
+	probes, ok := cache.DecodeProbes(data, maxProbes, maxPlainSet)
+	if !ok {
 		return nil, errMalformed
 	}
 	return probes, nil

@@ -312,16 +312,34 @@ func TestRetries(t *testing.T) {
 	}
 }
 
+func TestSharedPrefixesCannotOutgrowTheLimit(t *testing.T) {
+	probes := []files.Probe{{Path: "/long/shared/prefix/a"}, {Path: "/long/shared/prefix/b"}}
+	set, size := cache.EncodeProbes(probes), 2*len(probes[0].Path)
+	if _, ok := cache.DecodeProbes(set, 2, size); !ok {
+		t.Error("a set within the limits was refused")
+	}
+	if _, ok := cache.DecodeProbes(set, 1, size); ok {
+		t.Error("too many probes were accepted")
+	}
+	if _, ok := cache.DecodeProbes(set, 2, size-1); ok {
+		t.Error("too many bytes were accepted")
+	}
+	set[0]-- // The set now understates the size of its paths.
+	if _, ok := cache.DecodeProbes(set, 2, size-1); ok {
+		t.Error("a set was accepted by the size that it claims")
+	}
+}
+
 func TestSetsOfPaths(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var probes []files.Probe
 		for _, path := range rapid.SliceOf(rapid.SliceOf(rapid.Byte())).Draw(t, "paths") {
 			probes = append(probes, files.Probe{Path: string(path), Query: files.Query(len(path) % 3)})
 		}
-		if got, err := decodeProbes(encodeProbes(probes)); err != nil || !cmp.Equal(got, probes) {
+		if got, err := decompressProbes(compressProbes(probes)); err != nil || !cmp.Equal(got, probes) {
 			t.Fatal(got, err)
 		}
-		got, _ := decodeProbes(Compress(rapid.SliceOf(rapid.Byte()).Draw(t, "junk")))
+		got, _ := decompressProbes(Compress(rapid.SliceOf(rapid.Byte()).Draw(t, "junk")))
 		for _, probe := range got {
 			if probe.Query > files.Names {
 				t.Fatal(probe)

@@ -71,7 +71,7 @@ func (c *Client) fetchBy(ctx context.Context, step Lookup, set wanted) (bool, er
 	if err != nil {
 		return false, err
 	}
-	probes, err := decodeProbes(data)
+	probes, err := decompressProbes(data)
 	if err != nil {
 		return false, err
 	}
@@ -132,7 +132,7 @@ func (c *Client) Uploads() bool { return c.Reachable() && c.settings.Upload && !
 func (c *Client) Publish(entry Entry) {
 	c.uploads.Go(func() {
 		// Thousands of entries may wait, and so they wait in their smaller form.
-		set := ContentOf(encodeProbes(entry.Probes))
+		set := ContentOf(compressProbes(entry.Probes))
 		entry.Probes = nil
 		c.uploadSlots <- struct{}{}
 		defer func() { <-c.uploadSlots }()

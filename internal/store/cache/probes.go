@@ -3,6 +3,7 @@ package cache
 import (
 	"bytes"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/saggar-build/saggar/internal/base/codec"
@@ -23,7 +24,7 @@ const (
 func (c *Cache) ProbeSets(key ActionKey) iter.Seq[[]files.Probe] {
 	return func(yield func([]files.Probe) bool) {
 		for _, set := range c.encodedSets(key) {
-			if probes, ok := decodeProbes(set); ok && !yield(probes) {
+			if probes, ok := DecodeProbes(set, maxEntrySize, maxEntrySize); ok && !yield(probes) {
 				return
 			}
 		}
@@ -42,7 +43,7 @@ func (c *Cache) encodedSets(key ActionKey) [][]byte {
 // addProbeSet puts a set first in its action's list. When two builds do so at
 // once, one set is lost, and is stored again after its next miss.
 func (c *Cache) addProbeSet(key ActionKey, probes []files.Probe) error {
-	newest, older := encodeProbes(probes), c.encodedSets(key)
+	newest, older := EncodeProbes(probes), c.encodedSets(key)
 	if len(older) > 0 && bytes.Equal(older[0], newest) {
 		return nil
 	}
@@ -61,7 +62,8 @@ func (c *Cache) addProbeSet(key ActionKey, probes []files.Probe) error {
 	})
 }
 
-func encodeProbes(probes []files.Probe) []byte {
+// EncodeProbes returns the stored form of a set, for this cache and for remote ones.
+func EncodeProbes(probes []files.Probe) []byte {
 	total := 0
 	for _, probe := range probes {
 		total += len(probe.Path)
@@ -78,19 +80,29 @@ func encodeProbes(probes []files.Probe) []byte {
 	return e.Data
 }
 
-func decodeProbes(set []byte) ([]files.Probe, bool) {
+// DecodeProbes reads what EncodeProbes wrote. It refuses a set of more than
+// maxProbes, or whose paths add up to more than maxBytes: shared prefixes let a
+// short input stand for a huge one.
+func DecodeProbes(set []byte, maxProbes, maxBytes int) ([]files.Probe, bool) {
 	d := codec.NewDecoder(set)
+	total, count := d.Uint(), d.Count()
+	if total > uint64(maxBytes) || count > maxProbes {
+		return nil, false
+	}
 	// All the paths are parts of one string, which spares an allocation each.
 	var paths strings.Builder
-	paths.Grow(int(min(d.Uint(), maxEntrySize)))
-	previous := ""
-	probes := codec.List(d, func() files.Probe {
+	paths.Grow(int(total))
+	probes, previous := slices.Grow([]files.Probe(nil), count), ""
+	for range count {
 		start, rest := d.Path(previous)
-		offset := paths.Len()
+		query, offset := d.Uint(), paths.Len()
+		if !d.OK() || query > uint64(files.Names) || offset+len(start)+len(rest) > int(total) {
+			return nil, false
+		}
 		paths.WriteString(start)
 		paths.Write(rest)
 		previous = paths.String()[offset:]
-		return files.Probe{Path: previous, Query: files.Query(d.Uint())}
-	})
-	return probes, d.OK()
+		probes = append(probes, files.Probe{Path: previous, Query: files.Query(query)})
+	}
+	return probes, d.OK() && !d.More()
 }
