@@ -1,29 +1,43 @@
 package files
 
 import (
+	"iter"
+	"math"
 	"runtime"
 	"sync"
+	"sync/atomic"
 )
 
 // InParallel splits 0..n into ranges, and calls work on them from every core.
 func InParallel(n int, work func(from, to int)) {
-	const batch = 1024
-	if n <= batch {
+	const size = 1024
+	if n <= size {
 		work(0, n)
 		return
 	}
-	starts := make(chan int, n/batch+1)
-	for from := 0; from < n; from += batch {
-		starts <- from
-	}
-	close(starts)
-	var workers sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
-		workers.Go(func() {
-			for from := range starts {
-				work(from, min(from+batch, n))
+	InBatches(n, size, math.MaxInt, func(batches iter.Seq2[int, int]) {
+		for from, to := range batches {
+			work(from, to)
+		}
+	})
+}
+
+// InBatches splits 0..n into ranges of a size, and shares them out among calls of
+// worker: one on this goroutine, and up to maxHelpers on the other cores.
+func InBatches(n, size, maxHelpers int, worker func(batches iter.Seq2[int, int])) {
+	var taken atomic.Int64
+	batches := func(yield func(from, to int) bool) {
+		for {
+			from := int(taken.Add(int64(size))) - size
+			if from >= n || !yield(from, min(from+size, n)) {
+				return
 			}
-		})
+		}
 	}
-	workers.Wait()
+	var helpers sync.WaitGroup
+	for range min(n/size, runtime.GOMAXPROCS(0)-1, maxHelpers) {
+		helpers.Go(func() { worker(batches) })
+	}
+	worker(batches)
+	helpers.Wait()
 }

@@ -1,10 +1,9 @@
 package schedule
 
 import (
-	"runtime"
-	"sync"
-	"sync/atomic"
+	"iter"
 
+	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/build/graph"
 	"github.com/saggar-build/saggar/internal/build/ninjalog"
 )
@@ -35,36 +34,25 @@ func (s *Scheduler) stat(id graph.FileID) error {
 // prefetch stats in parallel the files that a scan of targets will ask about.
 // What it misses, or fails on, the scan stats again and reports.
 func (s *Scheduler) prefetch(targets []graph.FileID) {
-	files := s.reachable(targets)
-	var next atomic.Int64
-	work := func() {
-		for {
-			start := int(next.Add(statBatch)) - statBatch
-			if start >= len(files) {
-				return
-			}
-			for _, file := range files[start:min(start+statBatch, len(files))] {
-				_ = s.stat(file)
+	ids := s.reachable(targets)
+	files.InBatches(len(ids), statBatch, maxStatters, func(batches iter.Seq2[int, int]) {
+		for from, to := range batches {
+			for _, id := range ids[from:to] {
+				_ = s.stat(id)
 			}
 		}
-	}
-	var helpers sync.WaitGroup
-	for range min(len(files)/statBatch, runtime.GOMAXPROCS(0)-1, maxStatters) {
-		helpers.Go(work)
-	}
-	work()
-	helpers.Wait()
+	})
 }
 
 // reachable returns the files that targets depend on, less those that an
 // earlier call returned.
 func (s *Scheduler) reachable(targets []graph.FileID) []graph.FileID {
 	var found []graph.FileID
-	files := s.files
+	states := s.files
 	add := func(ids []graph.FileID) {
 		for _, id := range ids {
-			if !files[id].prefetched {
-				files[id].prefetched = true
+			if !states[id].prefetched {
+				states[id].prefetched = true
 				found = append(found, id)
 			}
 		}

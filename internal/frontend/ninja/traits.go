@@ -1,10 +1,11 @@
 package ninja
 
 import (
-	"runtime"
-	"sync"
+	"iter"
+	"math"
 	"sync/atomic"
 
+	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/base/rapidhash"
 	"github.com/saggar-build/saggar/internal/build/graph"
 )
@@ -12,16 +13,11 @@ import (
 // setTraits fills in the traits that depend on the last values of variables, on
 // every core. It reports whether that took no more than an allowance of work.
 func setTraits(g *graph.Graph, t *tables, allowance int64) bool {
-	const batch = 512
-	var taken, spent atomic.Int64
-	work := func() {
+	var spent atomic.Int64
+	files.InBatches(g.NumSteps(), 512, math.MaxInt, func(batches iter.Seq2[int, int]) {
 		e := expander{tables: t, files: &g.Declared}
-		for {
-			end := int(taken.Add(batch))
-			if end-batch >= g.NumSteps() {
-				return
-			}
-			for id := graph.StepID(end - batch); int(id) < min(end, g.NumSteps()); id++ {
+		for from, to := range batches {
+			for id := graph.StepID(from); int(id) < to; id++ {
 				e.moveTo(id)
 				e.setFlags(g.Traits(id))
 				g.Traits(id).CommandHash = e.commandHash()
@@ -33,13 +29,7 @@ func setTraits(g *graph.Graph, t *tables, allowance int64) bool {
 				}
 			}
 		}
-	}
-	var helpers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0)-1, g.NumSteps()/batch) {
-		helpers.Go(work)
-	}
-	work()
-	helpers.Wait()
+	})
 	return spent.Load() <= allowance
 }
 
