@@ -27,8 +27,8 @@ const componentMacro = `def component(deps):
 
 // againstBazel times both tools with no server running, as a first command finds
 // them. Without Debian's Bazel it times Saggar alone.
-func (b *bench) againstBazel(work string, ours contender, want string, args ...string) error {
-	contenders := []contender{ours}
+func (b *bench) againstBazel(work string, ours variant, want string, args ...string) error {
+	variants := []variant{ours}
 	bazel, found := testtool.Find("bazel")
 	if _, mocked := testtool.Find(debianRepositories); found && mocked {
 		command := []string{bazel, "--batch", "--output_user_root=" + b.path(".bazel"), "build"}
@@ -40,9 +40,9 @@ func (b *bench) againstBazel(work string, ours contender, want string, args ...s
 		if _, err := theirs(); err != nil {
 			return err
 		}
-		contenders = append(contenders, theirs)
+		variants = append(variants, theirs)
 	}
-	results, err := race(3, contenders...)
+	results, err := medians(3, variants...)
 	if err == nil && len(results) == 1 {
 		fmt.Printf("| %s | %s | | |\n", work, rounded(results[0].time))
 	} else if err == nil {

@@ -43,13 +43,13 @@ func smallFiles(b *bench) error {
 	time.Sleep(2 * time.Second)
 	all := fmt.Sprintf("[%d/%[1]d]", count)
 	without := func(cache string) func() error { return func() error { return errors.Join(b.wipe(), b.remove(cache)) } }
-	cold, err := race(3, b.after(without("home"), all, b.saggar), b.after(b.wipe, all, b.ninja), b.after(without("ccache"), all, "LAUNCHER=ccache", b.ninja))
+	cold, err := medians(3, b.after(without("home"), all, b.saggar), b.after(b.wipe, all, b.ninja), b.after(without("ccache"), all, "LAUNCHER=ccache", b.ninja))
 	if err != nil {
 		return err
 	}
 	timeRow("500 small C files, cold", cold[0], "ninja", cold[1])
 	timeRow("500 small C files, cold", cold[0], "ninja with ccache", cold[2])
-	warm, err := race(5, b.after(b.wipe, all, b.saggar), b.after(b.wipe, all, "LAUNCHER=ccache", b.ninja))
+	warm, err := medians(5, b.after(b.wipe, all, b.saggar), b.after(b.wipe, all, "LAUNCHER=ccache", b.ninja))
 	if err == nil {
 		timeRow("500 small C files, all hits", warm[0], "ninja with ccache", warm[1])
 	}
@@ -81,7 +81,7 @@ func torchExtension(b *bench) error {
 			return err
 		}
 	}
-	load := func(tool string, caches ...string) contender {
+	load := func(tool string, caches ...string) variant {
 		return func() (sample, error) {
 			if err := b.remove(append(caches, "out")...); err != nil {
 				return sample{}, err
@@ -95,12 +95,12 @@ func torchExtension(b *bench) error {
 			return s, err
 		}
 	}
-	cold, err := race(3, load("ccache", "ccache"), load("ninja"), load("saggar", "home"))
+	cold, err := medians(3, load("ccache", "ccache"), load("ninja"), load("saggar", "home"))
 	if err != nil {
 		return err
 	}
 	timeRow("torch load(), cold", cold[2], "ninja", cold[1])
-	warm, err := race(5, load("saggar"), load("ccache"))
+	warm, err := medians(5, load("saggar"), load("ccache"))
 	if err == nil {
 		speedupRow("torch load(), build folder deleted", warm[0], "its own first load", cold[2])
 		timeRow("torch load(), build folder deleted", warm[0], "ninja with ccache", warm[1])

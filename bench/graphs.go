@@ -31,7 +31,7 @@ func startUp(b *bench) error {
 	if _, err := b.run("", b.saggar); err != nil {
 		return err
 	}
-	results, err := race(101, b.after(nil, noWork, b.saggar), b.after(nil, noWork, b.ninja))
+	results, err := medians(101, b.after(nil, noWork, b.saggar), b.after(nil, noWork, b.ninja))
 	if err == nil {
 		fmt.Printf("| 5 known steps, nothing to do | %s | ninja %s | %+.1f ms |\n",
 			rounded(results[0].time), rounded(results[1].time), (results[0].time-results[1].time).Seconds()*1000)
@@ -91,7 +91,7 @@ func opaqueGraph(b *bench, steps int) error {
 		return err
 	}
 	title, all := fmt.Sprintf("%d,000 opaque steps", steps/1000), fmt.Sprintf("[%d/%[1]d]", steps)
-	results, err := race(max(1, 30_000/steps), b.after(b.wipe, all, b.ninja), b.after(b.wipe, all, b.saggar))
+	results, err := medians(max(1, 30_000/steps), b.after(b.wipe, all, b.ninja), b.after(b.wipe, all, b.saggar))
 	if err != nil {
 		return err
 	}
@@ -131,7 +131,7 @@ func knownGraph(b *bench, steps int) error {
 
 // incrementalRows times both tools in one built folder, which they can share.
 func (b *bench) incrementalRows(title, addition string) error {
-	results, err := race(9, b.after(nil, noWork, b.saggar), b.after(nil, noWork, b.ninja))
+	results, err := medians(9, b.after(nil, noWork, b.saggar), b.after(nil, noWork, b.ninja))
 	if err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func (b *bench) incrementalRows(title, addition string) error {
 		time.Sleep(20 * time.Millisecond)
 		return b.write(sourceName(7), string(content)+addition)
 	}
-	if results, err = race(9, b.after(edit, "[1/1]", b.ninja), b.after(edit, "[1/1]", b.saggar)); err != nil {
+	if results, err = medians(9, b.after(edit, "[1/1]", b.ninja), b.after(edit, "[1/1]", b.saggar)); err != nil {
 		return err
 	}
 	timeRow(title+", one file edited", results[1], "ninja", results[0])

@@ -43,7 +43,7 @@ func editLoop(b *bench, label, compiler string) error {
 		return err
 	}
 	edits := 0
-	editAndBuild := func(folder string, removed []string, args ...string) contender {
+	editAndBuild := func(folder string, removed []string, args ...string) variant {
 		edit := func() error {
 			edits++
 			return errors.Join(b.remove(removed...), b.write(folder+"/blend.cpp", fmt.Sprintf("%s\nint edit() { return %d; }\n", source, edits)))
@@ -55,7 +55,7 @@ func editLoop(b *bench, label, compiler string) error {
 		gainRow(work+label, ours, "ninja", peers[0])
 		gainRow(work+label, ours, "ninja with ccache", peers[1])
 	}
-	cold, err := race(3, ninja, ccache, editAndBuild("ours", []string{"home", "ours/out"}, b.saggar))
+	cold, err := medians(3, ninja, ccache, editAndBuild("ours", []string{"home", "ours/out"}, b.saggar))
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func editLoop(b *bench, label, compiler string) error {
 	}
 	rows("its first edit, which makes any header, ", first, cold)
 	// The peers run again, since a machine's speed drifts over minutes.
-	later, err := race(3, ninja, ccache, saggar)
+	later, err := medians(3, ninja, ccache, saggar)
 	if err == nil {
 		rows("each later edit, ", later[2], later)
 	}
@@ -117,10 +117,10 @@ func twelve(b *bench) error {
 	if err := b.remove("home", "ccache"); err != nil {
 		return err
 	}
-	build := func(folder string, args ...string) contender {
+	build := func(folder string, args ...string) variant {
 		return b.after(func() error { return b.twelveFiles(folder) }, "[12/12]", append(args, "-C", folder)...)
 	}
-	runs, err := race(1, build("first", b.saggar), build("second", b.saggar), build("plain", b.ninja), build("plain", "LAUNCHER=ccache", b.ninja))
+	runs, err := medians(1, build("first", b.saggar), build("second", b.saggar), build("plain", b.ninja), build("plain", "LAUNCHER=ccache", b.ninja))
 	if err != nil {
 		return err
 	}

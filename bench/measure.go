@@ -84,11 +84,11 @@ func (t *tail) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// contender does one run, with whatever it needs done first.
-type contender func() (sample, error)
+// variant does one run, with whatever it needs done first.
+type variant func() (sample, error)
 
-// after returns a contender that prepares, untimed, and then runs a command.
-func (b *bench) after(prepare func() error, want string, args ...string) contender {
+// after returns a variant that prepares, untimed, and then runs a command.
+func (b *bench) after(prepare func() error, want string, args ...string) variant {
 	return func() (sample, error) {
 		if prepare != nil {
 			if err := prepare(); err != nil {
@@ -99,12 +99,12 @@ func (b *bench) after(prepare func() error, want string, args ...string) contend
 	}
 }
 
-// race runs the contenders in turn, so that a busy machine slows all alike, and
+// medians runs the variants in turn, so that a busy machine slows all alike, and
 // returns each one's median.
-func race(rounds int, contenders ...contender) ([]sample, error) {
-	samples := make([][]sample, len(contenders))
+func medians(rounds int, variants ...variant) ([]sample, error) {
+	samples := make([][]sample, len(variants))
 	for range rounds {
-		for i, c := range contenders {
+		for i, c := range variants {
 			s, err := c()
 			if err != nil {
 				return nil, err
@@ -112,7 +112,7 @@ func race(rounds int, contenders ...contender) ([]sample, error) {
 			samples[i] = append(samples[i], s)
 		}
 	}
-	medians := make([]sample, len(contenders))
+	medians := make([]sample, len(variants))
 	for i, all := range samples {
 		slices.SortFunc(all, func(a, b sample) int { return int(a.time - b.time) })
 		medians[i] = all[len(all)/2]

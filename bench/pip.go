@@ -33,7 +33,7 @@ func pipInstall(b *bench) error {
 		return err
 	}
 	copies := 0
-	install := func(want string, isolated bool, launcher ...string) contender {
+	install := func(want string, isolated bool, launcher ...string) variant {
 		return func() (sample, error) {
 			copies++
 			folder := fmt.Sprintf("copies/%d/", copies)
@@ -58,13 +58,13 @@ func pipInstall(b *bench) error {
 		}
 		return install(allRan, false, run...)()
 	}
-	plain, err := race(3, install("Successfully installed", false), cold, install(allHits, false, run...))
+	plain, err := medians(3, install("Successfully installed", false), cold, install(allHits, false, run...))
 	if err != nil {
 		return err
 	}
 	speedupRow("pip install of two torch extensions, cold", plain[1], "stock", plain[0])
 	speedupRow("pip install again from another folder, all hits", plain[2], "stock", plain[0])
-	isolated, err := race(1, install(allRan, true, run...), install(allHits, true, run...))
+	isolated, err := medians(1, install(allRan, true, run...), install(allHits, true, run...))
 	if err == nil {
 		speedupRow("the same under build isolation, all hits", isolated[1], "its own first install", isolated[0])
 	}

@@ -64,7 +64,7 @@ func remoteTorch(b *bench) error {
 		first <- server.TakeCounts()
 	}()
 	// A standby would take processors from the worker that is being timed.
-	if _, err := b.fromNothing("2 remote", exec, "SAGGAR_REMOTE_STANDBY=off", b.saggar); err != nil {
+	if _, err := b.coldBuild("2 remote", exec, "SAGGAR_REMOTE_STANDBY=off", b.saggar); err != nil {
 		return err
 	}
 	trafficRow("remote compile of a torch file, empty server", <-first)
@@ -74,13 +74,13 @@ func remoteTorch(b *bench) error {
 	if err != nil {
 		return err
 	}
-	if _, err := b.fromNothing("1 remote", exec, b.saggar, "out/first.o"); err != nil {
+	if _, err := b.coldBuild("1 remote", exec, b.saggar, "out/first.o"); err != nil {
 		return err
 	}
 	trafficRow("the first again with an empty home, which the server has run", server.TakeCounts())
 
 	cache := "SAGGAR_REMOTE_CACHE=" + server.Address
-	here, err := b.fromNothing("1 ran", cache, "SAGGAR_REMOTE_UPLOAD=on", "SAGGAR_PRECOMPILE=off", b.saggar, "out/first.o")
+	here, err := b.coldBuild("1 ran", cache, "SAGGAR_REMOTE_UPLOAD=on", "SAGGAR_PRECOMPILE=off", b.saggar, "out/first.o")
 	if err != nil {
 		return err
 	}
@@ -89,15 +89,15 @@ func remoteTorch(b *bench) error {
 		return errors.Join(err, errors.New("the remote object differs from the local one"))
 	}
 	trafficRow("remote cache: a miss, and the upload of the same bytes", server.TakeCounts())
-	if _, err := b.fromNothing("1 cached", cache, b.saggar, "out/first.o"); err != nil {
+	if _, err := b.coldBuild("1 cached", cache, b.saggar, "out/first.o"); err != nil {
 		return err
 	}
 	trafficRow("remote cache: a hit", server.TakeCounts())
 	return nil
 }
 
-// fromNothing builds with an empty home, and fails unless the record has results in it.
-func (b *bench) fromNothing(results string, args ...string) (sample, error) {
+// coldBuild builds with an empty home, and fails unless the record has results in it.
+func (b *bench) coldBuild(results string, args ...string) (sample, error) {
 	if err := errors.Join(b.wipe(), b.remove("home")); err != nil {
 		return sample{}, err
 	}
@@ -148,7 +148,7 @@ func remoteSimulation(b *bench) error {
 		return err
 	}
 	defer rehearsal.Stop()
-	if _, err := b.fromNothing("1 remote", "SAGGAR_REMOTE_EXEC="+rehearsal.Address, b.saggar, "out/0.o"); err != nil {
+	if _, err := b.coldBuild("1 remote", "SAGGAR_REMOTE_EXEC="+rehearsal.Address, b.saggar, "out/0.o"); err != nil {
 		return err
 	}
 	if report, err = withoutOutputs(report); err != nil {
@@ -169,7 +169,7 @@ func remoteSimulation(b *bench) error {
 		return err
 	}
 	defer server.Stop()
-	took, err := b.fromNothing(fmt.Sprint(steps, " remote"), "SAGGAR_REMOTE_EXEC="+server.Address, b.saggar, "-j1")
+	took, err := b.coldBuild(fmt.Sprint(steps, " remote"), "SAGGAR_REMOTE_EXEC="+server.Address, b.saggar, "-j1")
 	if err == nil {
 		work := fmt.Sprintf("simulation: %d steps of %v on %d workers, %v of latency, empty server", steps, stepTime, workers, latency)
 		timeRow(work, took, "ideal", sample{time: (steps + workers - 1) / workers * stepTime})
@@ -215,11 +215,11 @@ func remoteLost(b *bench) error {
 		b.write("long.cpp", longSource)); err != nil {
 		return err
 	}
-	four, err := b.fromNothing("4 ran", b.saggar)
+	four, err := b.coldBuild("4 ran", b.saggar)
 	if err != nil {
 		return err
 	}
-	long, err := b.fromNothing("1 ran", b.saggar, "out/long.o")
+	long, err := b.coldBuild("1 ran", b.saggar, "out/long.o")
 	if err != nil {
 		return err
 	}
@@ -243,7 +243,7 @@ func remoteLost(b *bench) error {
 			local, results, args = long, "1 ran", append(args, "out/long.o")
 			time.AfterFunc(long.time*3/4, func() { c.late(server) })
 		}
-		took, err := b.fromNothing(results, args...)
+		took, err := b.coldBuild(results, args...)
 		if server.Stop(); err != nil {
 			return err
 		}

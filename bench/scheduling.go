@@ -37,7 +37,7 @@ func fourArchitectures(b *bench) error {
 		return err
 	}
 	empty := func() error { return errors.Join(b.wipe(), b.remove("home")) }
-	results, err := race(5, b.after(empty, "[1/1]", b.ninja), b.after(empty, "[1/1]", b.saggar))
+	results, err := medians(5, b.after(empty, "[1/1]", b.ninja), b.after(empty, "[1/1]", b.saggar))
 	if err == nil {
 		speedupRow("one .cu file, four architectures", results[1], "ninja", results[0])
 	}
@@ -57,7 +57,7 @@ func longestLast(b *bench) error {
 	if _, err := b.after(b.wipe, "[7/7]", b.saggar, "-j2")(); err != nil {
 		return err
 	}
-	results, err := race(1, b.after(b.wipe, "[7/7]", b.saggar, "-j2"), b.after(b.wipe, "[7/7]", b.ninja, "-j2"),
+	results, err := medians(1, b.after(b.wipe, "[7/7]", b.saggar, "-j2"), b.after(b.wipe, "[7/7]", b.ninja, "-j2"),
 		b.after(b.wipe, "[7/7]", b.ninja, "-j2", "-f", "best.ninja"))
 	if err == nil {
 		const work = "a graph whose longest step is listed last, second build"

@@ -14,7 +14,7 @@ type Precompiler interface {
 	// Propose reads what Outline.Survey wrote, and lists the headers that could
 	// stand for the start of the source, the largest first. Saggar decides by a kept
 	// answer until the command, Outline.Lead or another file that was read changes,
-	// but surveys and asks again before each Trial.
+	// but runs Survey and asks again before each Trial.
 	Propose(ctx context.Context, req ProposeRequest) ([]Header, error)
 	// Judge says whether one of a Header's commands did what it had to.
 	Judge(ctx context.Context, req JudgeRequest) (Verdict, error)

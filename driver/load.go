@@ -162,16 +162,16 @@ func (p *process) whyNotStarted(err error) string {
 		}
 		return "cannot start: " + oneLine(err.Error())
 	}
-	greeting := p.greeting.String()
-	fields := strings.Split(greeting, "|")
+	handshakeLine := p.handshakeLine.String()
+	fields := strings.Split(handshakeLine, "|")
 	switch {
-	case greeting == "":
-		return "ended before it was ready (" + p.epitaph() + ")"
+	case handshakeLine == "":
+		return "ended before it was ready (" + p.exitMessage() + ")"
 	case len(fields) < 4:
-		return fmt.Sprintf("is not a Saggar driver: it printed %q", oneLine(greeting))
+		return fmt.Sprintf("is not a Saggar driver: it printed %q", oneLine(handshakeLine))
 	case fields[1] != strconv.Itoa(ProtocolVersion):
 		return fmt.Sprintf("speaks protocol version %s, and this Saggar speaks version %d: rebuild it against this Saggar's driver package",
 			oneLine(fields[1]), ProtocolVersion)
 	}
-	return fmt.Sprintf("failed the handshake: %s (%s)", oneLine(err.Error()), p.epitaph())
+	return fmt.Sprintf("failed the handshake: %s (%s)", oneLine(err.Error()), p.exitMessage())
 }

@@ -171,7 +171,7 @@ func (p *Plugin) exchange(ctx context.Context, method string, request []byte) ([
 		return nil, p.fail(fmt.Sprintf("did not answer %s within %v", method, p.timeout))
 	case err := <-done:
 		if err != nil {
-			return nil, p.fail(fmt.Sprintf("crashed during %s (%s)", method, p.process.epitaph()))
+			return nil, p.fail(fmt.Sprintf("crashed during %s (%s)", method, p.process.exitMessage()))
 		}
 	}
 	if reply.Error != nil {

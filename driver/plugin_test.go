@@ -26,7 +26,7 @@ const roleVariable = "TEST_ROLE"
 func TestMain(m *testing.M) {
 	switch os.Getenv(roleVariable) {
 	case "plugin":
-		Serve(&puppet{cancelled: make(chan struct{}), waiting: make(chan struct{})})
+		Serve(&fakeDriver{cancelled: make(chan struct{}), waiting: make(chan struct{})})
 	case "host":
 		host(os.Args[1])
 	default:
@@ -44,13 +44,13 @@ func host(order string) {
 	fmt.Println(err)
 }
 
-// puppet does what the path in an IdentifyRequest tells it to.
-type puppet struct {
+// fakeDriver does what the path in an IdentifyRequest tells it to.
+type fakeDriver struct {
 	Driver
 	waiting, cancelled chan struct{}
 }
 
-func (p *puppet) Identify(ctx context.Context, req IdentifyRequest) (Tool, error) {
+func (p *fakeDriver) Identify(ctx context.Context, req IdentifyRequest) (Tool, error) {
 	switch req.Path {
 	case "not mine":
 		return Tool{}, fmt.Errorf("a script: %w", ErrNotMine)
@@ -82,7 +82,7 @@ func (p *puppet) Identify(ctx context.Context, req IdentifyRequest) (Tool, error
 	return Tool{Path: req.Path, Env: req.Env}, nil
 }
 
-func (*puppet) Check(context.Context, AnalyzeRequest) ([]Problem, error) { return nil, nil }
+func (*fakeDriver) Check(context.Context, AnalyzeRequest) ([]Problem, error) { return nil, nil }
 
 func loadPuppet(t *testing.T) *Plugin {
 	t.Helper()

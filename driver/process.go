@@ -15,17 +15,17 @@ import (
 	"unicode"
 )
 
-// exitGrace is how long a process that has hung up gets to finish dying.
+// exitGrace is how long a process that has closed its connection gets to exit.
 const exitGrace = 2 * time.Second
 
 // process is a plugin's process, as go-plugin's runner. The stock runner would
 // give the plugin our standard input, outlive us, and hide how it ended.
 type process struct {
-	cmd      *exec.Cmd
-	stdout   *os.File
-	greeting lineKeeper // the first line of standard output
-	last     lineKeeper // the line of standard error that best explains an exit
-	exited   chan struct{}
+	cmd           *exec.Cmd
+	stdout        *os.File
+	handshakeLine lastLineWriter // the first line of standard output
+	last          lastLineWriter // the line of standard error that best explains an exit
+	exited        chan struct{}
 
 	mu              sync.Mutex
 	started, killed bool
@@ -33,7 +33,7 @@ type process struct {
 
 func newProcess(program string) *process {
 	p := &process{cmd: exec.Command(program), exited: make(chan struct{})}
-	p.greeting.final = func(string) bool { return true }
+	p.handshakeLine.final = func(string) bool { return true }
 	p.last.final = func(line string) bool {
 		return strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ")
 	}
@@ -104,8 +104,9 @@ func (p *process) awaitExit() bool {
 	}
 }
 
-// epitaph says how a process that has hung up ended, and what it last said.
-func (p *process) epitaph() string {
+// exitMessage says how a process that has closed its connection ended, and what it
+// last printed.
+func (p *process) exitMessage() string {
 	text := "it broke the protocol"
 	if p.awaitExit() {
 		text = p.cmd.ProcessState.String()
@@ -117,7 +118,7 @@ func (p *process) epitaph() string {
 }
 
 func (p *process) Stdout() io.ReadCloser {
-	return io.NopCloser(io.TeeReader(p.stdout, &p.greeting))
+	return io.NopCloser(io.TeeReader(p.stdout, &p.handshakeLine))
 }
 
 func (p *process) Wait(context.Context) error {
@@ -125,7 +126,7 @@ func (p *process) Wait(context.Context) error {
 	return nil
 }
 
-// Kill is go-plugin's reply to a bad greeting. Load does the killing instead,
+// Kill is go-plugin's reply to a bad handshake. Load does the killing instead,
 // once it has seen whether the process ends by itself.
 func (p *process) Kill(context.Context) error { return nil }
 
@@ -142,9 +143,9 @@ func (p *process) HostToPlugin(network, address string) (string, string, error) 
 	return network, address, nil
 }
 
-// lineKeeper remembers one line of a stream of any length: the first that is
+// lastLineWriter remembers one line of a stream of any length: the first that is
 // final, or else the last that is not blank.
-type lineKeeper struct {
+type lastLineWriter struct {
 	final func(line string) bool
 
 	mu      sync.Mutex
@@ -154,7 +155,7 @@ type lineKeeper struct {
 
 const longestLine = 200
 
-func (k *lineKeeper) Write(data []byte) (int, error) {
+func (k *lastLineWriter) Write(data []byte) (int, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for piece := range bytes.Lines(data) {
@@ -166,13 +167,13 @@ func (k *lineKeeper) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (k *lineKeeper) String() string {
+func (k *lastLineWriter) String() string {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.best()
 }
 
-func (k *lineKeeper) best() string {
+func (k *lastLineWriter) best() string {
 	line := strings.TrimSpace(string(k.partial))
 	if line == "" || k.kept != "" && k.final(k.kept) {
 		return k.kept

@@ -46,8 +46,8 @@ type Tool struct {
 	Details map[string]string
 }
 
-// AtLeast reports whether the tool is the given release, or a later one. What is
-// not a number counts as 0: the oldest version, which gets no favours.
+// AtLeast reports whether the tool is the given release, or a later one. What is not
+// a number counts as 0, so an unknown version is taken for the oldest.
 func (t Tool) AtLeast(major, minor int) bool {
 	first, rest, _ := strings.Cut(t.Version, ".")
 	second, _, _ := strings.Cut(rest, ".")

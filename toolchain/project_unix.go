@@ -10,10 +10,10 @@ import (
 	"syscall"
 )
 
-// isStrangers reports whether a file's owner has no say over a build in dir.
-// Those who have are root, the user, dir's owner, and the owner and group of the
+// hasUntrustedOwner reports whether a file's owner must not configure a build in
+// dir. Trusted are root, the user, dir's owner, and the owner and group of the
 // file's folder, unless that is one in which everybody keeps files.
-func isStrangers(path, dir string) bool {
+func hasUntrustedOwner(path, dir string) bool {
 	file, err := os.Lstat(path)
 	if err != nil {
 		return true

@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-func TestAStrangersFileIsPassedOver(t *testing.T) {
+func TestAnotherUsersFileIsIgnored(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("only root can give files away")
 	}
@@ -33,9 +33,9 @@ func TestAStrangersFileIsPassedOver(t *testing.T) {
 			os.Chown(build, c.buildOwner, -1), os.Chown(top, c.folderOwner, -1), os.Chmod(top, c.mode)); err != nil {
 			t.Fatal(err)
 		}
-		path, strangers := FindProjectFile(build, LockName)
-		if _, err := FindLock(build); (path == file) != c.found || (len(strangers) == 0) != c.found || (err != nil) != c.found {
-			t.Errorf("%s: found %q, passed over %q, and read it with %v", name, path, strangers, err)
+		path, untrusted := FindProjectFile(build, LockName)
+		if _, err := FindLock(build); (path == file) != c.found || (len(untrusted) == 0) != c.found || (err != nil) != c.found {
+			t.Errorf("%s: found %q, passed over %q, and read it with %v", name, path, untrusted, err)
 		}
 	}
 }

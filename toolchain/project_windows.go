@@ -1,4 +1,4 @@
 package toolchain
 
-// isStrangers is false here, where each user has a temporary folder of their own.
-func isStrangers(_, _ string) bool { return false }
+// hasUntrustedOwner is false here, where each user has a temporary folder of their own.
+func hasUntrustedOwner(_, _ string) bool { return false }

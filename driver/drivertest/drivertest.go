@@ -77,12 +77,12 @@ func Run(t *testing.T, suite Suite) {
 		t.Fatal("the suite has no samples")
 	}
 	h := &host{
-		driver: twin{local: suite.Driver, plugin: load(t, suite.Plugin)},
+		driver: driverPair{local: suite.Driver, plugin: load(t, suite.Plugin)},
 		env:    toolchain.Setenv(os.Environ(), append([]string{"LC_ALL=C"}, suite.Env...)...),
 		tools:  map[string]driver.Tool{},
 	}
 	h.describe(t)
-	t.Run("impostor", func(t *testing.T) { h.checkImpostors(t, suite.Samples) })
+	t.Run("impostor", func(t *testing.T) { h.checkFakeTools(t, suite.Samples) })
 	t.Run("find", h.checkFind)
 	for _, sample := range suite.Samples {
 		t.Run("sample/"+sample.Name, func(t *testing.T) { h.checkSample(t, sample) })
@@ -131,9 +131,9 @@ func (h *host) describe(t *testing.T) {
 	}
 }
 
-// checkImpostors gives the name of each sample's tool to a program that is
+// checkFakeTools gives the name of each sample's tool to a program that is
 // nothing like it.
-func (h *host) checkImpostors(t *testing.T, samples []Sample) {
+func (h *host) checkFakeTools(t *testing.T, samples []Sample) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the impostor is a shell script")
 	}

@@ -25,8 +25,8 @@ func (h *host) checkHeader(p *project, start snapshot, req driver.AnalyzeRequest
 		t.Fatal("the outline does not set TriesAll, so no header would be used")
 	}
 
-	shelf := t.TempDir()
-	text, compiled := filepath.Join(shelf, "text"), filepath.Join(shelf, "compiled")
+	headerDir := t.TempDir()
+	text, compiled := filepath.Join(headerDir, "text"), filepath.Join(headerDir, "compiled")
 	run := func(args []string, scratch string) ([]byte, int) {
 		args = expand(expand(expand(args, driver.Scratch, scratch), driver.HeaderText, text), driver.HeaderOutput, compiled)
 		return p.run(driver.Command{Args: args, Dir: p.dir, Env: toolchain.Setenv(pin(req.Tool, planned.plan, p.env), outline.Env...)})

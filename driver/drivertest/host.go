@@ -12,9 +12,9 @@ import (
 	"github.com/saggar-build/saggar/toolchain"
 )
 
-// host plays Saggar's part.
+// host calls a driver and runs its plans, as Saggar would.
 type host struct {
-	driver twin
+	driver driverPair
 	info   driver.Info
 	env    []string
 	tools  map[string]driver.Tool // by program and environment

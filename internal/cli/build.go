@@ -27,12 +27,12 @@ type buildFlags struct {
 	dryRun, verbose bool
 	// drive is build.Run, or what does more with the same options.
 	drive func(context.Context, build.Options) (build.Result, error)
-	// sumsUp ends a build that succeeded with its counts.
-	sumsUp bool
+	// printsSummary ends a build that succeeded with its counts.
+	printsSummary bool
 }
 
 func newBuild() *cobra.Command {
-	flags := buildFlags{drive: build.Run, sumsUp: true}
+	flags := buildFlags{drive: build.Run, printsSummary: true}
 	cmd := &cobra.Command{
 		Use:   "build [TARGET...]",
 		Short: "Build this folder, with live progress",
@@ -116,7 +116,7 @@ func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []s
 	if asked != nil {
 		asked.apply(&options, session)
 		// The script's commands may make many builds, which are summed up together.
-		f.sumsUp = false
+		f.printsSummary = false
 	}
 	_, err = f.drive(ctx, options)
 	code := build.ExitCode(err)
@@ -127,7 +127,7 @@ func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []s
 		printError(err)
 		return exitCode(code)
 	}
-	if f.sumsUp || code != 0 && asked == nil {
+	if f.printsSummary || code != 0 && asked == nil {
 		display.Close(f.dryRun)
 	}
 	if f.outcome == "" {

@@ -19,7 +19,7 @@ import (
 
 func newBundle() *cobra.Command {
 	var (
-		flags  reading
+		flags  inspectFlags
 		output string
 		whole  bool
 	)
@@ -57,7 +57,7 @@ and files such as .env are left out.`,
 
 			temp, err := disk.CreateMode(disk.TempPath(filepath.Dir(output)), 0o666)
 			if err != nil {
-				return cannot("write", output, err)
+				return fileError("write", output, err)
 			}
 			contents, err := bundle.Write(ctx, temp, subject, registry)
 			if err := disk.Commit(temp, output, err); err != nil {

@@ -29,8 +29,8 @@ These commands are safe while builds run.`,
 }
 
 // withSettings completes a command that takes no arguments and acts on the home.
-func withSettings(cmd *cobra.Command, run func(*reading, config.Settings) error) *cobra.Command {
-	var flags reading
+func withSettings(cmd *cobra.Command, run func(*inspectFlags, config.Settings) error) *cobra.Command {
+	var flags inspectFlags
 	flags.addFlags(cmd)
 	cmd.Args, cmd.ValidArgsFunction = atMost(0), cobra.NoFileCompletions
 	cmd.RunE = func(*cobra.Command, []string) error {
@@ -49,7 +49,7 @@ func newCacheStats() *cobra.Command {
 		Short:   "Show the size of the cache and the records, and the hits",
 		Example: "  saggar cache stats --json",
 	}
-	return withSettings(cmd, func(flags *reading, settings config.Settings) error {
+	return withSettings(cmd, func(flags *inspectFlags, settings config.Settings) error {
 		usage, err := evict.Measure(settings)
 		if err != nil {
 			return err
@@ -74,7 +74,7 @@ func newCacheGC() *cobra.Command {
   saggar cache gc --max-size 500M`,
 	}
 	maxSize := cmd.Flags().String("max-size", "", "trim to `SIZE`, such as 2G, in place of the limit")
-	return withSettings(cmd, func(flags *reading, settings config.Settings) (err error) {
+	return withSettings(cmd, func(flags *inspectFlags, settings config.Settings) (err error) {
 		if cmd.Flags().Changed("max-size") {
 			if settings.CacheSize, err = units.ParseSize(*maxSize); err != nil {
 				return fmt.Errorf("--max-size: %w", err)
@@ -100,7 +100,7 @@ that fail. The exit code is 1 if any did. Builds make the same check on each
 file that they use, so this is for judging a disk, not for safety.`,
 		Example: "  saggar cache verify",
 	}
-	return withSettings(cmd, func(flags *reading, settings config.Settings) error {
+	return withSettings(cmd, func(flags *inspectFlags, settings config.Settings) error {
 		checked, damaged, failed := cache.Open(settings.Home).Verify()
 		if err := flags.print(cmd, format.CacheCheck{Checked: checked, Damaged: damaged}); err != nil {
 			return err

@@ -10,7 +10,7 @@ import (
 
 func newDiff() *cobra.Command {
 	var (
-		flags  reading
+		flags  inspectFlags
 		inputs bool
 	)
 	cmd := &cobra.Command{

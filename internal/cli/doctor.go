@@ -12,7 +12,7 @@ import (
 
 func newDoctor() *cobra.Command {
 	var (
-		flags  reading
+		flags  inspectFlags
 		python string
 	)
 	cmd := &cobra.Command{
@@ -24,7 +24,7 @@ the exit code 1.`,
 		Example: `  saggar doctor
   saggar doctor --python .venv/bin/python --json`,
 		Args: atMost(0),
-		RunE: inspecting(&flags.dir, func(cmd *cobra.Command, session *runner.Session) error {
+		RunE: withDrivers(&flags.dir, func(cmd *cobra.Command, session *runner.Session) error {
 			executor := sandbox.New()
 			defer executor.Close()
 			report := doctor.Examine(cmd.Context(), doctor.Request{

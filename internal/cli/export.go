@@ -4,7 +4,7 @@ import "github.com/spf13/cobra"
 
 func newExport() *cobra.Command {
 	var (
-		flags reading
+		flags inspectFlags
 		path  string
 	)
 	cmd := &cobra.Command{
@@ -17,7 +17,7 @@ and digests, with secrets masked. It holds no source, and nothing that steps pri
 		Args:    atMost(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if path == "" {
-				return misuse(cmd, "name the file to write with -o", "")
+				return usageError(cmd, "name the file to write with -o", "")
 			}
 			build, err := flags.chosenBuild(args)
 			if err != nil {

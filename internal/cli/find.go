@@ -12,7 +12,7 @@ import (
 )
 
 // chosenBuild opens the build that an optional argument names.
-func (r *reading) chosenBuild(args []string) (*record.Record, error) {
+func (r *inspectFlags) chosenBuild(args []string) (*record.Record, error) {
 	if len(args) == 0 {
 		return r.recentBuild(0)
 	}
@@ -20,7 +20,7 @@ func (r *reading) chosenBuild(args []string) (*record.Record, error) {
 }
 
 // build opens an exported file, or else the record that has an id.
-func (r *reading) build(name string) (*record.Record, error) {
+func (r *inspectFlags) build(name string) (*record.Record, error) {
 	build, err := record.Import(name)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return build, err
@@ -37,15 +37,15 @@ func (r *reading) build(name string) (*record.Record, error) {
 
 // recentBuild opens one of the latest builds that had something to do: the very
 // latest if back is 0.
-func (r *reading) recentBuild(back int) (*record.Record, error) {
+func (r *inspectFlags) recentBuild(back int) (*record.Record, error) {
 	history, err := r.history()
 	if err != nil {
 		return nil, err
 	}
 	missing := errors.New("no build that ran a step is on record")
-	for build := range withSteps(history) {
+	for build := range buildsWithSteps(history) {
 		if back--; back < 0 {
-			r.noteElsewhere(history, build)
+			r.warnOtherFolder(history, build)
 			return r.build(build.ID)
 		}
 		missing = errors.New("only one build that ran a step is on record here; name the two to compare")
@@ -53,8 +53,8 @@ func (r *reading) recentBuild(back int) (*record.Record, error) {
 	return nil, missing
 }
 
-// withSteps yields the nearest builds that had something to do, the latest first.
-func withSteps(history *record.History) iter.Seq[record.Build] {
+// buildsWithSteps yields the nearest builds that had something to do, the latest first.
+func buildsWithSteps(history *record.History) iter.Seq[record.Build] {
 	return func(yield func(record.Build) bool) {
 		for build := range history.Nearest() {
 			if build.Counts.Total() > 0 && !yield(build) {
@@ -65,7 +65,7 @@ func withSteps(history *record.History) iter.Seq[record.Build] {
 }
 
 // subject finds the step that args name: for a build, or for none, the latest failure.
-func (r *reading) subject(args []string) (*replay.Subject, error) {
+func (r *inspectFlags) subject(args []string) (*replay.Subject, error) {
 	settings, err := r.settings()
 	if err != nil {
 		return nil, err
@@ -91,6 +91,6 @@ func (r *reading) subject(args []string) (*replay.Subject, error) {
 			return nil, fmt.Errorf("no step of build %s failed; 'saggar show %[1]s' lists its steps", build.ID)
 		}
 	}
-	r.noteElsewhere(history, build.Build)
+	r.warnOtherFolder(history, build.Build)
 	return replay.NewSubject(step, cache.Open(settings.Home))
 }

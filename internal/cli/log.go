@@ -8,7 +8,7 @@ import (
 
 func newLog() *cobra.Command {
 	var (
-		flags reading
+		flags inspectFlags
 		all   bool
 		most  uint
 	)

@@ -7,8 +7,8 @@ import (
 	"github.com/saggar-build/saggar/toolchain"
 )
 
-// calledNinja reports whether a program's name is one that ninja goes by.
-func calledNinja(program string) bool {
+// isNinjaName reports whether a program's name is one that ninja goes by.
+func isNinjaName(program string) bool {
 	name := toolchain.ProgramName(program)
 	return name == "ninja" || name == "ninja-build"
 }

@@ -28,7 +28,7 @@ import (
 const cannotReplay = 125
 
 type replayFlags struct {
-	reading
+	inspectFlags
 	options      replay.Options
 	with, output string
 	preprocess   bool
@@ -74,13 +74,14 @@ not be replayed. Flags after -- are added to its command.`,
 	cmd.Flags().IntVar(&flags.options.Times, "times", 1, "run the step `N` times, and count how it ends")
 	cmd.Flags().BoolVar(&flags.options.Keep, "keep", false, "keep the scratch folder, with the step's outputs")
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		printError(flagMistake(cmd, err))
+		printError(flagError(cmd, err))
 		return exitCode(cannotReplay)
 	})
 	return cmd
 }
 
-// say prints a note apart from a step's output. A bundle may have chosen its words.
+// say prints a note to standard error. It escapes the text, which may come from a
+// bundle.
 func say(note string) { fmt.Fprintln(os.Stderr, "saggar:", terminal.Escape(note)) }
 
 func (f *replayFlags) check(cmd *cobra.Command, args []string) (err error) {
@@ -127,7 +128,7 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) (int, error) {
 	}
 	unpacked, err := os.MkdirTemp("", "saggar-bundle-")
 	if err != nil {
-		return 0, cannot("make a scratch folder in", os.TempDir(), err)
+		return 0, fileError("make a scratch folder in", os.TempDir(), err)
 	}
 	defer os.RemoveAll(unpacked)
 	subject, err := f.find(ctx, args, unpacked)
@@ -168,7 +169,8 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) (int, error) {
 	return report.ExitCode(), nil
 }
 
-// find takes an argument for a bundle if it is one: a step may make an archive too.
+// find returns the step to replay. An argument is read as a bundle only if it is
+// one, since a step's output may be an archive too.
 func (f *replayFlags) find(ctx context.Context, args []string, unpacked string) (*replay.Subject, error) {
 	if len(args) == 0 {
 		return f.subject(args)

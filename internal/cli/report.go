@@ -14,7 +14,7 @@ const defaultPage = "saggar-report.html"
 
 func newReport() *cobra.Command {
 	var (
-		flags       reading
+		flags       inspectFlags
 		page, trace string
 	)
 	cmd := &cobra.Command{
@@ -30,7 +30,7 @@ With --trace or --json, the page is written only if -o is given too.`,
 		Args: atMost(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if flags.json && (page == standardOutput || trace == standardOutput) {
-				return misuse(cmd, "--json takes standard output, so name a file", "")
+				return usageError(cmd, "--json takes standard output, so name a file", "")
 			}
 			build, err := flags.chosenBuild(args)
 			if err != nil {

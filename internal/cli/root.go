@@ -22,8 +22,8 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 // Main runs the command that args, which start with the program's name, ask
 // for, and returns the exit code.
 func Main(args []string) int {
-	anchorHome()
-	if calledNinja(args[0]) {
+	makeHomeAbsolute()
+	if isNinjaName(args[0]) {
 		return ninjacli.Main(args[1:])
 	}
 	root := newRoot()
@@ -40,9 +40,9 @@ func Main(args []string) int {
 	return 1
 }
 
-// anchorHome makes a relative SAGGAR_HOME absolute. Otherwise -C, and each build
+// makeHomeAbsolute makes a relative SAGGAR_HOME absolute. Otherwise -C, and each build
 // that a command starts in another folder, would have a home of its own.
-func anchorHome() {
+func makeHomeAbsolute() {
 	if home := os.Getenv("SAGGAR_HOME"); home != "" && home[0] != '~' && !filepath.IsAbs(home) {
 		if home, err := filepath.Abs(home); err == nil {
 			_ = os.Setenv("SAGGAR_HOME", home)
@@ -67,7 +67,7 @@ link in a pinned environment, caches the results, and records every command.`,
 		Args:          onlySubcommands,
 		RunE:          showHelp,
 	}
-	root.SetFlagErrorFunc(flagMistake)
+	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(newBuild(), newNinja(), newRun(), newDoctor(), newLog(), newShow(), newWhy(), newReplay(), newBundle(), newCache(), newTool(), newToolchain())
 	root.AddCommand(newVerify(), newDiff(), newExport(), newReport(), newSetupScript())
 	return root

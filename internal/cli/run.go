@@ -56,7 +56,7 @@ func runCommand(ctx context.Context, args []string) error {
 	}
 	tracebacks := finish()
 	var failures []diagnose.Failure
-	if whole := sumUp(session, id, began); whole != nil && exit.Code != 0 {
+	if whole := printSummary(session, id, began); whole != nil && exit.Code != 0 {
 		failures = slices.DeleteFunc(diagnose.Build(ctx, session.Settings, whole),
 			func(f diagnose.Failure) bool { return relay.IsProbe(f.Step.Dir) })
 	}
@@ -64,24 +64,25 @@ func runCommand(ctx context.Context, args []string) error {
 		fmt.Fprint(os.Stderr, cmp.Or(diagnose.Summary(failures), diagnose.ScriptSummary(tracebacks)))
 	}
 	session.Finish(exit.Code)
-	exit.Imitate()
+	exit.Reraise()
 	return exitCode(exit.Code)
 }
 
-// sumUp prints the counts of all the builds that joined a record, and returns
+// printSummary prints the counts of all the builds that joined a record, and returns
 // that record. Without any step it does neither.
-func sumUp(session *runner.Session, id string, began time.Time) *record.Record {
+func printSummary(session *runner.Session, id string, began time.Time) *record.Record {
 	whole, err := record.Open(session.Settings.Home, id)
 	if err != nil || whole.Counts.Total() == 0 {
 		return nil
 	}
 	c := whole.Counts
-	fmt.Fprintln(os.Stderr, "saggar:", progress.Tally{Ran: c.Ran + c.Remote, Cached: c.Cached, Failed: c.Failed, Took: time.Since(began), Saved: c.Saved})
+	fmt.Fprintln(os.Stderr, "saggar:", progress.Summary{Ran: c.Ran + c.Remote, Cached: c.Cached, Failed: c.Failed, Took: time.Since(began), Saved: c.Saved})
 	return whole
 }
 
-// prepareRun returns the command's environment, and what to call when it has
-// ended. What cannot be set up costs a line, and the command runs without it.
+// prepareRun returns the command's environment, and a function to call when it has
+// ended. If a part cannot be set up, it prints one line, and the command runs
+// without it.
 func prepareRun(home, id, command string) (env []string, finish func() (tracebacks []string)) {
 	unheard := func() []string { return nil }
 	folder, err := intercept.Folder(home)

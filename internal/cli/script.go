@@ -25,7 +25,7 @@ func newSetupScript() *cobra.Command {
 	}, &cobra.Command{
 		Use:   "changed",
 		Short: "List the paths that differ from the snapshots on standard input",
-		RunE: inspecting(&here, func(_ *cobra.Command, session *runner.Session) error {
+		RunE: withDrivers(&here, func(_ *cobra.Command, session *runner.Session) error {
 			var snapshots [][]byte
 			if err := json.NewDecoder(os.Stdin).Decode(&snapshots); err != nil {
 				return err
@@ -53,7 +53,7 @@ func leadRecord() error {
 	fmt.Println(id)
 	code := schedule.ExitInterrupted
 	_, _ = fmt.Scan(&code)
-	sumUp(session, id, began)
+	printSummary(session, id, began)
 	session.Finish(code)
 	return nil
 }

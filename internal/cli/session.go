@@ -13,7 +13,7 @@ import (
 // startSession enters dir, and starts a session with that folder's settings.
 func startSession(dir string, options runner.Options) (*runner.Session, error) {
 	if err := os.Chdir(dir); err != nil {
-		return nil, cannot("enter", dir, err)
+		return nil, fileError("enter", dir, err)
 	}
 	settings, err := config.Load(".")
 	if err != nil {
@@ -26,9 +26,9 @@ func startSession(dir string, options runner.Options) (*runner.Session, error) {
 	return runner.Start(options), nil
 }
 
-// inspecting returns the work of a command that builds nothing, but needs the
-// drivers of the folder that a flag names.
-func inspecting(dir *string, run func(*cobra.Command, *runner.Session) error) func(*cobra.Command, []string) error {
+// withDrivers wraps a command that builds nothing, but needs the drivers of the
+// folder that a flag names.
+func withDrivers(dir *string, run func(*cobra.Command, *runner.Session) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
 		session, err := startSession(*dir, runner.Options{DryRun: true})
 		if err != nil {

@@ -10,7 +10,7 @@ import (
 
 func newShow() *cobra.Command {
 	var (
-		flags  reading
+		flags  inspectFlags
 		inputs bool
 	)
 	cmd := &cobra.Command{
@@ -42,7 +42,7 @@ latest run: command, environment, tools, inputs and output.`,
 			if err != nil {
 				return err
 			}
-			flags.noteElsewhere(history, build.Build)
+			flags.warnOtherFolder(history, build.Build)
 			settings, err := flags.settings()
 			if err != nil {
 				return err
@@ -50,7 +50,7 @@ latest run: command, environment, tools, inputs and output.`,
 			if step == nil {
 				shown := format.Build{Record: build, Detail: record.Detail(inputs), Failures: diagnose.Build(cmd.Context(), settings, build)}
 				if len(args) == 0 && build.Counts.Total() == 0 {
-					for earlier := range withSteps(history) {
+					for earlier := range buildsWithSteps(history) {
 						shown.Earlier = earlier.ID
 						break
 					}

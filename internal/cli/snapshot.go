@@ -11,9 +11,9 @@ import (
 	"github.com/saggar-build/saggar/internal/base/files"
 )
 
-// encodeSnapshot packs a step's inputs as they were when it ran. The Python
-// package keeps the result with the module, in a file that has the version.
-// An unsettled step's snapshot is never true again.
+// encodeSnapshot packs a step's inputs as they were when it ran. The Python package
+// keeps the result with the module, in a file that has the version. If the step is
+// marked unsettled, the snapshot never matches, so the module is built again.
 func encodeSnapshot(inputs []files.Entry, unsettled bool) []byte {
 	if unsettled {
 		inputs = []files.Entry{{Probe: files.Probe{Path: "."}, Kind: files.Absent}}

@@ -46,7 +46,7 @@ func newTool() *cobra.Command {
 		"graph":    "Print the graph for Graphviz",
 		"clean":    "Remove what the build made",
 	} {
-		tool := add(name, short, flags.runGraphTool)
+		tool := add(name, short, flags.runNinjaTool)
 		addManifestFlag(tool, &flags.manifest)
 		if name == "clean" {
 			tool.Flags().BoolVarP(&flags.dryRun, "dry-run", "n", false, "list the files, and remove none")
@@ -58,7 +58,7 @@ func newTool() *cobra.Command {
 	return cmd
 }
 
-func (f *toolFlags) runGraphTool(cmd *cobra.Command, targets []string) error {
+func (f *toolFlags) runNinjaTool(cmd *cobra.Command, targets []string) error {
 	w, err := f.find(f.dir, cmd.Flags().Changed("file"))
 	if err != nil {
 		return err
@@ -68,7 +68,7 @@ func (f *toolFlags) runGraphTool(cmd *cobra.Command, targets []string) error {
 	switch {
 	case w != nil:
 		// The graph holds only what the targets need, so the tool is not told them.
-		result, err := w.survey(cmd.Context(), targets)
+		result, err := w.loadForTool(cmd.Context(), targets)
 		if err != nil {
 			return err
 		}
@@ -109,7 +109,7 @@ func (f *toolFlags) printOutputs(cmd *cobra.Command, patterns []string) error {
 	if w == nil {
 		return errors.New("outputs is for BUILD files, which are read where there is no build.ninja")
 	}
-	result, err := w.survey(cmd.Context(), patterns)
+	result, err := w.loadForTool(cmd.Context(), patterns)
 	if err != nil {
 		return err
 	}

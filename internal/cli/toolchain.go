@@ -34,13 +34,13 @@ func newToolchain() *cobra.Command {
 }
 
 func newToolchainList() *cobra.Command {
-	var flags reading
+	var flags inspectFlags
 	cmd := &cobra.Command{
 		Use:     "list",
 		Short:   "Show the tools that are found, and why each is chosen",
 		Example: "  CXX=clang++ saggar toolchain list",
 		Args:    atMost(0),
-		RunE: inspecting(&flags.dir, func(cmd *cobra.Command, session *runner.Session) error {
+		RunE: withDrivers(&flags.dir, func(cmd *cobra.Command, session *runner.Session) error {
 			lock, err := toolchain.FindLock(session.Dir())
 			if err != nil {
 				return err
@@ -99,7 +99,7 @@ locked with them. The lock applies to every build at or below its folder.`,
 		Example: `  saggar toolchain lock
   CC=clang CXX=clang++ saggar toolchain lock`,
 		Args: atMost(0),
-		RunE: inspecting(&dir, func(cmd *cobra.Command, session *runner.Session) error {
+		RunE: withDrivers(&dir, func(cmd *cobra.Command, session *runner.Session) error {
 			tools, err := toolsToLock(cmd.Context(), session)
 			if err != nil {
 				return err

@@ -12,26 +12,26 @@ import (
 	"github.com/saggar-build/saggar/internal/base/typo"
 )
 
-// misuse is a mistake on the command line. It ends with what was probably meant,
+// usageError is a mistake on the command line. It ends with what was probably meant,
 // or else with where to look.
-func misuse(cmd *cobra.Command, mistake, meant string) error {
+func usageError(cmd *cobra.Command, mistake, meant string) error {
 	if meant != "" {
 		return fmt.Errorf("%s; did you mean '%s'?", mistake, meant)
 	}
 	return fmt.Errorf("%s; see '%s --help'", mistake, cmd.CommandPath())
 }
 
-// flagMistake rewords the errors of the flag parser.
-func flagMistake(cmd *cobra.Command, err error) error {
+// flagError rewords the errors of the flag parser.
+func flagError(cmd *cobra.Command, err error) error {
 	// After a mistyped command, every flag is unknown.
 	if args := cmd.Flags().Args(); cmd.HasSubCommands() && len(args) > 0 {
 		return onlySubcommands(cmd, args)
 	}
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		if letters := unknown.GetSpecifiedShortnames(); strings.HasPrefix(letters, "//") {
-			return misuse(cmd, "unknown flag: -"+letters, "-- -"+letters)
+			return usageError(cmd, "unknown flag: -"+letters, "-- -"+letters)
 		} else if letters != "" {
-			return misuse(cmd, "unknown flag: -"+unknown.GetSpecifiedName(), "")
+			return usageError(cmd, "unknown flag: -"+unknown.GetSpecifiedName(), "")
 		}
 		var names []string
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
@@ -40,7 +40,7 @@ func flagMistake(cmd *cobra.Command, err error) error {
 			}
 		})
 		if meant := typo.Nearest(unknown.GetSpecifiedName(), names); meant != "" {
-			return misuse(cmd, err.Error(), "--"+meant)
+			return usageError(cmd, err.Error(), "--"+meant)
 		}
 	}
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok && errors.Is(err, strconv.ErrSyntax) {
@@ -48,9 +48,9 @@ func flagMistake(cmd *cobra.Command, err error) error {
 		if invalid.GetFlag().Value.Type() == "bool" {
 			wanted = "no value"
 		}
-		return misuse(cmd, fmt.Sprintf("--%s takes %s, not %q", invalid.GetFlag().Name, wanted, invalid.GetValue()), "")
+		return usageError(cmd, fmt.Sprintf("--%s takes %s, not %q", invalid.GetFlag().Name, wanted, invalid.GetValue()), "")
 	}
-	return misuse(cmd, err.Error(), "")
+	return usageError(cmd, err.Error(), "")
 }
 
 // onlySubcommands is for a command that groups others.
@@ -58,12 +58,12 @@ func onlySubcommands(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	return misuse(cmd, fmt.Sprintf("unknown command %q", args[0]), meantCommand(cmd, args[0]))
+	return usageError(cmd, fmt.Sprintf("unknown command %q", args[0]), suggestCommand(cmd, args[0]))
 }
 
-// meantCommand also looks into the groups below cmd, for that very word, so that
+// suggestCommand also looks into the groups below cmd, for that very word, so that
 // "saggar clean" leads to "saggar tool clean".
-func meantCommand(cmd *cobra.Command, word string) string {
+func suggestCommand(cmd *cobra.Command, word string) string {
 	if word == "version" {
 		return cmd.Root().Name() + " --version"
 	}
@@ -86,7 +86,7 @@ func meantCommand(cmd *cobra.Command, word string) string {
 func atMost(n int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) > n {
-			return misuse(cmd, fmt.Sprintf("unexpected argument %q", args[n]), "")
+			return usageError(cmd, fmt.Sprintf("unexpected argument %q", args[n]), "")
 		}
 		return nil
 	}
@@ -98,6 +98,6 @@ func stepArgument(optional bool) cobra.PositionalArgs {
 		if len(args) == 1 && args[0] != "" || len(args) == 0 && optional {
 			return nil
 		}
-		return misuse(cmd, "give one step: an output, a source or an id", "")
+		return usageError(cmd, "give one step: an output, a source or an id", "")
 	}
 }

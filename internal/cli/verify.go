@@ -25,12 +25,12 @@ import (
 
 func newVerify() *cobra.Command {
 	var (
-		output reading
+		output inspectFlags
 		result *verify.Result
 		repeat repeatFlag
 	)
 	flags := buildFlags{failures: 1, drive: func(ctx context.Context, options build.Options) (_ build.Result, err error) {
-		result, err = buildAndVerify(ctx, options, repeat.mayRepeat)
+		result, err = buildAndVerify(ctx, options, repeat.confirmRepeat)
 		return build.Result{}, err
 	}}
 	cmd := &cobra.Command{
@@ -74,8 +74,9 @@ The exit code is 1 if there is such a step.`,
 // repeatFlag is --repeat-opaque.
 type repeatFlag struct{ given, yes bool }
 
-// mayRepeat lists the opaque steps. If the flag was not given, it asks whoever is there.
-func (f *repeatFlag) mayRepeat(ctx context.Context, steps []verify.Opaque) bool {
+// confirmRepeat lists the opaque steps, and reports whether they may run again. If
+// the flag was not given, it asks at the terminal.
+func (f *repeatFlag) confirmRepeat(ctx context.Context, steps []verify.Opaque) bool {
 	if f.given && !f.yes {
 		return false
 	}
@@ -120,7 +121,7 @@ func useSetupScriptsManifest(cmd *cobra.Command, dir string) error {
 	return nil
 }
 
-func buildAndVerify(ctx context.Context, plain build.Options, mayRepeat func(context.Context, []verify.Opaque) bool) (result *verify.Result, err error) {
+func buildAndVerify(ctx context.Context, plain build.Options, confirmRepeat func(context.Context, []verify.Opaque) bool) (result *verify.Result, err error) {
 	var folder build.Folder
 	options := plain
 	options.Open = func(g *graph.Graph) (_ build.Folder, err error) {
@@ -130,7 +131,7 @@ func buildAndVerify(ctx context.Context, plain build.Options, mayRepeat func(con
 	options.Then = func(ctx context.Context, g *graph.Graph, targets []graph.FileID) (err error) {
 		result, err = verify.Run(ctx, verify.Options{
 			Folder: folder.(*runner.Folder), Graph: g, Targets: targets, TargetNames: plain.Targets, Jobs: plain.JobLimit(), Observer: plain.Observer,
-			Say: func(line string) { plain.Say(build.Info, "verify: "+line) }, MayRepeat: mayRepeat,
+			Say: func(line string) { plain.Say(build.Info, "verify: "+line) }, MayRepeat: confirmRepeat,
 		})
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 
 func newWhy() *cobra.Command {
 	var (
-		flags  reading
+		flags  inspectFlags
 		inputs bool
 	)
 	cmd := &cobra.Command{
@@ -35,7 +35,7 @@ before: tools, flags, variables and inputs. STEP is an output, a source or an id
 			if step == nil {
 				return fmt.Errorf("%s is a build; 'saggar show %[1]s' lists its steps", build.ID)
 			}
-			flags.noteElsewhere(history, build.Build)
+			flags.warnOtherFolder(history, build.Build)
 			why := format.Why{Step: step, Previous: history.Previous(build, step), Inputs: inputs}
 			if why.Previous != nil {
 				why.Differences = recorddiff.Steps(why.Previous, step)

@@ -62,13 +62,13 @@ func (f *workspaceFlags) find(named string, manifestNamed bool) (*buildFiles, er
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	if err != nil {
-		return nil, cannot("enter", named, err)
+		return nil, fileError("enter", named, err)
 	}
 	if !manifestNamed && !holds(dir, ninja.DefaultManifest) {
 		if root, ok := workspace.FindRoot(dir); ok {
 			return f.configure(root, dir)
 		}
-		return nil, nothingToBuild(dir)
+		return nil, noBuildFilesError(dir)
 	}
 	if f.mode != "" || f.python != "" || len(f.defines)+len(f.overrides)+len(f.configs)+len(f.rcFiles) > 0 {
 		err = errors.New("-c, --config, --bazelrc, --define, --python and --override-repository apply only to BUILD files, which are read where there is no build.ninja")
@@ -147,7 +147,7 @@ func (w *buildFiles) load(ctx context.Context, session *runner.Session, patterns
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	w.Patterns, w.Messages = patterns, os.Stderr
-	equip(&w.Request, session.Drivers(), session.Memo())
+	attachTools(&w.Request, session.Drivers(), session.Memo())
 	result, err := precheck.Load(ctx, w.Request, []string{"saggar", "tool", precheckName}, session.Memo())
 	if ctx.Err() != nil {
 		return nil, schedule.Interrupted()
@@ -155,8 +155,8 @@ func (w *buildFiles) load(ctx context.Context, session *runner.Session, patterns
 	return result, err
 }
 
-// equip gives a request the tools of its environment.
-func equip(req *bazel.Request, registry *registry.Registry, memo files.Memo) {
+// attachTools gives a request the tools of its environment.
+func attachTools(req *bazel.Request, registry *registry.Registry, memo files.Memo) {
 	finder := &installed.Finder{Env: req.Env, Dir: req.Root, Python: req.Python, Memo: memo}
 	tools := registry.Toolset(req.Env, finder.Interpreter)
 	finder.CUDACompiler = func(ctx context.Context) (string, error) {
@@ -178,12 +178,12 @@ func newPrecheck() *cobra.Command {
 		memo := cache.Open(settings.Home)
 		registry := registry.New(settings, memo, files.NewReader(memo))
 		defer registry.Close()
-		return precheck.Serve(cmd.Context(), func(req *bazel.Request) { equip(req, registry, memo) })
+		return precheck.Serve(cmd.Context(), func(req *bazel.Request) { attachTools(req, registry, memo) })
 	}}
 }
 
-// survey loads targets to look at, by default all of the workspace's.
-func (w *buildFiles) survey(ctx context.Context, patterns []string) (*bazel.Result, error) {
+// loadForTool loads targets to look at, by default all of the workspace's.
+func (w *buildFiles) loadForTool(ctx context.Context, patterns []string) (*bazel.Result, error) {
 	session, err := startSession(w.Root, runner.Options{DryRun: true})
 	if err != nil {
 		return nil, err
@@ -215,7 +215,7 @@ func (w *buildFiles) completeLabel(ctx context.Context, prefix string) []string 
 	if pkg, _, named := strings.Cut(prefix, ":"); named {
 		pattern = pkg + ":all"
 	}
-	result, err := w.survey(ctx, []string{pattern})
+	result, err := w.loadForTool(ctx, []string{pattern})
 	if err != nil {
 		return nil
 	}

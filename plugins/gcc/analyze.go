@@ -56,7 +56,7 @@ func (d *gccDriver) Analyze(ctx context.Context, req driver.AnalyzeRequest) (dri
 	if !req.Observed {
 		plan.Args = append(plan.Args, d.listingFlags(ctx, inv, linker)...)
 		plan.Facts = append(plan.Facts, inv.loaderFacts()...)
-		plan.Uncacheable = cmp.Or(inv.volatile, inv.blind)
+		plan.Uncacheable = cmp.Or(inv.volatile, inv.unnamedFiles)
 	}
 	return plan, ctx.Err()
 }
@@ -84,7 +84,7 @@ func (d *gccDriver) listingFlags(ctx context.Context, inv *invocation, linker dr
 		if d.linkerListsInputs(ctx, inv, linker) {
 			flags = append(flags, "-Xlinker", "--dependency-file="+driver.Scratch+"/inputs.d")
 		} else {
-			inv.blind = cmp.Or(inv.blind, "the linker cannot list the files that it reads")
+			inv.unnamedFiles = cmp.Or(inv.unnamedFiles, "the linker cannot list the files that it reads")
 		}
 	}
 	return flags

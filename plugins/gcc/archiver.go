@@ -74,7 +74,7 @@ type archiving struct {
 	// letters are the operation and its modifiers.
 	letters   string
 	responses responses
-	verdicts
+	limitations
 }
 
 func parseArchiving(tool driver.Tool, cmd driver.Command) *archiving {

@@ -17,7 +17,7 @@ const assemblerList = "--MD="
 func (d *gccDriver) assemblerListingFlags(ctx context.Context, inv *invocation) []string {
 	at := slices.IndexFunc(inv.tool.Programs, func(p driver.Program) bool { return p.Name == "as" || strings.HasSuffix(p.Name, "-as") })
 	if at < 0 || inv.tool.Family != familyGCC || len(inv.sources) != 1 || !inv.assembles() ||
-		inv.usesLTO() || len(inv.prefixes) > 0 || inv.blind != "" || inv.recordsFlags() {
+		inv.usesLTO() || len(inv.prefixes) > 0 || inv.unnamedFiles != "" || inv.recordsFlags() {
 		return nil
 	}
 	path := inv.tool.Programs[at].Path

@@ -17,9 +17,9 @@ var keptAttributes = strings.Fields(`
 	noreturn nothrow packed pure regparm returns_nonnull returns_twice sentinel simd target tls_model unavailable unlikely unused used
 	vector_size visibility warn_unused warn_unused_result warning weak weakref`)
 
-// lostConstruct says what in a header's part of a listing a dump would not keep, if
+// unsupportedConstruct says what in a header's part of a listing a dump would not keep, if
 // anything.
-func lostConstruct(text listing) string {
+func unsupportedConstruct(text listing) string {
 	var attributes attributeReader
 	for token := range pathuse.Tokens(text) {
 		digraph := string(attributes.previous) == "<" && string(token) == ":"

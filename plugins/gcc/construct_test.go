@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-func TestLostConstruct(t *testing.T) {
+func TestUnsupportedConstruct(t *testing.T) {
 	kept := rapid.SliceOf(rapid.SampledFrom([]string{
 		"int a[b[1]];", "[[nodiscard(\"register\")]]", "__attribute__((__aligned__(sizeof(section)), packed))", "[[using gnu: cold, pure]]",
 		"f(1'0, '\"', constructor);", "R\"x(\n[[odd]] \")x\"", "\n# 3 \"register.h\" 1\n", "\n#define R register\n", "__attribute(())", "A<::B> a;",
@@ -20,11 +20,11 @@ func TestLostConstruct(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		before, after := strings.Join(kept.Draw(t, "before"), " "), strings.Join(kept.Draw(t, "after"), " ")
-		if got := lostConstruct(listing(before + " " + after)); got != "" {
+		if got := unsupportedConstruct(listing(before + " " + after)); got != "" {
 			t.Fatalf("found %s", got)
 		}
 		for text, want := range lost {
-			if got := lostConstruct(listing(before + " " + text + " " + after)); !strings.HasSuffix(got, " "+want) {
+			if got := unsupportedConstruct(listing(before + " " + text + " " + after)); !strings.HasSuffix(got, " "+want) {
 				t.Fatalf("found %q around %s", got, text)
 			}
 		}

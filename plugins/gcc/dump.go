@@ -19,10 +19,10 @@ import (
 func (inv *invocation) takesHeader() bool {
 	const oldest = 9
 	if inv.tool.Family != familyGCC || !inv.tool.AtLeast(oldest, 0) || targetsWindows(inv.tool) || inv.tool.Wrapper != "" ||
-		inv.verdicts != (verdicts{}) || inv.stage != "-c" || len(inv.sources) != 1 || inv.sources[0].language != "c++" {
+		inv.limitations != (limitations{}) || inv.stage != "-c" || len(inv.sources) != 1 || inv.sources[0].language != "c++" {
 		return false
 	}
-	// A later standard has concepts, which would only be found by a survey.
+	// A later standard has concepts, which would only be found by preprocessing.
 	_, year, chosen := strings.Cut(inv.last("-std=", "--std="), "++")
 	if chosen && !slices.Contains([]string{"98", "03", "0x", "11", "1y", "14", "1z", "17"}, year) {
 		return false
@@ -64,7 +64,7 @@ func (opt option) suitsHeader() bool {
 }
 
 // refusal says why a dump that is taken after the units would not do, if so.
-func (s *survey) refusal(units []unit, effects pragmaEffects, after rest) string {
+func (s *sourceScan) refusal(units []unit, effects pragmaEffects, after rest) string {
 	if s.concepts {
 		// A plain compile keeps a constraint's first answer. A dump does not, so a later
 		// declaration could change it.
@@ -72,7 +72,7 @@ func (s *survey) refusal(units []unit, effects pragmaEffects, after rest) string
 	}
 	source := s.abs(s.sources[0].path)
 	for _, u := range units {
-		switch lost := lostConstruct(u.text); {
+		switch lost := unsupportedConstruct(u.text); {
 		case bytes.Contains(u.text, []byte(clockMarker)):
 			return "its includes expand the date or the time"
 		case lost != "":
@@ -84,7 +84,7 @@ func (s *survey) refusal(units []unit, effects pragmaEffects, after rest) string
 	if effects.lost != "" {
 		return "a header would lose #pragma " + effects.lost
 	}
-	if at := slices.IndexFunc(after.pragmas, reachesBack); at >= 0 {
+	if at := slices.IndexFunc(after.pragmas, affectsEarlierCode); at >= 0 {
 		return "a header could escape #pragma " + after.pragmas[at]
 	}
 	// gcc names the header's symbols before it dumps them.

@@ -38,7 +38,7 @@ func (inv *invocation) apply(opt option, words []string) option {
 		"--gcc-toolchain", "--gcc-install-dir", "-resource-dir":
 		inv.searchDirs = append(inv.searchDirs, opt.value)
 		if opt.value == "-" {
-			inv.setBlind("-I-")
+			inv.setUnnamedFiles("-I-")
 		}
 	case "-B":
 		inv.prefixes = append(inv.prefixes, opt.value)
@@ -46,10 +46,10 @@ func (inv *invocation) apply(opt option, words []string) option {
 		inv.embedDirs = append(inv.embedDirs, opt.value)
 	case "-F", "-iframework":
 		inv.searchDirs = append(inv.searchDirs, opt.value)
-		inv.setBlind(opt.name)
+		inv.setUnnamedFiles(opt.name)
 	case "-specs", "--specs", "--config":
 		inv.inputs = append(inv.inputs, opt.value)
-		inv.setBlind(opt.name)
+		inv.setUnnamedFiles(opt.name)
 		inv.setUnknownCode("what is in", opt.value)
 	case "-wrapper":
 		inv.setUnknownCode("the wrapper", opt.value)
@@ -68,7 +68,7 @@ func (inv *invocation) apply(opt option, words []string) option {
 			inv.linker.words = append(inv.linker.words, opt.name, opt.value)
 		}
 	case "-filelist":
-		inv.setBlind(opt.name)
+		inv.setUnnamedFiles(opt.name)
 	case "-mllvm":
 		inv.checkLoad(opt.value)
 		inv.checkUnknownValue(opt.value)
@@ -100,7 +100,7 @@ func (inv *invocation) applyFeature(flag string) {
 		// A mapper may also be a program or a server.
 		inv.inputs, inv.mapsModules = append(inv.inputs, value), true
 		if !namesNoModule(inv.abs(value)) {
-			inv.setBlind(name)
+			inv.setUnnamedFiles(name)
 		}
 	case name == "-fmodules-ts", name == "-fdeps-format":
 		inv.needsMapper = true
@@ -112,15 +112,15 @@ func (inv *invocation) applyFeature(flag string) {
 		inv.volatile = name + " measures the compiler"
 	case name == "-fplugin", name == "-fpass-plugin", hasAnyPrefix(name, "-fprofile-use", "-fprofile-instr-use",
 		"-fprofile-sample-use", "-fauto-profile", "-fbranch-probabilities", "-fmemory-profile-use"):
-		inv.steering = append(inv.steering, flag)
-		inv.setBlind(name)
+		inv.pluginOrProfileFlags = append(inv.pluginOrProfileFlags, flag)
+		inv.setUnnamedFiles(name)
 	case hasAnyPrefix(name, "-fplugin", "-fdump-", "-fcallgraph-info",
 		"-fsave-optimization-record", "-foptimization-record", "-fcompare-debug", "-fthinlto-index", "-fthin-link-bitcode",
 		"-flto-incremental", "-foffload", "-fopenmp-targets", "-fsycl", "-fdiagnostics-add-output", "-fdiagnostics-set-output",
 		"-fprofile-note", "-gen-"),
 		strings.HasPrefix(name, "-fopt-info") && value != "" && value != "stderr",
 		name == "-fdiagnostics-format" && strings.HasSuffix(value, "-file"):
-		inv.setBlind(name)
+		inv.setUnnamedFiles(name)
 	case strings.HasSuffix(name, "ignorelist"), strings.HasSuffix(name, "allowlist"), strings.HasSuffix(name, "blacklist"),
 		name == "-fprofile-list", name == "-fprofile-remapping-file", name == "-frandomize-layout-seed-file":
 		if value != "" {
@@ -159,10 +159,10 @@ func namesNoModule(mapper string) bool {
 func (inv *invocation) checkUnknownValue(flag string) {
 	name, value, _ := strings.Cut(flag, "=")
 	if strings.Contains(value, "/") || strings.HasSuffix(name, "-file") && value != "" {
-		inv.setBlind(name)
+		inv.setUnnamedFiles(name)
 	} else if strings.Contains(value, ".") {
 		if _, err := os.Stat(inv.abs(value)); err == nil {
-			inv.setBlind(name)
+			inv.setUnnamedFiles(name)
 		}
 	}
 }
@@ -199,7 +199,7 @@ func (inv *invocation) applyFrontEndWord(opt option, words []string) option {
 	case opt.value == "-emit-pch":
 		opt.purpose = writes
 	case !ok || known.purpose != translates && known.purpose != searches || strings.HasPrefix(known.name, "-X"):
-		inv.setBlind("-Xclang " + opt.value)
+		inv.setUnnamedFiles("-Xclang " + opt.value)
 	default:
 		opt.purpose = inv.apply(known, inner).purpose
 		if len(known.words) == 2 {
@@ -227,7 +227,7 @@ func (inv *invocation) applyAssemblerWords(words []string) {
 		case word == "-o":
 			inv.setOpaque("it names the assembler's output")
 		case !strings.HasPrefix(word, "-") || hasAnyPrefix(word, "--MD", "-MD") || word == "-I":
-			inv.setBlind("-Wa," + word)
+			inv.setUnnamedFiles("-Wa," + word)
 		case !strings.HasPrefix(word, "--debug-prefix-map"):
 			inv.checkUnknownValue(word)
 		}

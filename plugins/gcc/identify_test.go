@@ -38,7 +38,7 @@ func TestIdentityCoversSubPrograms(t *testing.T) {
 	}
 }
 
-func TestWrappersAndStrangers(t *testing.T) {
+func TestWrappersAndUnknownPrograms(t *testing.T) {
 	compiler := testtool.Need(t, "gcc")
 	p := newProject(t, gnu, files{
 		"script/gcc": "#!/bin/sh\nexec " + compiler + " $EXTRA \"$@\"\n",

@@ -33,8 +33,8 @@ type invocation struct {
 	// forced are the headers of -include, and precompiled those of -include-pch.
 	forced      []string
 	precompiled []string
-	// steering are the flags that load a plugin or a profile.
-	steering []string
+	// pluginOrProfileFlags are the flags that load a plugin or a profile.
+	pluginOrProfileFlags []string
 	// searchDirs are all the folders that options name, prefixes those of -B.
 	searchDirs []string
 	prefixes   []string
@@ -45,30 +45,30 @@ type invocation struct {
 	// linksFiles is set if a file on the command line is for the linker.
 	linksFiles bool
 
-	verdicts
+	limitations
 }
 
-// verdicts are the reasons why a command is less than fully understood.
-type verdicts struct {
+// limitations are the reasons why a command is not fully understood.
+type limitations struct {
 	// opaque commands are not understood at all.
 	opaque string
 	// volatile ones have a result that no set of files decides.
 	volatile string
-	// blind ones touch files that only the kernel can name.
-	blind string
+	// unnamedFiles is set if it touches files that only the kernel can name.
+	unnamedFiles string
 	// unknownCode names code that they bring, which may do anything.
 	unknownCode string
 }
 
-func (v *verdicts) setOpaque(format string, args ...any) {
+func (v *limitations) setOpaque(format string, args ...any) {
 	v.opaque = cmp.Or(v.opaque, fmt.Sprintf(format, args...))
 }
 
-func (v *verdicts) setBlind(flag string) {
-	v.blind = cmp.Or(v.blind, flag+" may read or write files that the command does not name")
+func (v *limitations) setUnnamedFiles(flag string) {
+	v.unnamedFiles = cmp.Or(v.unnamedFiles, flag+" may read or write files that the command does not name")
 }
 
-func (v *verdicts) setUnknownCode(kind, name string) {
+func (v *limitations) setUnknownCode(kind, name string) {
 	v.unknownCode = cmp.Or(v.unknownCode, kind+" "+name)
 }
 
@@ -123,7 +123,7 @@ func parse(tool driver.Tool, cmd driver.Command) *invocation {
 	if inv.links() {
 		inv.readLinkerWords()
 	}
-	inv.settleOutputs()
+	inv.resolveOutputs()
 	return inv
 }
 

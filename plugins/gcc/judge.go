@@ -19,7 +19,7 @@ const insertedLine = "+++ |"
 
 // Judge implements driver.Precompiler.
 func (d *gccDriver) Judge(ctx context.Context, req driver.JudgeRequest) (driver.Verdict, error) {
-	var p proof
+	var p plainCompile
 	if err := json.Unmarshal(req.Header.Details, &p); err != nil {
 		return driver.Verdict{}, err
 	}
@@ -38,7 +38,7 @@ func (d *gccDriver) Judge(ctx context.Context, req driver.JudgeRequest) (driver.
 		return driver.Verdict{}, err
 	}
 	if req.Stage == driver.Witness {
-		alone := readOpening(text, math.MaxInt, func(*event, string) bool { return true })
+		alone := readLeadingIncludes(text, math.MaxInt, func(*event, string) bool { return true })
 		if !bytes.Equal(digestOf(alone.units), p.Units) {
 			return driver.Verdict{Doubt: "its includes mean something else by themselves"}, nil
 		}
@@ -60,9 +60,9 @@ func complaint(req driver.JudgeRequest) string {
 }
 
 // judgeUse makes the compile's messages and depfile those of a plain one.
-func (d *gccDriver) judgeUse(ctx context.Context, req driver.JudgeRequest, p *proof) (driver.Verdict, error) {
+func (d *gccDriver) judgeUse(ctx context.Context, req driver.JudgeRequest, p *plainCompile) (driver.Verdict, error) {
 	inv, printed := parse(req.Tool, req.Command), string(req.Output)
-	if p.mayHaveMuted(printed) {
+	if p.mayHaveSuppressed(printed) {
 		return driver.Verdict{Doubt: "it printed a warning that a pragma in the header may turn off"}, nil
 	}
 	restored, ok := restoreChains(inv.tool, printed, p.Chains)
@@ -95,8 +95,9 @@ func (d *gccDriver) judgeUse(ctx context.Context, req driver.JudgeRequest, p *pr
 	return verdict, nil
 }
 
-// mayHaveMuted allows for gcc, which before 15 stores no diagnostic pragmas.
-func (p *proof) mayHaveMuted(printed string) bool {
+// mayHaveSuppressed reports whether the header's pragmas may turn off a warning that
+// was printed. Before 15, gcc stores no diagnostic pragmas in a precompiled header.
+func (p *plainCompile) mayHaveSuppressed(printed string) bool {
 	names := p.Lasting
 	if strings.Contains(printed, headerName) {
 		names = p.Muted

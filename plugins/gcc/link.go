@@ -143,7 +143,7 @@ func libraryFiles(name string) []string {
 	return []string{"lib" + name + ".so", "lib" + name + ".a"}
 }
 
-// explain depends on the files that one search may have tried.
+// explain records as dependencies the files that one search may have tried.
 func (s *librarySearch) explain(names []string) {
 	for _, folder := range s.first {
 		for _, name := range names {

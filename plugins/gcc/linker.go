@@ -112,7 +112,7 @@ func (inv *invocation) applyLinkerOption(kind linkerValue, word, value string) {
 		inv.inputs = append(inv.inputs, value)
 	case fileWritten:
 		if info, err := os.Stat(inv.abs(value)); err == nil && info.IsDir() || strings.Contains(value, "%") {
-			inv.setBlind(word)
+			inv.setUnnamedFiles(word)
 		} else if value != "-" {
 			inv.addSideOutput(value)
 		}
@@ -125,7 +125,7 @@ func (inv *invocation) applyLinkerOption(kind linkerValue, word, value string) {
 	case runtimeDir:
 		linker.runtimeDirs = append(linker.runtimeDirs, filepath.SplitList(value)...)
 	case unknownFiles:
-		inv.setBlind(word)
+		inv.setUnnamedFiles(word)
 	case mainOutput:
 		inv.setOpaque("it names the linker's output with %s", word)
 	case noValue:
@@ -135,7 +135,7 @@ func (inv *invocation) applyLinkerOption(kind linkerValue, word, value string) {
 		case containsAny(word, "-time-trace", "-stats"):
 			inv.volatile = word + " measures the linker"
 		case containsAny(word, "save-temps", "thinlto-index", "thinlto-emit", "lto-emit", "-incremental", "separate-debug-file"):
-			inv.setBlind(word)
+			inv.setUnnamedFiles(word)
 		default:
 			inv.checkUnknownValue(word)
 		}

@@ -26,16 +26,16 @@ const clockMarker = "saggar_saw_the_clock"
 // hugePages spares the compiler some of its page faults and TLB misses.
 const hugePages = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"
 
-// leading is a compile whose first includes may be precompiled.
-type leading struct {
+// pchCompile is a compile whose first includes may be precompiled.
+type pchCompile struct {
 	*invocation
 	project string
 	text    []byte
 	lead    include.Lead
 }
 
-// readLeading parses the command as Analyze plans it.
-func readLeading(req driver.HeaderRequest) (*leading, error) {
+// readPCHCompile parses the command as Analyze plans it.
+func readPCHCompile(req driver.HeaderRequest) (*pchCompile, error) {
 	if isArchiver(req.Tool) {
 		return nil, driver.ErrUnsupported
 	}
@@ -52,14 +52,14 @@ func readLeading(req driver.HeaderRequest) (*leading, error) {
 	if err != nil || lead.Size == 0 || lead.Renumbers {
 		return nil, fmt.Errorf("its source starts with no include: %w", driver.ErrUnsupported)
 	}
-	return &leading{invocation: inv, project: req.Project, text: text[:lead.Size], lead: lead}, nil
+	return &pchCompile{invocation: inv, project: req.Project, text: text[:lead.Size], lead: lead}, nil
 }
 
 func (inv *invocation) optimises() bool { return !slices.Contains([]string{"", "-O0"}, inv.last("-O")) }
 
 // Outline implements driver.Precompiler.
 func (*gccDriver) Outline(_ context.Context, req driver.HeaderRequest) (driver.Outline, error) {
-	c, err := readLeading(req)
+	c, err := readPCHCompile(req)
 	if err != nil {
 		return driver.Outline{}, err
 	}
@@ -82,7 +82,7 @@ func (*gccDriver) Outline(_ context.Context, req driver.HeaderRequest) (driver.O
 
 // family is the options that a header must share with its users. What macros,
 // include folders and prefix maps do to it shows in the listing.
-func (c *leading) family() []string {
+func (c *pchCompile) family() []string {
 	words := []string{c.sources[0].language}
 	for _, opt := range c.options {
 		if (opt.purpose == translates || opt.purpose == searches) && opt.macro() == "" && !opt.isIncludeFolder() && opt.mappedPrefix() == "" {
@@ -94,7 +94,7 @@ func (c *leading) family() []string {
 
 // sharedOptions leaves out the prefix maps, which a compile is given only once its
 // source has been looked at.
-func (c *leading) sharedOptions() []string {
+func (c *pchCompile) sharedOptions() []string {
 	return slices.DeleteFunc(c.wordsFor(translates, searches), func(word string) bool { return strings.Contains(word, "-prefix-map=") })
 }
 
@@ -128,7 +128,7 @@ func (opt option) mappedPrefix() string {
 }
 
 // listingArgs is a command that preprocesses, and shows directives as it goes.
-func (c *leading) listingArgs(words ...[]string) []string {
+func (c *pchCompile) listingArgs(words ...[]string) []string {
 	args := []string{c.Args[0], "-Wno-builtin-macro-redefined", "-E", "-dD", "-dI", "-o", driver.Scratch + listingName}
 	for _, macro := range []string{"__DATE__", "__TIME__", "__TIMESTAMP__"} {
 		// A header made without them accepts these, as they are never looked up.
@@ -140,8 +140,8 @@ func (c *leading) listingArgs(words ...[]string) []string {
 	return append(args, slices.Concat(words...)...)
 }
 
-// depfileWords make the survey write the very depfile that a plain compile would.
-func (c *leading) depfileWords() []string {
+// depfileWords make the preprocessor write the very depfile that a plain compile would.
+func (c *pchCompile) depfileWords() []string {
 	if !c.writesDepfile() {
 		return nil
 	}
@@ -159,7 +159,7 @@ func (c *leading) depfileWords() []string {
 
 // isLibrary tells a header that is seldom edited, and so may be precompiled, from
 // the project's own. A mistake costs only speed.
-func (c *leading) isLibrary(path, operand string) bool {
+func (c *pchCompile) isLibrary(path, operand string) bool {
 	path = filepath.ToSlash(filepath.Clean(c.abs(path)))
 	inside, ok := strings.CutPrefix(path, filepath.ToSlash(c.project)+"/")
 	if !ok {
@@ -171,7 +171,7 @@ func (c *leading) isLibrary(path, operand string) bool {
 
 // guessIncludes follows the project's headers, through every branch, and reports
 // whether it has yet to meet code.
-func (c *leading) guessIncludes(names *[]string, file string, lead include.Lead, seen map[string]bool) bool {
+func (c *pchCompile) guessIncludes(names *[]string, file string, lead include.Lead, seen map[string]bool) bool {
 	const most = 64
 	for _, operand := range lead.Includes {
 		name, path := operand[1:len(operand)-1], c.findOwn(file, operand)
@@ -193,7 +193,7 @@ func (c *leading) guessIncludes(names *[]string, file string, lead include.Lead,
 }
 
 // findOwn returns the project's header that an include leads to, or "".
-func (c *leading) findOwn(includer, operand string) string {
+func (c *pchCompile) findOwn(includer, operand string) string {
 	var folders []string
 	if operand[0] == '"' {
 		folders = append(folders, toolchain.Folder(includer))

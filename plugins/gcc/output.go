@@ -9,8 +9,8 @@ import (
 	"github.com/saggar-build/saggar/driver"
 )
 
-// settleOutputs works out the names that the command line leaves implicit.
-func (inv *invocation) settleOutputs() {
+// resolveOutputs works out the names that the command line leaves implicit.
+func (inv *invocation) resolveOutputs() {
 	switch {
 	case inv.links() && targetsWindows(inv.tool):
 		inv.setOpaque("links for Windows are not understood")
@@ -86,7 +86,7 @@ func (inv *invocation) addAuxiliaryOutputs() {
 		case flag == "":
 		case inv.links() || inv.stage == "" || len(paths) == 0:
 			// The names differ from one release to the next.
-			inv.setBlind(flag)
+			inv.setUnnamedFiles(flag)
 		default:
 			for _, path := range paths {
 				inv.addSideOutput(path)
@@ -138,7 +138,7 @@ func (inv *invocation) namedInputs() []string {
 	for _, file := range inv.sources {
 		inputs = append(inputs, file.path)
 	}
-	return unique(slices.Concat(inputs, inv.inputs, inv.steeringInputs(), inv.precompiled, inv.responses.files))
+	return unique(slices.Concat(inputs, inv.inputs, inv.pluginAndProfileInputs(), inv.precompiled, inv.responses.files))
 }
 
 func withSuffix(path, suffix string) string {

@@ -38,10 +38,10 @@ func isLocalPragma(words []string) bool {
 	return slices.Contains([]string{"unroll", "nounroll", "ivdep", "novector", "clang", "warning", "region", "endregion", "mark"}, words[0])
 }
 
-// reachesBack reports whether a pragma after the header may act on what is in it.
+// affectsEarlierCode reports whether a pragma after the header may act on what is in it.
 // gcc names the header's symbols before it dumps them, so `#pragma redefine_extname`,
 // for one, comes too late.
-func reachesBack(pragma string) bool {
+func affectsEarlierCode(pragma string) bool {
 	words := pragmaWords(pragma)
 	return !isLocalPragma(words) && !slices.Contains([]string{
 		"diagnostic", "message", "visibility", "pack", "push_options", "pop_options", "reset_options", "target", "optimize",

@@ -6,12 +6,12 @@ import (
 	"strings"
 )
 
-// steeringInputs are the plugins and profiles that a compile most likely reads.
+// pluginAndProfileInputs are the plugins and profiles that a compile most likely reads.
 // The list may be incomplete, so it makes nothing cacheable; but without
 // observation it is all that tells when such a step is out of date.
-func (inv *invocation) steeringInputs() []string {
+func (inv *invocation) pluginAndProfileInputs() []string {
 	var inputs []string
-	for _, flag := range inv.steering {
+	for _, flag := range inv.pluginOrProfileFlags {
 		name, value, _ := strings.Cut(flag, "=")
 		info, err := os.Stat(inv.abs(value))
 		switch {

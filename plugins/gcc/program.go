@@ -140,7 +140,7 @@ func (inv *invocation) addPrefixedParts(plan *driver.Plan) {
 			case err != nil:
 				plan.Inputs = append(plan.Inputs, path)
 			case info.IsDir():
-				inv.setBlind(path)
+				inv.setUnnamedFiles(path)
 			case name == "specs":
 				plan.Inputs = append(plan.Inputs, path)
 				inv.setUnknownCode("what is in", path)

@@ -20,8 +20,9 @@ const (
 	headerLink = "saggar-header.h.gch"
 )
 
-// proof is what a plain compile does, for Judge to hold the header's runs against.
-type proof struct {
+// plainCompile is what a compile without the header gives. Judge compares the
+// header's runs with it.
+type plainCompile struct {
 	// Units is the digest of the header's part of the listing, and Rest that of all
 	// that follows.
 	Units, Rest []byte
@@ -32,10 +33,10 @@ type proof struct {
 	pragmaEffects
 }
 
-// survey is a source's listing, understood.
-type survey struct {
-	*leading
-	*opening
+// sourceScan is a source's parsed listing, from which Propose makes headers.
+type sourceScan struct {
+	*pchCompile
+	*leadingIncludes
 	listing listing
 	depfile []byte
 	// texts are the contents of the files that have been searched.
@@ -44,23 +45,23 @@ type survey struct {
 
 // Propose implements driver.Precompiler.
 func (*gccDriver) Propose(_ context.Context, req driver.ProposeRequest) ([]driver.Header, error) {
-	c, err := readLeading(req.HeaderRequest)
+	c, err := readPCHCompile(req.HeaderRequest)
 	if err != nil || len(req.Output) > 0 {
 		// A header might hide what the preprocessor has to say.
 		return nil, err
 	}
-	s := &survey{leading: c, texts: map[string][]byte{}}
+	s := &sourceScan{pchCompile: c, texts: map[string][]byte{}}
 	if s.listing, err = os.ReadFile(req.Scratch + listingName); err == nil && c.writesDepfile() {
 		s.depfile, err = os.ReadFile(req.Scratch + listingDeps)
 	}
 	if err != nil {
 		return nil, err
 	}
-	s.opening = readOpening(s.listing, c.lead.Lines, func(e *event, operand string) bool {
+	s.leadingIncludes = readLeadingIncludes(s.listing, c.lead.Lines, func(e *event, operand string) bool {
 		return e.top().system || c.isLibrary(e.top().file, operand)
 	})
 	var headers []driver.Header
-	for _, cut := range s.cuts() {
+	for _, cut := range s.prefixLengths() {
 		header, err := s.header(s.units[:cut])
 		if err != nil {
 			return nil, err
@@ -70,7 +71,7 @@ func (*gccDriver) Propose(_ context.Context, req driver.ProposeRequest) ([]drive
 	return headers, nil
 }
 
-func (s *survey) header(units []unit) (h driver.Header, err error) {
+func (s *sourceScan) header(units []unit) (h driver.Header, err error) {
 	var files, names []string
 	for _, u := range units {
 		files, h.Includes = append(files, u.files...), append(h.Includes, u.operand[1:len(u.operand)-1])
@@ -85,7 +86,7 @@ func (s *survey) header(units []unit) (h driver.Header, err error) {
 		names = append(names, u.text.names()...)
 	}
 	h.Files, h.Link = unique(files), headerLink
-	p := proof{Units: digestOf(units), Rest: after.digest, Depfile: s.depfile, pragmaEffects: effects}
+	p := plainCompile{Units: digestOf(units), Rest: after.digest, Depfile: s.depfile, pragmaEffects: effects}
 	needed := s.neededMacros(h.Files, s.macros[:last.macros])
 	h.Text, p.Chains = s.spell(units, needed)
 	words, identity := s.headerWords(names, needed)
@@ -96,7 +97,7 @@ func (s *survey) header(units []unit) (h driver.Header, err error) {
 	return h, err
 }
 
-func (s *survey) content(file string) []byte {
+func (s *sourceScan) content(file string) []byte {
 	if _, ok := s.texts[file]; !ok {
 		s.texts[file], _ = os.ReadFile(s.abs(file))
 	}
@@ -105,8 +106,8 @@ func (s *survey) content(file string) []byte {
 
 // neededMacros picks the project's macros that the header's files may use. The
 // header is made without the others, so that it serves more sources. A name that
-// is pasted together escapes this search, but not the witness.
-func (s *survey) neededMacros(files []string, lines []macroLine) map[string]bool {
+// is pasted together escapes this search, but not the Witness stage.
+func (s *sourceScan) neededMacros(files []string, lines []macroLine) map[string]bool {
 	bodies := map[string][]byte{}
 	for _, opt := range s.options {
 		if name := opt.macro(); name != "" {
@@ -134,7 +135,7 @@ func (s *survey) neededMacros(files []string, lines []macroLine) map[string]bool
 }
 
 // spell writes the header's text, and says what each include in it stands for.
-func (s *survey) spell(units []unit, needed map[string]bool) (text []byte, chains map[int][]string) {
+func (s *sourceScan) spell(units []unit, needed map[string]bool) (text []byte, chains map[int][]string) {
 	defines := make([][]string, len(units))
 	for _, line := range s.macros[:units[len(units)-1].macros] {
 		if needed[definedName(line.text)] {
@@ -152,7 +153,7 @@ func (s *survey) spell(units []unit, needed map[string]bool) (text []byte, chain
 }
 
 // operandFromAnywhere names a unit as well from the cache as from its includer.
-func (s *survey) operandFromAnywhere(u unit) string {
+func (s *sourceScan) operandFromAnywhere(u unit) string {
 	name := u.operand[1 : len(u.operand)-1]
 	if includer := u.chain[0]; u.operand[0] == '"' && s.isBeside(includer[:strings.LastIndexByte(includer, ':')], name) {
 		return `"` + u.files[0] + `"`
@@ -163,13 +164,13 @@ func (s *survey) operandFromAnywhere(u unit) string {
 	return "<" + name + ">"
 }
 
-func (s *survey) isBeside(includer, name string) bool {
+func (s *sourceScan) isBeside(includer, name string) bool {
 	return fileState(s.abs(includer[:strings.LastIndexByte(includer, '/')+1]+name)) != ""
 }
 
 // headerWords returns the options that the header is made with, and those of them
 // that its identity needs.
-func (s *survey) headerWords(files []string, needed map[string]bool) (words, identity []string) {
+func (s *sourceScan) headerWords(files []string, needed map[string]bool) (words, identity []string) {
 	identity = append(s.family(), slices.Sorted(maps.Keys(needed))...)
 	for _, opt := range s.options {
 		prefix := opt.mappedPrefix()
@@ -186,7 +187,7 @@ func (s *survey) headerWords(files []string, needed map[string]bool) (words, ide
 	return words, identity
 }
 
-func (s *survey) commands(words []string) map[driver.Stage][]string {
+func (s *sourceScan) commands(words []string) map[driver.Stage][]string {
 	// Nearly all that gcc allocates for a header is kept, so collecting is waste.
 	making := []string{"--param=ggc-min-heapsize=4000000"}
 	using := []string{"-include", driver.Scratch + "/" + strings.TrimSuffix(headerLink, ".gch")}

@@ -16,7 +16,7 @@ import (
 // or false if a root could get into one in a form that no search would find.
 func (inv *invocation) relocation(req driver.AnalyzeRequest) ([]string, bool) {
 	roots := req.Roots
-	if len(roots) == 0 || inv.tool.Wrapper != "" || inv.blind != "" || len(inv.sideOutputs) > 0 || inv.usesLTO() {
+	if len(roots) == 0 || inv.tool.Wrapper != "" || inv.unnamedFiles != "" || len(inv.sideOutputs) > 0 || inv.usesLTO() {
 		return nil, false
 	}
 	if inv.links() && !inv.linkRelocates() {

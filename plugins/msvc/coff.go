@@ -20,8 +20,8 @@ type member struct {
 	directives []byte
 	// imports is set for the members of an import library.
 	imports bool
-	// sealed is set for cl's /GL objects, whose format is not public.
-	sealed bool
+	// unreadable is set for cl's /GL objects, whose format is not public.
+	unreadable bool
 	// bitcode is set for LLVM's LTO objects, which the link compiles.
 	bitcode bool
 	// usesDatabase is set when the object's types are in a separate PDB.
@@ -71,7 +71,7 @@ func readObject(object *io.SectionReader) (member, error) {
 	case len(header) == bigHeaderSize && string(header[12:28]) == bigObjectID:
 		return readSections(object, bigHeaderSize, int64(order.Uint32(header[44:])))
 	}
-	return member{sealed: true}, nil
+	return member{unreadable: true}, nil
 }
 
 func readSections(object *io.SectionReader, offset, count int64) (member, error) {

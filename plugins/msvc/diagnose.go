@@ -15,14 +15,14 @@ import (
 
 // patterns match the lines of the tools' output.
 type patterns struct {
-	coded, worded, place, includedFrom, referencedBy, flag, caret, chainNote *regexp.Regexp
+	coded, labelled, place, includedFrom, referencedBy, flag, caret, chainNote *regexp.Regexp
 }
 
 var messagePatterns = sync.OnceValue(func() patterns {
 	return patterns{
 		// Microsoft's tools translate every word, so only the code is relied on.
 		coded:        regexp.MustCompile(`^(\S.*?)[ \x{a0}]?: ([^:]*?) ?\b(C\d{4,5}|D\d{4}|LNK\d{4})[ \x{a0}]?: ?(.*)$`),
-		worded:       regexp.MustCompile(`^(?:(\S.*?) ?: )??(fatal error|error|warning|note|message): (.*)$`),
+		labelled:     regexp.MustCompile(`^(?:(\S.*?) ?: )??(fatal error|error|warning|note|message): (.*)$`),
 		place:        regexp.MustCompile(`^(\S.*?)(?:\((\d+)(?:,(\d+))?\)|:(\d+)(?::(\d+))?)$`),
 		includedFrom: regexp.MustCompile(`^In file included from (.*):$`),
 		referencedBy: regexp.MustCompile(`^>>> (?:referenced by|defined at) (.*)$`),
@@ -33,8 +33,8 @@ var messagePatterns = sync.OnceValue(func() patterns {
 	}
 })
 
-// reading is the state of one pass over a tool's output.
-type reading struct {
+// messageReader is the state of one pass over a tool's output.
+type messageReader struct {
 	patterns
 	found []driver.Diagnostic
 	// includes lead to the next message, outermost first.
@@ -50,7 +50,7 @@ func (*msvc) Diagnose(_ context.Context, req driver.DiagnoseRequest) ([]driver.D
 	if !utf8.ValidString(text) {
 		text = strings.ToValidUTF8(fromConsole(req.Output), "?")
 	}
-	r := reading{patterns: messagePatterns(), excerptAt: -1}
+	r := messageReader{patterns: messagePatterns(), excerptAt: -1}
 	lines := strings.Split(plaintext.Uncoloured(strings.ReplaceAll(text, "\r", "")), "\n")
 	for i, line := range lines {
 		if i == r.excerptAt && i+1 < len(lines) && r.caret.MatchString(lines[i+1]) {
@@ -67,21 +67,21 @@ func (*msvc) Diagnose(_ context.Context, req driver.DiagnoseRequest) ([]driver.D
 	return r.found, nil
 }
 
-func (r *reading) message(line string) (driver.Diagnostic, bool) {
+func (r *messageReader) message(line string) (driver.Diagnostic, bool) {
 	if strings.HasPrefix(line, "PLEASE submit a bug report") {
 		return driver.Diagnostic{Severity: driver.Crash, Message: "the tool crashed"}, true
 	}
-	worded := r.worded.FindStringSubmatch(line)
+	labelled := r.labelled.FindStringSubmatch(line)
 	// The text of one of LLVM's messages, or of a note, may quote a code.
-	if m := r.coded.FindStringSubmatch(line); m != nil && (worded == nil || len(m[4]) >= len(worded[3])) {
+	if m := r.coded.FindStringSubmatch(line); m != nil && (labelled == nil || len(m[4]) >= len(labelled[3])) {
 		severity, ok := severityOf(m[3], m[2])
 		return driver.Diagnostic{Severity: severity, Location: r.location(m[1]), Code: m[3], Message: m[4]}, ok
 	}
-	if worded == nil || worded[2] == "note" || worded[2] == "message" || sumsUp(worded[3]) {
+	if labelled == nil || labelled[2] == "note" || labelled[2] == "message" || isSummary(labelled[3]) {
 		return driver.Diagnostic{}, false
 	}
-	d := driver.Diagnostic{Severity: driver.Error, Location: r.location(worded[1]), Message: worded[3]}
-	if worded[2] == "warning" {
+	d := driver.Diagnostic{Severity: driver.Error, Location: r.location(labelled[1]), Message: labelled[3]}
+	if labelled[2] == "warning" {
 		d.Severity = driver.Warning
 	}
 	if strings.Contains(d.Message, "command failed due to signal") {
@@ -93,12 +93,12 @@ func (r *reading) message(line string) (driver.Diagnostic, bool) {
 	return d, true
 }
 
-func sumsUp(message string) bool {
+func isSummary(message string) bool {
 	return strings.HasPrefix(message, "too many errors emitted") || strings.HasPrefix(message, "linker command failed")
 }
 
-// severityOf goes by the range of a code. The label is believed only where it
-// says that a warning was made an error. A code that only sums up has none.
+// severityOf classifies a message by the range of its code. The label counts only
+// where it says that a warning was made an error. A summary's code has no severity.
 func severityOf(code, label string) (driver.Severity, bool) {
 	digits := strings.TrimLeft(code, "CDLNK")
 	number, _ := strconv.Atoi(digits)
@@ -115,7 +115,7 @@ func severityOf(code, label string) (driver.Severity, bool) {
 	return driver.Warning, true
 }
 
-func (r *reading) add(d driver.Diagnostic) {
+func (r *messageReader) add(d driver.Diagnostic) {
 	for i := len(r.includes) - 1; i >= 0; i-- {
 		d.Chain = append(d.Chain, r.includes[i])
 	}
@@ -123,7 +123,7 @@ func (r *reading) add(d driver.Diagnostic) {
 }
 
 // context takes what a line that is no message adds to its neighbours.
-func (r *reading) context(line string) {
+func (r *messageReader) context(line string) {
 	if m := r.includedFrom.FindStringSubmatch(line); m != nil {
 		r.includes = append(r.includes, r.location(m[1]))
 		return
@@ -145,7 +145,7 @@ func (r *reading) context(line string) {
 
 // location reads what comes before a message: a place in a source, an object,
 // or the name of a tool, which is no place.
-func (r *reading) location(origin string) driver.Location {
+func (r *messageReader) location(origin string) driver.Location {
 	m := r.place.FindStringSubmatch(origin)
 	if m == nil {
 		if !strings.Contains(origin, ".") || hasExtension(origin, ".exe") && familyOf(origin) != "" {

@@ -81,7 +81,7 @@ func preprocessAgain(ctx context.Context, req driver.AccountRequest, job compile
 	path := filepath.Join(dir, "source.i")
 	args := job.preprocessArgs(path, showIncludes)
 	args[0] = req.Tool.Path
-	args, files, err := fit(req.Tool.Family, args, req.Command.Dir, dir)
+	args, files, err := shortenCommand(req.Tool.Family, args, req.Command.Dir, dir)
 	for _, file := range files {
 		err = os.WriteFile(file.Path, file.Content, 0o600)
 	}

@@ -186,10 +186,10 @@ func (d *msvc) describeMicrosoft(ctx context.Context, tool *driver.Tool, env []s
 		tool.Files = append(tool.Files, filepath.Join(filepath.Dir(tool.Path), part))
 	}
 	if toolchain.Getenv(env, "INCLUDE")+toolchain.Getenv(env, "LIB") == "" {
-		if prompt, ok := promptOf(tool.Path); ok {
+		if devPrompt, ok := devPromptOf(tool.Path); ok {
 			// Without the variables the step fails as it would under ninja.
-			tool.Env, _ = d.enter(ctx, prompt, env)
-			tool.Files = append(tool.Files, prompt.script)
+			tool.Env, _ = d.enter(ctx, devPrompt, env)
+			tool.Files = append(tool.Files, devPrompt.script)
 			return
 		}
 	}

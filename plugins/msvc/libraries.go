@@ -36,17 +36,17 @@ type librarySearch struct {
 // wanted is a default library that something asked for.
 type wanted struct {
 	name string
-	// surely is unset when the request came from a member that may be unused.
-	surely bool
+	// required is unset when the request came from a member that may be unused.
+	required bool
 }
 
 // link finds all that a link read, or says why it cannot be sure.
 func (s *librarySearch) link(job linkJob) error {
 	var queue []wanted
-	var doubts []error
+	var uncertainties []error
 	excluded := job.values("nodefaultlib")
 	visit := func(path string) {
-		doubts = append(doubts, s.scan(path, func(m member) error {
+		uncertainties = append(uncertainties, s.scan(path, func(m member) error {
 			for _, directive := range winargs.Fields(decode(s.family, m.directives)) {
 				switch name, value, _ := parseSwitch(directive); name {
 				case "defaultlib":
@@ -57,7 +57,7 @@ func (s *librarySearch) link(job linkJob) error {
 					s.wantsManifest = true
 				}
 			}
-			return m.doubt(job)
+			return m.uncertainty(job)
 		}))
 	}
 	// lld-link looks for these where it looks for libraries.
@@ -65,7 +65,7 @@ func (s *librarySearch) link(job linkJob) error {
 		s.find(name, "")
 	}
 	for _, name := range job.files {
-		doubts = append(doubts, s.each(name, ".obj", visit))
+		uncertainties = append(uncertainties, s.each(name, ".obj", visit))
 		// A library that the command names answers for a default one of its name.
 		excluded = append(excluded, filepath.Base(name))
 	}
@@ -80,31 +80,31 @@ func (s *librarySearch) link(job linkJob) error {
 		}
 		searched[want] = true
 		// Without LIB, lld-link finds Visual Studio through the registry.
-		mayBeElsewhere := want.surely || onWindows && toolchain.Getenv(job.command.Env, "LIB") == ""
+		mayBeElsewhere := want.required || onWindows && toolchain.Getenv(job.command.Env, "LIB") == ""
 		err := s.each(want.name, ".lib", visit)
 		if mayBeElsewhere && !slices.ContainsFunc(excluded, func(name string) bool { return sameLibrary(name, want.name) }) {
-			doubts = append(doubts, err)
+			uncertainties = append(uncertainties, err)
 		}
 	}
-	return cmp.Or(doubts...)
+	return cmp.Or(uncertainties...)
 }
 
 // archive finds what a librarian read.
 func (s *librarySearch) archive(files []string) error {
-	var doubts []error
+	var uncertainties []error
 	for _, name := range files {
 		err := s.each(name, ".obj", func(path string) {
-			doubts = append(doubts, s.scan(path, func(member) error { return nil }))
+			uncertainties = append(uncertainties, s.scan(path, func(member) error { return nil }))
 		})
-		doubts = append(doubts, err)
+		uncertainties = append(uncertainties, err)
 	}
-	return cmp.Or(doubts...)
+	return cmp.Or(uncertainties...)
 }
 
-// doubt says why a link that may use the member cannot be accounted for.
-func (m member) doubt(job linkJob) error {
+// uncertainty says why a link that may use the member cannot be accounted for.
+func (m member) uncertainty(job linkJob) error {
 	switch {
-	case m.sealed && !slices.Contains(job.switches["nodefaultlib"], ""):
+	case m.unreadable && !slices.Contains(job.switches["nodefaultlib"], ""):
 		return errors.New("it was compiled with /GL, which hides the libraries that it asks for")
 	case m.bitcode:
 		return errors.New("the link compiles its LTO code, and cannot list what that reads")
@@ -116,14 +116,14 @@ func (m member) doubt(job linkJob) error {
 
 // scan visits the objects of a file, and notes the files behind a thin library.
 func (s *librarySearch) scan(path string, visit func(member) error) error {
-	var doubt error
+	var uncertainty error
 	err := scanMembers(toolchain.Abs(s.dir, path), func(m member) {
 		if m.file != "" {
 			s.reads.add(m.file)
 		}
-		doubt = cmp.Or(doubt, visit(m))
+		uncertainty = cmp.Or(uncertainty, visit(m))
 	})
-	if err = cmp.Or(err, doubt); err != nil {
+	if err = cmp.Or(err, uncertainty); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil

@@ -72,7 +72,7 @@ func planLink(req driver.AnalyzeRequest, line commandLine) (driver.Plan, error) 
 }
 
 func (j linkJob) hasDebugInfo() bool {
-	return j.has("debug") && !j.says("debug", "none") || j.has("profile") && j.tool.Family == link
+	return j.has("debug") && !j.lastValueHas("debug", "none") || j.has("profile") && j.tool.Family == link
 }
 
 // stampsTime reports whether /Brepro would replace the time in the image by a
@@ -91,7 +91,7 @@ func (j linkJob) stampsTime() bool {
 // keepsState says why link.exe's output depends on its own earlier runs, or on
 // files that stay behind.
 func (j linkJob) keepsState() string {
-	fullLink := j.says("incremental", "no") || j.has("order", "ltcg", "profile") ||
+	fullLink := j.lastValueHas("incremental", "no") || j.has("order", "ltcg", "profile") ||
 		slices.ContainsFunc(j.switches["opt"], func(value string) bool {
 			value = "," + strings.ToLower(value)
 			return strings.Contains(value, ",ref") || strings.Contains(value, ",icf")
@@ -99,9 +99,9 @@ func (j linkJob) keepsState() string {
 	switch {
 	case j.tool.Family != link:
 		return ""
-	case j.says("debug", "fastlink"):
+	case j.lastValueHas("debug", "fastlink"):
 		return "/DEBUG:FASTLINK leaves the debug information in the objects"
-	case j.says("ltcg", "incremental"):
+	case j.lastValueHas("ltcg", "incremental"):
 		return "/LTCG:INCREMENTAL builds on the previous link"
 	case !fullLink && (j.has("incremental") || j.hasDebugInfo()):
 		return "an incremental link patches the previous output; /INCREMENTAL:NO makes it cacheable"
@@ -146,7 +146,7 @@ func (j linkJob) importLibrary() string {
 
 // manifestFile is where a manifest that is not embedded goes, if anywhere.
 func (j linkJob) manifestFile() string {
-	if j.says("manifest", "no") || j.says("manifest", "embed") {
+	if j.lastValueHas("manifest", "no") || j.lastValueHas("manifest", "embed") {
 		return ""
 	}
 	return cmp.Or(j.last("manifestfile"), j.image+".manifest")

@@ -82,9 +82,9 @@ func (l linkLine) last(name string) string {
 	return ""
 }
 
-// says reports whether an option's last value lists a keyword, as EMBED is in
+// lastValueHas reports whether an option's last value lists a keyword, as EMBED is in
 // /MANIFEST:EMBED,ID=2.
-func (l linkLine) says(name, keyword string) bool {
+func (l linkLine) lastValueHas(name, keyword string) bool {
 	return slices.Contains(strings.Split(strings.ToLower(l.last(name)), ","), keyword)
 }
 

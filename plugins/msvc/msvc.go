@@ -78,7 +78,7 @@ func (d *msvc) analyze(ctx context.Context, req driver.AnalyzeRequest) (driver.P
 		return driver.Plan{}, err
 	}
 	plan.Inputs = append(plan.Inputs, line.responseFiles...)
-	plan.Args, plan.Files, err = fit(req.Tool.Family, plan.Args, req.Command.Dir, driver.Scratch)
+	plan.Args, plan.Files, err = shortenCommand(req.Tool.Family, plan.Args, req.Command.Dir, driver.Scratch)
 	return plan, err
 }
 

@@ -97,9 +97,9 @@ func readResponseFile(family, path string) ([]string, error) {
 	return args, nil
 }
 
-// fit moves the arguments of a command that is too long for Windows into a
+// shortenCommand moves the arguments of a command that is too long for Windows into a
 // response file in the scratch folder.
-func fit(family string, args []string, dir, scratch string) ([]string, []driver.File, error) {
+func shortenCommand(family string, args []string, dir, scratch string) ([]string, []driver.File, error) {
 	if len(winargs.Join(args)) <= longestCommand {
 		return args, nil, nil
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
 
-// prompt is the developer command prompt that goes with a tool.
-type prompt struct {
+// devPrompt is the developer command prompt that goes with a tool.
+type devPrompt struct {
 	// script is vcvarsall.bat.
 	script string
 	// machines is its argument: "x64", or "x64_arm64" for a cross compiler.
@@ -22,9 +22,9 @@ type prompt struct {
 	version  string
 }
 
-// promptOf reads a path of the form VC\Tools\MSVC\VERSION\bin\HostHOST\TARGET\cl.exe,
+// devPromptOf reads a path of the form VC\Tools\MSVC\VERSION\bin\HostHOST\TARGET\cl.exe,
 // which Visual Studio has used since 2017.
-func promptOf(path string) (prompt, bool) {
+func devPromptOf(path string) (devPrompt, bool) {
 	var above [6]string
 	dir := filepath.Dir(path)
 	for i := range above {
@@ -32,7 +32,7 @@ func promptOf(path string) (prompt, bool) {
 	}
 	target, version := above[0], above[3]
 	host, ok := strings.CutPrefix(above[1], "host")
-	p := prompt{script: filepath.Join(dir, "Auxiliary", "Build", "vcvarsall.bat"), machines: host, version: version}
+	p := devPrompt{script: filepath.Join(dir, "Auxiliary", "Build", "vcvarsall.bat"), machines: host, version: version}
 	if host != target {
 		p.machines += "_" + target
 	}
@@ -43,7 +43,7 @@ func promptOf(path string) (prompt, bool) {
 
 // enter runs a prompt's script, which takes seconds, once for all its tools. It
 // returns the variables that they need.
-func (d *msvc) enter(ctx context.Context, p prompt, env []string) ([]string, error) {
+func (d *msvc) enter(ctx context.Context, p devPrompt, env []string) ([]string, error) {
 	return d.prompts.Get([]string{p.script, p.machines, p.version}, func() ([]string, error) {
 		system := filepath.Join(toolchain.Getenv(env, "SystemRoot"), "System32")
 		// With only the system on PATH, the answer owes nothing to the caller.

@@ -42,7 +42,7 @@ func (d *Driver) plan(ctx context.Context, req driver.AnalyzeRequest) (driver.Pl
 		return driver.Plan{}, err
 	}
 	p := &planner{work: w, req: req, plan: driver.Plan{Kind: w.kind, Outputs: w.outputs()}}
-	doubt, err := w.phaseOptionInDoubt()
+	unknownOption, err := w.firstUnknownPhaseOption()
 	if err != nil {
 		return driver.Plan{}, err
 	}
@@ -54,11 +54,11 @@ func (d *Driver) plan(ctx context.Context, req driver.AnalyzeRequest) (driver.Pl
 
 	if w.compiler.isCL() {
 		p.plan.Uncacheable = "what nvcc reads and writes through cl is not fully known"
-	} else if err := p.addHostJobs(ctx, doubt == "" && w.deviceCodeRelocates(req.Roots)); err != nil {
+	} else if err := p.addHostJobs(ctx, unknownOption == "" && w.deviceCodeRelocates(req.Roots)); err != nil {
 		return driver.Plan{}, err
 	}
 	if !req.Observed {
-		p.plan.Uncacheable = cmp.Or(p.plan.Uncacheable, p.blindSpot(doubt))
+		p.plan.Uncacheable = cmp.Or(p.plan.Uncacheable, p.whyInputsUnknown(unknownOption))
 	}
 	p.addSeed()
 
@@ -194,10 +194,10 @@ func (p *planner) merge(job hostJob, theirs driver.Plan) error {
 	return err
 }
 
-// blindSpot says why the driver cannot list all that the command reads, or "".
-func (p *planner) blindSpot(doubt string) string {
-	if doubt != "" {
-		return "the driver cannot tell what files " + doubt + " uses"
+// whyInputsUnknown says why the driver cannot list all that the command reads, or "".
+func (p *planner) whyInputsUnknown(unknownOption string) string {
+	if unknownOption != "" {
+		return "the driver cannot tell what files " + unknownOption + " uses"
 	}
 	lastPassIsTheOnlyOne := p.kind == driver.Compile && len(p.sources) == 1
 	for _, source := range p.sources {

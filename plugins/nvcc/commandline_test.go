@@ -43,7 +43,7 @@ func TestOptionsOfALaterReleaseAreNotMistaken(t *testing.T) {
 	for arg, known := range map[string]bool{"-lm": true, "-link-tilesx": true, "-fPIC": true, "-link-tiles": false, "-fdevice-new=a": false, "-tile-only": false} {
 		line, err := parse(driver.Command{Args: []string{"nvcc", "-forward-unknown-to-host-compiler", arg}})
 		if err == nil {
-			err = (&work{commandLine: line, kit: kit}).vetOptions()
+			err = (&work{commandLine: line, kit: kit}).checkOptions()
 		}
 		if (err == nil) != known {
 			t.Errorf("%s: %v", arg, err)

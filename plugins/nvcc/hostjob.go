@@ -16,7 +16,7 @@ import (
 // compiler. It is never run. It has the same flags, search paths and named
 // files as those that nvcc does run, which is all that the host's driver needs.
 //
-// A compile's job stands for all the passes over one source. It claims to write
+// A compile's job stands for all the passes over one source. It is planned to write
 // a depfile, and Account makes that true by writing the union of their headers.
 type hostJob struct {
 	host

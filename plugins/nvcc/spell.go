@@ -60,8 +60,8 @@ func (s *speller) unsupported(what string) {
 	s.err = cmp.Or(s.err, fmt.Errorf("nvcc cannot %s: %w", what, driver.ErrUnsupported))
 }
 
-// hand gives words to a sub-program, or paths to an option that takes a list.
-func (s *speller) hand(option string, words ...string) {
+// passWords gives words to a sub-program, or paths to an option that takes a list.
+func (s *speller) passWords(option string, words ...string) {
 	if len(words) > 0 {
 		args, err := s.pass(option, words...)
 		s.add(args...)
@@ -73,7 +73,7 @@ func (s *speller) hand(option string, words ...string) {
 func (s *speller) folders(option string, folders []string) {
 	for _, folder := range folders {
 		if strings.Contains(folder, ",") {
-			s.hand(option, folder)
+			s.passWords(option, folder)
 		} else {
 			s.add(option, folder)
 		}
@@ -102,9 +102,9 @@ func (s *speller) codeGeneration() {
 	switch {
 	case s.windows:
 		// Objects that go into one module must share the C runtime.
-		s.hand("-Xcompiler", "/MD")
+		s.passWords("-Xcompiler", "/MD")
 	case s.req.PIC || s.req.Shared:
-		s.hand("-Xcompiler", "-fPIC")
+		s.passWords("-Xcompiler", "-fPIC")
 	}
 }
 
@@ -123,14 +123,14 @@ func (s *speller) compile(depfile string) {
 	if req.Standard != "" {
 		s.add("-std=" + req.Standard)
 	}
-	s.hand("-Xcompiler", req.HostFlags...)
+	s.passWords("-Xcompiler", req.HostFlags...)
 	for _, definition := range req.Defines {
 		s.add(s.define(definition))
 	}
 	if s.windows {
 		s.folders("-I", req.QuoteDirs)
 	} else {
-		s.hand("-Xcompiler", toolchain.PrecedeEach("-iquote", req.QuoteDirs)...)
+		s.passWords("-Xcompiler", toolchain.PrecedeEach("-iquote", req.QuoteDirs)...)
 	}
 	s.folders("-I", req.IncludeDirs)
 	s.folders("-isystem", req.SystemDirs)
@@ -163,13 +163,13 @@ func (s *speller) link() {
 		return
 	}
 	if req.Shared {
-		s.hand("-Xlinker", "-soname", filepath.Base(req.Output))
+		s.passWords("-Xlinker", "-soname", filepath.Base(req.Output))
 	}
 	for _, folder := range req.RunPaths {
 		if !path.IsAbs(folder) {
 			folder = strings.TrimSuffix("$"+originVariable+"/"+path.Clean(folder), "/.")
 		}
-		s.hand("-Xlinker", "-rpath", folder)
+		s.passWords("-Xlinker", "-rpath", folder)
 	}
 }
 
@@ -194,13 +194,13 @@ func (s *speller) library(library driver.Library) {
 		// linker gets it twice. On Windows it may be an import library.
 		s.unsupported("link all of " + word + "; the host's linker can, after a device link")
 	case linking && library.WholeArchive:
-		s.hand("-Xlinker", "--whole-archive", word, "--no-whole-archive")
+		s.passWords("-Xlinker", "--whole-archive", word, "--no-whole-archive")
 	case library.Path == "":
 		s.add(word)
 	case typeOf(word, "") == linkerInput:
 		s.file(word)
 	case linking:
 		// nvcc refuses a name such as libz.so.1.
-		s.hand("-Xlinker", word)
+		s.passWords("-Xlinker", word)
 	}
 }

@@ -32,37 +32,37 @@ func write(t *testing.T, path, content string) string {
 	return path
 }
 
-// bench asks the driver about commands for one nvcc.
-type bench struct {
+// fixture asks the driver about commands for one nvcc.
+type fixture struct {
 	t    *testing.T
 	tool driver.Tool
 	dir  string
 	env  []string
 }
 
-func newBench(t *testing.T, nvcc string, env ...string) bench {
+func newFixture(t *testing.T, nvcc string, env ...string) fixture {
 	t.Helper()
-	b := bench{t: t, dir: t.TempDir(), env: toolchain.Setenv(os.Environ(), env...)}
+	b := fixture{t: t, dir: t.TempDir(), env: toolchain.Setenv(os.Environ(), env...)}
 	var err error
 	b.tool, err = newDriver().Identify(t.Context(), driver.IdentifyRequest{Path: nvcc, Env: b.env})
 	must(t, err)
 	return b
 }
 
-func (b bench) request(text string) driver.AnalyzeRequest {
+func (b fixture) request(text string) driver.AnalyzeRequest {
 	return driver.AnalyzeRequest{
 		Tool: b.tool, Command: driver.Command{Args: commands{b.tool.Path}.of(text), Dir: b.dir, Env: b.env},
 		Roots: []driver.Root{{Path: b.dir, Name: "/saggar/source"}},
 	}
 }
 
-func (b bench) plan(text string) driver.Plan {
+func (b fixture) plan(text string) driver.Plan {
 	plan, err := newDriver().Analyze(b.t.Context(), b.request(text))
 	must(b.t, err)
 	return plan
 }
 
-func (b bench) check(text string) []driver.Problem {
+func (b fixture) check(text string) []driver.Problem {
 	problems, err := newDriver().Check(b.t.Context(), b.request(text))
 	must(b.t, err)
 	return problems
@@ -70,7 +70,7 @@ func (b bench) check(text string) []driver.Problem {
 
 func TestIdentityCoversTheToolkitAndTheHost(t *testing.T) {
 	nvcc := testtool.Need(t, "nvcc")
-	tool := newBench(t, nvcc).tool
+	tool := newFixture(t, nvcc).tool
 	names := slices.Concat(tool.Files, tool.Variables.Keyed)
 	for _, program := range tool.Programs {
 		names = append(names, program.Name)
@@ -91,7 +91,7 @@ func TestIdentityCoversTheToolkitAndTheHost(t *testing.T) {
 		"#!/bin/sh\n\nexec " + nvcc + " \"$@\"\n":      false,
 		"#!/bin/sh\nexec " + nvcc + " $EXTRA \"$@\"\n": true,
 	} {
-		got := newBench(t, write(t, filepath.Join(t.TempDir(), "nvcc"), script)).tool
+		got := newFixture(t, write(t, filepath.Join(t.TempDir(), "nvcc"), script)).tool
 		behind := slices.ContainsFunc(got.Programs, func(p driver.Program) bool { return toolchain.SameFile(p.Path, nvcc) })
 		if (got.Wrapper != "") != isWrapper || !behind {
 			t.Errorf("%q: the Wrapper is %q, and the programs are %v", script, got.Wrapper, got.Programs)
@@ -99,8 +99,8 @@ func TestIdentityCoversTheToolkitAndTheHost(t *testing.T) {
 	}
 }
 
-func TestVerdicts(t *testing.T) {
-	b := newBench(t, testtool.Need(t, "nvcc"))
+func TestWhatIsOpaqueOrUncacheable(t *testing.T) {
+	b := newFixture(t, testtool.Need(t, "nvcc"))
 	verdict := func(plan driver.Plan) string {
 		switch {
 		case plan.Opaque != "":
@@ -140,7 +140,7 @@ func TestVerdicts(t *testing.T) {
 
 // A front end evaluates this itself, and the object hides it by compression.
 func TestAPathInDeviceCodeIsNotStoredAsRelocated(t *testing.T) {
-	b := newBench(t, testtool.Need(t, "nvcc"))
+	b := newFixture(t, testtool.Need(t, "nvcc"))
 	source := write(t, filepath.Join(b.dir, "k.cu"), "__global__ void k(const char** p) { *p = __builtin_FILE(); }\n")
 	req := b.request("-fatbin -arch=compute_80 -code=compute_80 -Xfatbin -compress-all " + source)
 	plan, scratch := b.plan(strings.Join(req.Command.Args[1:], " ")), t.TempDir()
@@ -179,7 +179,7 @@ func TestAnOldToolkitOnAMachineWithAGPU(t *testing.T) {
 	nvcc := testtool.Need(t, "nvcc")
 	config, _ := os.ReadFile(filepath.Join(nvcc, "../../include/crt/host_config.h"))
 	older := filepath.Dir(write(t, filepath.Join(t.TempDir(), "g++-4"), "#!/bin/sh\n"))
-	b := newBench(t, mirror(t, nvcc, map[string]string{
+	b := newFixture(t, mirror(t, nvcc, map[string]string{
 		"include/crt/host_config.h": regexp.MustCompile(`#if __GNUC__ > \d+`).ReplaceAllString(string(config), "#if __GNUC__ > 5"),
 		"bin/__nvcc_device_query":   "#!/bin/sh\necho ${CUDA_VISIBLE_DEVICES:+8}6\n",
 	}), "PATH="+os.Getenv("PATH")+":"+older, "CUDA_VISIBLE_DEVICES=1")

@@ -36,7 +36,7 @@ func (d *Driver) understand(ctx context.Context, tool driver.Tool, command drive
 		return nil, err
 	}
 	w := &work{commandLine: line, kit: tool.Details, env: command.Env}
-	if err := cmp.Or(w.vetOptions(), w.choosePhase(), w.sortInputs()); err != nil {
+	if err := cmp.Or(w.checkOptions(), w.choosePhase(), w.sortInputs()); err != nil {
 		return nil, err
 	}
 	choice := w.hostChoice(w.env)
@@ -49,7 +49,7 @@ func (d *Driver) understand(ctx context.Context, tool driver.Tool, command drive
 	return w, err
 }
 
-func (w *work) vetOptions() error {
+func (w *work) checkOptions() error {
 	forwards := w.has("forward-unknown-to-host-compiler", "forward-unknown-opts")
 	unknown := strings.Fields(w.kit[keyUnknown])
 	for _, a := range w.arguments {
@@ -179,19 +179,19 @@ func (w *work) outputs() []driver.Output {
 	return outputs
 }
 
-// phaseOptionInDoubt returns an option for one of nvcc's own sub-programs that
+// firstUnknownPhaseOption returns an option for one of nvcc's own sub-programs that
 // may name a file or embed a path, or "".
-func (w *work) phaseOptionInDoubt() (string, error) {
-	var doubt string
+func (w *work) firstUnknownPhaseOption() (string, error) {
+	var unknownOption string
 	for _, short := range []string{"Xptxas", "Xnvlink", "Xcudafe", "Xcicc", "Xfatbin"} {
 		words, err := w.passed(short)
 		if err != nil {
 			return "", err
 		}
-		doubt = cmp.Or(doubt, unknownPhaseOption(words))
+		unknownOption = cmp.Or(unknownOption, unknownPhaseOption(words))
 	}
 	for _, variable := range phaseVariables() {
-		doubt = cmp.Or(doubt, unknownPhaseOption(w.kit.words(variable)))
+		unknownOption = cmp.Or(unknownOption, unknownPhaseOption(w.kit.words(variable)))
 	}
-	return doubt, nil
+	return unknownOption, nil
 }

@@ -1,7 +1,7 @@
 // Package archive reads static libraries: the ar format, in the dialects of GNU,
 // BSD and Microsoft.
 //
-// An archive is a mark, and then each member behind a header that has its name,
+// An archive is a magic string, and then each member behind a header that has its name,
 // time, owner, mode and size as padded text. A thin one holds only the paths of
 // its members.
 package archive
@@ -44,11 +44,11 @@ type Member struct {
 
 // Is reports whether a file starts as an archive of either kind does.
 func Is(file io.ReaderAt) bool {
-	head := readMark(file)
+	head := readMagic(file)
 	return head == mark || head == thinMark
 }
 
-func readMark(file io.ReaderAt) string {
+func readMagic(file io.ReaderAt) string {
 	head := make([]byte, len(mark))
 	n, _ := file.ReadAt(head, 0)
 	return string(head[:n])
@@ -62,7 +62,7 @@ func ThinMembers(path string) (names []string, err error) {
 		return nil, nil
 	}
 	defer file.Close()
-	if readMark(file) != thinMark {
+	if readMagic(file) != thinMark {
 		return nil, nil
 	}
 	info, err := file.Stat()
@@ -83,7 +83,7 @@ func ThinMembers(path string) (names []string, err error) {
 // Members yields an archive's members in order. An error is the last thing yielded.
 func Members(file *io.SectionReader) iter.Seq2[Member, error] {
 	return func(yield func(Member, error) bool) {
-		r := reader{file: file, thin: readMark(file) == thinMark, offset: int64(len(mark))}
+		r := reader{file: file, thin: readMagic(file) == thinMark, offset: int64(len(mark))}
 		for r.offset < file.Size() {
 			member, err := r.next()
 			if err == nil && member.Name == "//" {

@@ -51,28 +51,28 @@ type queries struct {
 	// words are those of reached, and pastes is set if any has ##.
 	words  pieces
 	pastes bool
-	// askers are the operators, and the macros that hand their argument to one.
-	askers map[string]bool
+	// queryMacros are the operators, and the macros that hand their argument to one.
+	queryMacros map[string]bool
 }
 
 func (w *walk) explainQueries() {
 	q := queries{walk: w, reached: w.conditions, words: newPieces(),
-		askers: map[string]bool{"__has_include": true, "__has_include_next": true, "__has_include__": true, "__has_include_next__": true, "__has_embed": true},
+		queryMacros: map[string]bool{"__has_include": true, "__has_include_next": true, "__has_include__": true, "__has_include_next__": true, "__has_embed": true},
 	}
 	q.reach()
-	for known := 0; known < len(q.askers); {
-		known = len(q.askers)
+	for known := 0; known < len(q.queryMacros); {
+		known = len(q.queryMacros)
 		for _, e := range q.reached {
 			e.words(func(word string, rest lexer) {
-				if q.askers[word] && !q.follow(e, word, rest) {
+				if q.queryMacros[word] && !q.follow(e, word, rest) {
 					w.Unknown = cmp.Or(w.Unknown, e.file+" asks for a header whose name is computed")
 				}
 			})
 		}
 	}
-	// Each use of an asker is followed by its operand, so none is a piece of another.
-	maps.DeleteFunc(q.words, func(word string, _ bool) bool { return q.askers[word] })
-	for _, asker := range slices.Sorted(maps.Keys(q.askers)) {
+	// Each use of one of the queryMacros is followed by its operand, so none is a piece of another.
+	maps.DeleteFunc(q.words, func(word string, _ bool) bool { return q.queryMacros[word] })
+	for _, asker := range slices.Sorted(maps.Keys(q.queryMacros)) {
 		if q.pastes && q.words.paste(asker) {
 			w.Unknown = cmp.Or(w.Unknown, "a condition may paste "+asker+" together")
 		}
@@ -125,10 +125,10 @@ func (w *walk) definitions(name string) []expression {
 	return bodies
 }
 
-// follow accounts for one use of an asker, and reports whether it could.
+// follow accounts for one use of one of the queryMacros, and reports whether it could.
 func (q *queries) follow(e expression, asker string, l lexer) bool {
 	if l.skipSpace(); l.at == len(l.text) && e.macro != "" && e.parameters == nil {
-		q.askers[e.macro] = true
+		q.queryMacros[e.macro] = true
 		return true
 	}
 	if !l.skip("(") {
@@ -143,7 +143,7 @@ func (q *queries) follow(e expression, asker string, l lexer) bool {
 		return false
 	}
 	if slices.Contains(e.parameters, word) {
-		q.askers[e.macro] = true
+		q.queryMacros[e.macro] = true
 		return len(e.parameters) == 1
 	}
 	bodies := q.definitions(word)

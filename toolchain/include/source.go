@@ -32,8 +32,8 @@ type source struct {
 	embeds []embed
 	// assembly is what the strings would read if they were given to the assembler.
 	assembly assembly
-	// doubt, if set, is what the file does that a scan cannot follow.
-	doubt string
+	// unknownReason, if set, is what the file does that a scan cannot follow.
+	unknownReason string
 	// clock holds the time macros that the file mentions, and the parts of them.
 	clock []string
 }
@@ -61,7 +61,7 @@ func scan(text []byte) *source {
 	}
 	l := lexer{text: splice().ReplaceAllLiteral(text, nil), source: &source{}}
 	if bytes.Contains(text, []byte("??/\n")) || bytes.Contains(text, []byte("??=")) {
-		l.doubt = "has trigraphs"
+		l.unknownReason = "has trigraphs"
 	}
 	l.run()
 	return l.source
@@ -122,7 +122,7 @@ func (l *lexer) readDirective() {
 		if operand, ok := l.headerName(); ok {
 			l.embeds = append(l.embeds, embed{name: operand.name})
 		} else {
-			l.doubt = "embeds a file whose name is computed"
+			l.unknownReason = "embeds a file whose name is computed"
 		}
 	case "if", "elif":
 		l.conditions = append(l.conditions, expression{text: bytes.Clone(l.restOfDirective(false))})

@@ -26,7 +26,7 @@ func (s *source) String() string {
 	if s.computed {
 		parts = append(parts, "computed")
 	}
-	if s.assembly.unknown || s.doubt != "" {
+	if s.assembly.unknown || s.unknownReason != "" {
 		parts = append(parts, "unknown")
 	}
 	return strings.Join(parts, ", ")

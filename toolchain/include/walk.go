@@ -145,8 +145,8 @@ func (w *walk) visit(found *source, file string) {
 	if w.compile.Preprocessed == nil && !w.compile.AssemblerListed {
 		w.assemble(found.assembly, file)
 	}
-	if found.doubt != "" {
-		w.Unknown = file + " " + found.doubt
+	if found.unknownReason != "" {
+		w.Unknown = file + " " + found.unknownReason
 	}
 	if found.computed && !slices.Contains(w.computedFrom, folder) {
 		w.computedFrom = append(w.computedFrom, folder)

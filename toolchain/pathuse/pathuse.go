@@ -95,8 +95,8 @@ func (s *scanner) findMentions() {
 	slices.SortFunc(s.mentions, func(a, b mention) int { return a.at - b.at })
 }
 
-// settle gives a use to the mentions in a token.
-func (s *scanner) settle(t token, use Use) {
+// classifyMentions gives a use to the mentions in a token.
+func (s *scanner) classifyMentions(t token, use Use) {
 	i, _ := slices.BinarySearchFunc(s.mentions, t.at, func(m mention, at int) int { return m.at - at })
 	for ; i < len(s.mentions) && s.mentions[i].at < t.at+len(t.text); i++ {
 		s.mentions[i].use = use
@@ -107,7 +107,7 @@ func (s *scanner) settle(t token, use Use) {
 func (s *scanner) step() bool {
 	t := s.next()
 	for ; t.kind == marker; t = s.next() {
-		s.settle(t, Unused)
+		s.classifyMentions(t, Unused)
 		s.enter(markedFile(t.text))
 	}
 	last := s.recent[0]
@@ -194,7 +194,7 @@ func (s *scanner) literals(first token) {
 	}
 	if t.is(",") || t.is(")") {
 		for _, part := range run {
-			s.settle(part, InAssertions)
+			s.classifyMentions(part, InAssertions)
 		}
 	}
 }

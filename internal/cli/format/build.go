@@ -53,7 +53,7 @@ func (b Build) Text(w io.Writer) {
 	fmt.Fprintf(w, "Build %s: %s\n", r.ID, outcome(r.Build))
 	field(w, "command", commandLine(r.Build))
 	field(w, "folder", quote(r.Dir))
-	field(w, "started", joined(moment(r.Start), when(r.Host != "", "on "+line(r.Host))))
+	field(w, "started", joined(timestamp(r.Start), when(r.Host != "", "on "+line(r.Host))))
 	field(w, "took", joined(units.Duration(r.Duration), when(r.Counts.Saved > 0, "the cache saved "+units.Duration(r.Counts.Saved))))
 	field(w, "steps", counts(r.Counts))
 	field(w, "note", when(r.Torn, "part of this record is unreadable, so steps may be missing"))
@@ -158,5 +158,5 @@ func (b Build) JSON() any {
 	for step := range b.Record.Steps(b.Detail) {
 		shape.Steps = append(shape.Steps, stepJSON(step, b.Detail))
 	}
-	return shape.explained(b.Failures)
+	return shape.withFailures(b.Failures)
 }

@@ -20,7 +20,8 @@ type Bundle struct {
 // listedFiles is how many of the project's files the text of a Bundle names.
 const listedFiles = 20
 
-// Text names the project's own files, since those are what a person gives away.
+// Text lists the project's own files, so that the user sees what the bundle
+// discloses.
 func (b Bundle) Text(w io.Writer) {
 	fmt.Fprintf(w, "%s: %s, step %s, in %s\n", quote(b.Path), stepName(b.Step), b.Step.ID, units.Size(b.Size))
 	field(w, "holds", "the command, environment, tool identities, output and run.sh; CONTENTS.txt lists it all")

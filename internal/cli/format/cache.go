@@ -9,7 +9,7 @@ import (
 	"github.com/saggar-build/saggar/internal/store/record"
 )
 
-// Stats is what a home holds, and what it has spared.
+// Stats is the size of the cache and records, and the time that the cache has saved.
 type Stats struct {
 	Home  string
 	Usage evict.Usage

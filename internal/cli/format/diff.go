@@ -19,7 +19,7 @@ type Diff struct {
 // Text writes each change once, and then what came of them.
 func (d Diff) Text(w io.Writer) {
 	for i, b := range []record.Build{d.Before, d.After} {
-		fmt.Fprintf(w, "%c: %s\n", 'A'+i, joined(b.ID, outcome(b), moment(b.Start), when(b.Host != "", "on "+line(b.Host)), "in "+quote(b.Dir)))
+		fmt.Fprintf(w, "%c: %s\n", 'A'+i, joined(b.ID, outcome(b), timestamp(b.Start), when(b.Host != "", "on "+line(b.Host)), "in "+quote(b.Dir)))
 	}
 	fmt.Fprintf(w, "%s in both%s\n", count(d.Compared, "step"), when(d.Compared > 0 && len(d.Changes)+len(d.Outputs) == 0, ", and nothing on record differs"))
 	if len(d.Changes) > 0 {
@@ -72,13 +72,13 @@ type DiffJSON struct {
 	OnlyAfter  []string      `json:"only_after"`
 }
 
-// ChangeJSON is a compare.Change.
+// ChangeJSON is a recorddiff.Change.
 type ChangeJSON struct {
 	DifferenceJSON
 	Steps []string `json:"steps"`
 }
 
-// OutcomeJSON is a compare.Outcome.
+// OutcomeJSON is a recorddiff.Outcome.
 type OutcomeJSON struct {
 	Step   string         `json:"step"`
 	Why    recorddiff.Why `json:"why"`

@@ -25,7 +25,7 @@ func (l Log) Text(w io.Writer) {
 	fmt.Fprintln(t, "BUILD\tSTARTED\tTOOK\tOUTCOME\tSTEPS\tFOLDER\tCOMMAND")
 	for _, b := range l.Builds {
 		fmt.Fprintf(t, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
-			b.ID, moment(b.Start), units.Duration(b.Duration), outcome(b), counts(b.Counts), quote(b.Dir), commandLine(b))
+			b.ID, timestamp(b.Start), units.Duration(b.Duration), outcome(b), counts(b.Counts), quote(b.Dir), commandLine(b))
 	}
 	_ = t.Flush()
 	if l.More {

@@ -16,7 +16,7 @@ func AnnounceReplay(to io.Writer, s *replay.Subject) {
 	w := terminal.NewWriter(to, terminal.Plain)
 	defer w.Close()
 	if !s.Foreign {
-		fmt.Fprintf(w, "saggar: replaying %s, step %s of %s\n", stepName(s.Step), s.ID, moment(s.Start))
+		fmt.Fprintf(w, "saggar: replaying %s, step %s of %s\n", stepName(s.Step), s.ID, timestamp(s.Start))
 		return
 	}
 	fmt.Fprintf(w, "saggar: the bundle runs this, in a copy of %s:\n", quote(s.Dir))

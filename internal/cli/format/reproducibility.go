@@ -24,7 +24,7 @@ func (r Reproducibility) Text(w io.Writer) {
 	list(w, "Inherited, and reproducible from the same inputs:", each(r.Inherited, func(i verify.Inherited) string {
 		return outputNames(i.Outputs) + when(len(i.From) > 0, ", from "+outputNames(i.From))
 	}))
-	remark := func(r verify.Remark) string { return outputNames(r.Outputs) + ": " + line(r.Reason) }
+	remark := func(r verify.Note) string { return outputNames(r.Outputs) + ": " + line(r.Reason) }
 	list(w, "Not compared:", each(r.Skipped, remark))
 	list(w, "Compared in part:", each(r.Limited, remark))
 	list(w, "Not varied on this machine:", each(r.NotVaried, func(o verify.Obstacle) string { return string(o.Trigger) + ": " + o.Reason }))
@@ -98,8 +98,8 @@ type ReproducibilityJSON struct {
 	Compared  int             `json:"compared"`
 	Causes    []CauseJSON     `json:"causes"`
 	Inherited []InheritedJSON `json:"inherited"`
-	Skipped   []RemarkJSON    `json:"skipped"`
-	Limited   []RemarkJSON    `json:"limited"`
+	Skipped   []NoteJSON      `json:"skipped"`
+	Limited   []NoteJSON      `json:"limited"`
 	// NotVaried has the reason for each trigger that cannot be tested here.
 	NotVaried map[verify.Trigger]string `json:"not_varied"`
 }
@@ -109,11 +109,11 @@ type CauseJSON struct {
 	Outputs  []string         `json:"outputs"`
 	Command  string           `json:"command"`
 	Triggers []verify.Trigger `json:"triggers"`
-	Files    []ContrastJSON   `json:"files"`
+	Files    []FileDiffJSON   `json:"files"`
 }
 
-// ContrastJSON is a verify.File.
-type ContrastJSON struct {
+// FileDiffJSON is a verify.File.
+type FileDiffJSON struct {
 	Path     string   `json:"path"`
 	Summary  string   `json:"summary"`
 	Lines    []string `json:"lines"`
@@ -128,17 +128,17 @@ type InheritedJSON struct {
 	From    []string `json:"from"`
 }
 
-// RemarkJSON is a verify.Remark.
-type RemarkJSON struct {
+// NoteJSON is a verify.Note.
+type NoteJSON struct {
 	Outputs []string `json:"outputs"`
 	Reason  string   `json:"reason"`
 }
 
 // JSON returns the shape for scripts.
 func (r Reproducibility) JSON() any {
-	remark := func(r verify.Remark) RemarkJSON { return RemarkJSON(r) }
-	file := func(f verify.File) ContrastJSON {
-		return ContrastJSON{Path: f.Path, Summary: f.Summary, Lines: orEmpty(f.Lines), Sections: orEmpty(f.Sections), Symbols: orEmpty(f.Symbols), Cut: f.Cut}
+	remark := func(r verify.Note) NoteJSON { return NoteJSON(r) }
+	file := func(f verify.File) FileDiffJSON {
+		return FileDiffJSON{Path: f.Path, Summary: f.Summary, Lines: orEmpty(f.Lines), Sections: orEmpty(f.Sections), Symbols: orEmpty(f.Symbols), Cut: f.Cut}
 	}
 	shape := ReproducibilityJSON{
 		Compared: r.Compared, Skipped: each(r.Skipped, remark), Limited: each(r.Limited, remark), NotVaried: map[verify.Trigger]string{},

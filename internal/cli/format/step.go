@@ -92,7 +92,7 @@ func headline(w io.Writer, s *record.Step) {
 	default:
 		fmt.Fprintf(w, "%s: ran%s in %s\n", stepName(s), when(s.Result == record.Remote, " remotely"), took)
 	}
-	field(w, "step", s.ID+", "+moment(s.Start))
+	field(w, "step", s.ID+", "+timestamp(s.Start))
 	field(w, "reason", line(rawTimes.ReplaceAllString(s.Reason, "")))
 	field(w, "opaque", line(s.Opaque))
 	field(w, "missed", line(s.Missed))
@@ -131,5 +131,5 @@ func entryLine(entry files.Entry) string {
 func (v Step) JSON() any {
 	shape := showJSON(v.Record)
 	shape.Steps = append(shape.Steps, stepJSON(v.Step, record.Full))
-	return shape.explained(v.Failures)
+	return shape.withFailures(v.Failures)
 }

@@ -149,8 +149,8 @@ func stepJSON(s *record.Step, detail record.Detail) StepJSON {
 	return shape
 }
 
-// explained adds their failures to the steps that failed.
-func (s ShowJSON) explained(failures []diagnose.Failure) ShowJSON {
+// withFailures adds their failures to the steps that failed.
+func (s ShowJSON) withFailures(failures []diagnose.Failure) ShowJSON {
 	shapes := map[string]*FailureJSON{}
 	for _, f := range failures {
 		shape := &FailureJSON{

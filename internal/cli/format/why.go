@@ -30,7 +30,7 @@ func (y Why) Text(w io.Writer) {
 		fmt.Fprintln(w, "\nNo earlier run of this step is on record.")
 		return
 	}
-	since := fmt.Sprintf("%s (%s, %s)", y.Previous.ID, y.Previous.Result, moment(y.Previous.Start))
+	since := fmt.Sprintf("%s (%s, %s)", y.Previous.ID, y.Previous.Result, timestamp(y.Previous.Start))
 	if len(y.Differences) == 0 {
 		fmt.Fprintf(w, "\nNothing on record differs from %s.\n", since)
 		if hint := y.hint(); hint != "" {
@@ -53,7 +53,7 @@ func (y Why) Text(w io.Writer) {
 	}
 }
 
-// hint accounts for a step that ran again with no visible difference.
+// hint explains a step that ran again with no visible difference.
 func (y Why) hint() string {
 	now, before := y.Step, y.Previous
 	switch {
@@ -106,7 +106,7 @@ type WhyJSON struct {
 	Differences []DifferenceJSON `json:"differences"`
 }
 
-// DifferenceJSON is a compare.Difference.
+// DifferenceJSON is a recorddiff.Difference.
 type DifferenceJSON struct {
 	Subject recorddiff.Subject `json:"subject"`
 	Name    string             `json:"name"`

@@ -55,7 +55,7 @@ func Run(args, env []string) (Exit, error) {
 	for {
 		select {
 		case s := <-signals:
-			if !sentToBoth(s) {
+			if !commandGotSignal(s) {
 				_ = cmd.Process.Signal(s)
 			}
 		case err := <-ended:

@@ -14,9 +14,9 @@ func relayedSignals() []os.Signal {
 	return []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2}
 }
 
-// sentToBoth reports whether the command has had a signal already, as it has
+// commandGotSignal reports whether the command has had a signal already, as it has
 // from the keyboard. A second interrupt would cut its cleaning up short.
-func sentToBoth(s os.Signal) bool {
+func commandGotSignal(s os.Signal) bool {
 	if s != syscall.SIGINT && s != syscall.SIGQUIT {
 		return false
 	}
@@ -29,9 +29,9 @@ func sentToBoth(s os.Signal) bool {
 	return err == nil && foreground == syscall.Getpgrp()
 }
 
-// Imitate dies of the signal that stopped the command, if one did. A shell ends
-// its script only for a command that died of the interrupt.
-func (e Exit) Imitate() {
+// Reraise kills this process with the signal that stopped the command, if one did. A
+// shell ends its script only for a command that died of the interrupt.
+func (e Exit) Reraise() {
 	switch e.signal {
 	case syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL:
 		_ = syscall.Kill(os.Getpid(), e.signal)

@@ -4,8 +4,8 @@ import "os"
 
 func relayedSignals() []os.Signal { return []os.Signal{os.Interrupt} }
 
-// sentToBoth is always true: a console tells all of its processes.
-func sentToBoth(os.Signal) bool { return true }
+// commandGotSignal is always true: a console tells all of its processes.
+func commandGotSignal(os.Signal) bool { return true }
 
-// Imitate does nothing, since the exit code says all.
-func (Exit) Imitate() {}
+// Reraise does nothing, since Windows has only the exit code.
+func (Exit) Reraise() {}

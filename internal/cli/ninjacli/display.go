@@ -56,7 +56,7 @@ func (d *display) Started(event *schedule.Event) {
 		d.showStatus(event, event.Progress.Started-event.Progress.Finished)
 	}
 	if console {
-		d.printer.LendConsole()
+		d.printer.LockConsole()
 	}
 }
 
@@ -65,7 +65,7 @@ func (d *display) Finished(event *schedule.Event) {
 	defer d.mu.Unlock()
 	defer d.printer.Flush()
 	if event.Job.Traits.Pool == graph.ConsolePool {
-		d.printer.ReclaimConsole()
+		d.printer.UnlockConsole()
 	} else {
 		// The step still counts as running in its own last line.
 		d.showStatus(event, event.Progress.Started-event.Progress.Finished+1)
@@ -82,13 +82,13 @@ func (d *display) Finished(event *schedule.Event) {
 	}
 }
 
-// Waits changes nothing, since no step of ninja's does.
+// Waits does nothing, since ninja has no display for a step that waits.
 func (d *display) Waits(*schedule.Job, bool) {}
 
 func (d *display) Ended(schedule.Progress) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.printer.ReclaimConsole()
+	d.printer.UnlockConsole()
 	d.printer.Text("")
 	d.printer.Flush()
 }

@@ -13,10 +13,10 @@ import (
 	"github.com/saggar-build/saggar/internal/frontend/ninja"
 )
 
-// exit is the error of something that has said all that there is to say.
-type exit int
+// exitCode is the error of a failure that has already been printed.
+type exitCode int
 
-func (e exit) Error() string { return "exit code " + strconv.Itoa(int(e)) }
+func (e exitCode) Error() string { return "exit code " + strconv.Itoa(int(e)) }
 
 // fatal is an error that ninja introduces with "fatal:", not "error:".
 type fatal string
@@ -26,7 +26,7 @@ func (f fatal) Error() string { return string(f) }
 // report prints an error as ninja would, and returns the exit code for it.
 func report(err error) int {
 	var (
-		code     exit
+		code     exitCode
 		isFatal  fatal
 		manifest *build.ManifestError
 		stopped  *schedule.StoppedError

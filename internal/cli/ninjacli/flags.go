@@ -108,7 +108,7 @@ func (f *flags) set(option getopt.Option) error {
 		return f.setWarning(value)
 	case "version":
 		fmt.Println(ninja.Version)
-		return exit(0)
+		return exitCode(0)
 	default:
 		return usage()
 	}
@@ -136,7 +136,7 @@ func (f *flags) setDebug(mode string) error {
 	switch mode {
 	case "list":
 		fmt.Print(debugModes)
-		return exit(1)
+		return exitCode(1)
 	case "stats":
 		f.stats = true
 	case "explain":
@@ -156,7 +156,7 @@ func (f *flags) setWarning(flag string) error {
 	switch flag {
 	case "list":
 		fmt.Print(warningFlags)
-		return exit(1)
+		return exitCode(1)
 	case "phonycycle=err", "phonycycle=warn":
 		f.phonyCycleIsError = flag == "phonycycle=err"
 	case "dupbuild=err", "dupbuild=warn", "depfilemulti=err", "depfilemulti=warn":
@@ -170,7 +170,7 @@ func (f *flags) setWarning(flag string) error {
 
 func usage() error {
 	fmt.Fprintf(os.Stderr, usageText, ninja.Version, build.DefaultJobs())
-	return exit(1)
+	return exitCode(1)
 }
 
 const usageText = `usage: ninja [options] [targets...]

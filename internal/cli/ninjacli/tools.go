@@ -21,5 +21,5 @@ func runTool(f *flags, name string, args []string) error {
 	if err != nil {
 		return err
 	}
-	return exit(code)
+	return exitCode(code)
 }

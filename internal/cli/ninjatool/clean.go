@@ -91,7 +91,7 @@ func (c *cleaner) done() error {
 }
 
 func (c *cleaner) fail(format string, args ...any) {
-	c.complain("error", fmt.Sprintf(format, args...))
+	c.printError("error", fmt.Sprintf(format, args...))
 	c.failed = true
 }
 

@@ -83,7 +83,7 @@ func compdbTargetsTool() tool {
 
 func compdbOfTargets(s *session) error {
 	if len(s.operands) == 0 {
-		s.complain("error", errors.New("compdb-targets expects the name of at least one target"))
+		s.printError("error", errors.New("compdb-targets expects the name of at least one target"))
 		s.print(compdbTargetsUsage)
 		return exitCode(1)
 	}

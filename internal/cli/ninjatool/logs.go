@@ -30,7 +30,7 @@ func showDeps(s *session) error {
 		state := "VALID"
 		modTime, err := ninjalog.ModTime(path)
 		if err != nil {
-			s.complain("error", err)
+			s.printError("error", err)
 		}
 		if err != nil || modTime == ninjalog.Missing || modTime > deps.ModTime {
 			state = "STALE"
@@ -58,7 +58,7 @@ func restatTool() tool {
 // restat does not load the manifest, which generators are writing when they call it.
 func restat(s *session) error {
 	dir, _ := s.option("builddir")
-	if err := ninjalog.Restat(dir, s.operands, s.journalOptions()); err != nil {
+	if err := ninjalog.Restat(dir, s.operands, s.logOptions()); err != nil {
 		return fmt.Errorf("failed recompaction: %w", err)
 	}
 	return nil

@@ -15,7 +15,7 @@ func missingDeps(s *session) error {
 	if err != nil {
 		return err
 	}
-	a := &audit{
+	a := &depsChecker{
 		session: s, seen: map[graph.FileID]bool{}, waits: map[[2]graph.StepID]bool{},
 		generated: map[graph.FileID]bool{}, generatorRules: map[string]bool{},
 	}
@@ -33,7 +33,7 @@ func missingDeps(s *session) error {
 	return exitCode(3)
 }
 
-type audit struct {
+type depsChecker struct {
 	*session
 	seen  map[graph.FileID]bool
 	waits map[[2]graph.StepID]bool
@@ -43,7 +43,7 @@ type audit struct {
 	generatorRules map[string]bool
 }
 
-func (a *audit) visit(files []graph.FileID) {
+func (a *depsChecker) visit(files []graph.FileID) {
 	for _, file := range files {
 		if id := a.graph.Producer(file); id != graph.NoStep && !a.seen[file] {
 			a.seen[file] = true
@@ -53,7 +53,7 @@ func (a *audit) visit(files []graph.FileID) {
 	}
 }
 
-func (a *audit) check(output graph.FileID, id graph.StepID) {
+func (a *depsChecker) check(output graph.FileID, id graph.StepID) {
 	var missing []graph.FileID
 	for _, input := range a.discovered(output, id) {
 		// A step may name the manifest to run again with every new configuration.
@@ -79,7 +79,7 @@ func (a *audit) check(output graph.FileID, id graph.StepID) {
 }
 
 // discovered returns the files of the graph that a step read when it last ran.
-func (a *audit) discovered(output graph.FileID, id graph.StepID) []graph.FileID {
+func (a *depsChecker) discovered(output graph.FileID, id graph.StepID) []graph.FileID {
 	if traits := a.graph.Traits(id); traits.Deps != graph.NoDeps {
 		deps, _ := a.journal.Deps(output)
 		return deps.Inputs
@@ -100,7 +100,7 @@ func (a *audit) discovered(output graph.FileID, id graph.StepID) []graph.FileID 
 }
 
 // waitsFor reports whether declared inputs lead from one step to an earlier one.
-func (a *audit) waitsFor(id, earlier graph.StepID) bool {
+func (a *depsChecker) waitsFor(id, earlier graph.StepID) bool {
 	pair := [2]graph.StepID{id, earlier}
 	waits, known := a.waits[pair]
 	if !known {

@@ -59,7 +59,7 @@ func (s *session) print(texts ...string) {
 
 func (s *session) printf(format string, args ...any) { fmt.Fprintf(s.out, format, args...) }
 
-func (s *session) complain(kind string, message any) {
+func (s *session) printError(kind string, message any) {
 	_ = s.out.Flush()
 	fmt.Fprintf(s.Stderr, "ninja: %s: %v\n", kind, message)
 }
@@ -76,15 +76,15 @@ func (s *session) finish(err error) int {
 		return int(code)
 	}
 	if _, ok := errors.AsType[fatal](err); ok {
-		s.complain("fatal", err)
+		s.printError("fatal", err)
 	} else {
-		s.complain("error", err)
+		s.printError("error", err)
 	}
 	return 1
 }
 
-func (s *session) journalOptions() ninjalog.Options {
-	return ninjalog.Options{ReadOnly: s.DryRun, Warn: func(message string) { s.complain("warning", message) }}
+func (s *session) logOptions() ninjalog.Options {
+	return ninjalog.Options{ReadOnly: s.DryRun, Warn: func(message string) { s.printError("warning", message) }}
 }
 
 func (s *session) numSteps() graph.StepID { return graph.StepID(s.graph.NumSteps()) }
@@ -121,7 +121,7 @@ func (s *session) loadDyndep(id graph.StepID) error {
 // tryDyndep is loadDyndep for a tool that can show a step without its file.
 func (s *session) tryDyndep(id graph.StepID) {
 	if err := s.loadDyndep(id); err != nil {
-		s.complain("warning", err.Error()+"\n")
+		s.printError("warning", err.Error()+"\n")
 	}
 }
 

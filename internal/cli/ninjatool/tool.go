@@ -26,18 +26,18 @@ type Config struct {
 	Verbose        bool
 }
 
-// need is how much is loaded before a tool runs.
-type need int
+// loadLevel is how much is loaded before a tool runs.
+type loadLevel int
 
 const (
-	needsNothing need = iota
+	needsNothing loadLevel = iota
 	needsGraph
 	needsLogs
 )
 
 type tool struct {
 	name, summary string
-	needs         need
+	needs         loadLevel
 	run           func(*session) error
 	// A tool with a usage takes options: these, and -h.
 	usage string
@@ -66,7 +66,7 @@ func browse(*session) error {
 	return fatal{errors.New("browse tool is not available in Saggar; try '-t graph' or '-t query'")}
 }
 
-// exitCode ends a tool that has said all there is to say.
+// exitCode is the error of a tool that has already printed its failure.
 type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprint("exit code ", int(c)) }
@@ -88,7 +88,7 @@ func Run(name string, args []string, config Config) (int, error) {
 		}
 	}
 	if t.needs == needsLogs {
-		s.journal = ninjalog.Open(s.graph, s.journalOptions())
+		s.journal = ninjalog.Open(s.graph, s.logOptions())
 		defer s.journal.Close()
 		s.graph.FirstDependent = s.journal.FirstDependent
 	}

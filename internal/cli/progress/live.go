@@ -67,7 +67,7 @@ func (l *Live) Started(event *schedule.Event) {
 	l.running = append(l.running, runningStep{event.Job, event.Start})
 	if event.Job.Traits.Pool == graph.ConsolePool {
 		l.print(l.stepLine(event))
-		l.printer.LendConsole()
+		l.printer.LockConsole()
 	}
 	l.scheduleRedraw()
 }
@@ -77,7 +77,7 @@ func (l *Live) Waits(job *schedule.Job, waits bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if waits {
-		l.unlist(job)
+		l.removeRunning(job)
 		l.waiting++
 	} else {
 		l.running = append(l.running, runningStep{job, time.Now()})
@@ -85,7 +85,7 @@ func (l *Live) Waits(job *schedule.Job, waits bool) {
 	}
 }
 
-func (l *Live) unlist(job *schedule.Job) {
+func (l *Live) removeRunning(job *schedule.Job) {
 	l.running = slices.DeleteFunc(l.running, func(step runningStep) bool { return step.job == job })
 }
 
@@ -94,11 +94,11 @@ func (l *Live) Finished(event *schedule.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.progress = event.Progress
-	l.unlist(event.Job)
+	l.removeRunning(event.Job)
 	result := event.Result
 	switch {
 	case event.Job.Traits.Pool == graph.ConsolePool:
-		l.printer.ReclaimConsole()
+		l.printer.UnlockConsole()
 	case !l.printer.Smart || l.verbose || result.ExitCode == 0 && result.Output.Len() > 0:
 		l.print(l.stepLine(event))
 	}
@@ -122,7 +122,7 @@ func (l *Live) Ended(progress schedule.Progress) {
 	l.done.Failed += progress.Failed
 	l.done.Saved += progress.Saved
 	l.running = nil
-	l.printer.ReclaimConsole()
+	l.printer.UnlockConsole()
 	l.erase()
 	l.printer.Flush()
 }
@@ -143,7 +143,7 @@ func (l *Live) Close(dryRun bool) {
 		return
 	}
 	done := l.done
-	tally := Tally{Ran: done.Finished - done.Cached - done.Failed, Cached: done.Cached, Failed: done.Failed, Took: time.Since(l.began), Saved: done.Saved}
+	tally := Summary{Ran: done.Finished - done.Cached - done.Failed, Cached: done.Cached, Failed: done.Failed, Took: time.Since(l.began), Saved: done.Saved}
 	l.print(l.style(bold, "saggar:") + " " + tally.text(func(failed string) string { return l.style(red, failed) }))
 }
 

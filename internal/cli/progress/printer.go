@@ -90,14 +90,14 @@ func (p *Printer) Output(output *action.Output) {
 	}
 }
 
-// LendConsole holds back all printing, while a step has the terminal.
-func (p *Printer) LendConsole() {
+// LockConsole holds back all printing, while a step has the terminal.
+func (p *Printer) LockConsole() {
 	p.Text("")
 	p.held = new(action.Output)
 }
 
-// ReclaimConsole prints what was held back.
-func (p *Printer) ReclaimConsole() {
+// UnlockConsole prints what was held back.
+func (p *Printer) UnlockConsole() {
 	held := p.held
 	if held == nil {
 		return

@@ -47,8 +47,8 @@ var signatures = sync.OnceValue(func() []signature {
 	return table.Cause
 })
 
-// recognize goes by the first error where it can: a later one is often only its
-// consequence.
+// recognize finds the known cause of a failure. It prefers the first error, since a
+// later one is often only its consequence.
 func recognize(firstError, output string) Cause {
 	for _, s := range signatures() {
 		if cause, ok := s.match(firstError); ok {

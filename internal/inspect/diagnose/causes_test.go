@@ -14,8 +14,8 @@ import (
 	"github.com/saggar-build/saggar/internal/store/record"
 )
 
-// provoked is a failure that a real tool is made to have.
-type provoked struct {
+// realFailure is a failure that a real tool is made to have.
+type realFailure struct {
 	cause, mentions string
 	driver          string
 	// tools are the line's arguments, and source is in the files a.cc and a.cu.
@@ -24,11 +24,11 @@ type provoked struct {
 
 const callsMissing = "int missing(int);\nint main() { return missing(1); }\n"
 
-func provocations() []provoked {
+func provocations() []realFailure {
 	// underGCC runs a script in place of the compiler's sub-program.
 	underGCC := func(script string) string { return `echo '` + script + `' > w; $1 -wrapper sh,w -c a.cc` }
 	const importTorch = `$1 -c "import torch.utils.cpp_extension as e; `
-	return []provoked{
+	return []realFailure{
 		{"out-of-memory", "", "gcc", "g++", "", underGCC("kill -KILL $$")},
 		{"tool-crash", "", "gcc", "g++", "", "ulimit -c 0;" + underGCC("kill -SEGV $$")},
 		{"tool-crash", "", "gcc", "clang-16", "#pragma clang __debug crash\n", "ulimit -c 0; $1 -fno-crash-diagnostics -c a.cc"},
@@ -123,7 +123,7 @@ func TestCausesOnQuotedOutput(t *testing.T) {
 
 func TestEveryCauseIsTested(t *testing.T) {
 	for _, s := range signatures() {
-		if quoted[s.Name] == "" && !slices.ContainsFunc(provocations(), func(p provoked) bool { return p.cause == s.Name }) {
+		if quoted[s.Name] == "" && !slices.ContainsFunc(provocations(), func(p realFailure) bool { return p.cause == s.Name }) {
 			t.Errorf("%s has no test", s.Name)
 		}
 	}

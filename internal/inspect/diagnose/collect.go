@@ -65,7 +65,8 @@ func (c *Collector) Close() []Failure {
 	return c.failures
 }
 
-// copyTexts lets go of the output, of which the texts are slices.
+// copyTexts clones the strings that are slices of the output, so that it can be
+// freed.
 func (f *Failure) copyTexts() {
 	d := &f.First
 	texts := []*string{&d.Message, &d.Code, &d.Location.File, &f.Own.File, &f.OwnLine, &f.Cause.Library}

@@ -94,7 +94,7 @@ func (e *Explainer) Explain(ctx context.Context, step *record.Step) Failure {
 	}
 	f.Cause = recognize(evidence, output)
 	f.Kind = cmp.Or(f.Cause.Kind, f.Kind)
-	f.Cause.offerVersioned(step)
+	f.Cause.suggestSymlink(step)
 	return f
 }
 
@@ -134,7 +134,7 @@ func violations(output string) (notes []string) {
 	return notes
 }
 
-// detail measures how much a driver made of the first error.
+// detail scores how fully a driver parsed the first error.
 func detail(found []driver.Diagnostic) int {
 	if len(found) == 0 || found[0].Location.File == "" && found[0].Code == "" {
 		return 0

@@ -10,10 +10,10 @@ import (
 	"github.com/saggar-build/saggar/internal/store/record"
 )
 
-// offerVersioned makes the remedy exact for a library that is installed without
+// suggestSymlink makes the remedy exact for a library that is installed without
 // the plain name that linkers look for, as those in NVIDIA's wheels are. The
 // system's libraries get that name from their development packages instead.
-func (c *Cause) offerVersioned(step *record.Step) {
+func (c *Cause) suggestSymlink(step *record.Step) {
 	for _, input := range step.Inputs {
 		if input.Kind != files.Absent || filepath.Base(input.Path) != c.Library || files.IsSystem(input.Path) {
 			continue

@@ -12,7 +12,7 @@ import (
 
 // compilers lists the host compilers and the toolkits, and checks the toolkit
 // that torch, which may be nil, will use.
-func (e *examination) compilers(ctx context.Context, torch *torchFacts) {
+func (e *checker) compilers(ctx context.Context, torch *torchFacts) {
 	candidates, err := e.Drivers.Candidates(ctx, e.Env)
 	if err != nil {
 		e.add("compiler", Warning, err.Error(), "mend or remove that driver plugin")

@@ -17,7 +17,7 @@ import (
 )
 
 // toolkit returns the CUDA compiler that builds will use, or nil.
-func (e *examination) toolkit(torch *torchFacts, found []*registry.Tool) *registry.Tool {
+func (e *checker) toolkit(torch *torchFacts, found []*registry.Tool) *registry.Tool {
 	if torch == nil || torch.CUDA == "" {
 		if len(found) == 0 {
 			e.ok("toolkit", "no CUDA toolkit")
@@ -55,7 +55,7 @@ func (e *examination) toolkit(torch *torchFacts, found []*registry.Tool) *regist
 }
 
 // libraryHeaders looks for what torch's own CUDA headers include.
-func (e *examination) libraryHeaders(home cuda.Toolkit) {
+func (e *checker) libraryHeaders(home cuda.Toolkit) {
 	lacking := slices.DeleteFunc([]string{"cublas_v2.h", "cusparse.h", "cusolverDn.h"}, func(header string) bool {
 		return len(home.IncludeDirs(header)) > 0
 	})
@@ -66,7 +66,7 @@ func (e *examination) libraryHeaders(home cuda.Toolkit) {
 }
 
 // runtimeLibrary looks for the name that torch links by, which NVIDIA's wheels lack.
-func (e *examination) runtimeLibrary(home cuda.Toolkit) {
+func (e *checker) runtimeLibrary(home cuda.Toolkit) {
 	plain := home.WheelLibrary("libcudart.so")
 	versioned, _ := filepath.Glob(plain + ".*")
 	if !exists(plain) && len(versioned) > 0 {
@@ -80,7 +80,7 @@ func exists(path string) bool {
 }
 
 // architectures returns those that torch will ask for by number.
-func (e *examination) architectures(torch *torchFacts) (names []string) {
+func (e *checker) architectures(torch *torchFacts) (names []string) {
 	if torch == nil || torch.CUDA == "" {
 		return nil
 	}
@@ -93,7 +93,7 @@ func (e *examination) architectures(torch *torchFacts) (names []string) {
 	}
 	e.ok("architectures", "%s: %s; GPUs: %s", variable, cmp.Or(strings.Join(wanted, " "), "unset"), cmp.Or(strings.Join(gpus, " "), "none"))
 	for _, gpu := range gpus {
-		if len(wanted) > 0 && !slices.ContainsFunc(wanted, func(entry string) bool { return serves(entry, gpu) }) {
+		if len(wanted) > 0 && !slices.ContainsFunc(wanted, func(entry string) bool { return runsOn(entry, gpu) }) {
 			e.add("architectures", Problem, fmt.Sprintf("no kernel will run on this machine's %s GPU", gpu), fmt.Sprintf("add %s to %s", gpu, variable))
 		}
 	}
@@ -113,16 +113,16 @@ func capability(entry string) (major, minor int, ok bool) {
 	return major, minor, err == nil
 }
 
-// serves reports whether code for an entry of the list may run on a GPU. One that
-// is a name, such as Hopper, gets the benefit of the doubt.
-func serves(entry, gpu string) bool {
+// runsOn reports whether code for an entry of TORCH_CUDA_ARCH_LIST may run on a GPU.
+// An entry that is a name, such as Hopper, is assumed to.
+func runsOn(entry, gpu string) bool {
 	major, minor, ok := capability(entry)
 	gpuMajor, gpuMinor, _ := capability(gpu)
 	return !ok || major == gpuMajor && minor <= gpuMinor || major < gpuMajor && strings.HasSuffix(entry, "+PTX")
 }
 
 // tryToolkit asks the driver what would stop a compile.
-func (e *examination) tryToolkit(ctx context.Context, nvcc *registry.Tool, architectures []string) {
+func (e *checker) tryToolkit(ctx context.Context, nvcc *registry.Tool, architectures []string) {
 	d, _ := nvcc.Open()
 	checker, ok := d.(driver.Checker)
 	if !ok {

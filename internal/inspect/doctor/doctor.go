@@ -36,7 +36,7 @@ type Finding struct {
 	Remedy string `json:"remedy"`
 }
 
-// Report is all that was found. It is a view.View.
+// Report is all that was found. It is a format.View.
 type Report struct {
 	Findings []Finding `json:"findings"`
 	Problems int       `json:"problems"`
@@ -53,14 +53,14 @@ type Request struct {
 	Features sandbox.Features
 }
 
-type examination struct {
+type checker struct {
 	Request
 	Report
 }
 
-// Examine changes nothing, and compiles nothing.
+// Examine runs every check. It changes nothing, and compiles nothing.
 func Examine(ctx context.Context, request Request) Report {
-	e := &examination{Request: request}
+	e := &checker{Request: request}
 	torch := e.python(ctx)
 	e.compilers(ctx, torch)
 	e.memory()
@@ -83,7 +83,7 @@ func (r *Report) add(topic string, status Status, detail, remedy string) {
 	}
 }
 
-func (e *examination) sandbox() {
+func (e *checker) sandbox() {
 	const namespaces = "allow unprivileged user namespaces, which Docker's default profile and Ubuntu's AppArmor deny"
 	for _, feature := range []struct {
 		lack                 error
@@ -111,7 +111,7 @@ func (e *examination) sandbox() {
 	}
 }
 
-func (e *examination) home() {
+func (e *checker) home() {
 	err := disk.ErrNoHome
 	if e.Settings.Home != "" {
 		var file *os.File
@@ -127,10 +127,10 @@ func (e *examination) home() {
 	e.ok("home", "%s", e.Settings.Home)
 }
 
-// JSON implements view.View.
+// JSON implements format.View.
 func (r Report) JSON() any { return r }
 
-// Text implements view.View.
+// Text implements format.View.
 func (r Report) Text(w io.Writer) {
 	for _, f := range r.Findings {
 		fmt.Fprintf(w, "%-8s %-13s %s\n", f.Status, f.Topic, f.Detail)

@@ -15,7 +15,7 @@ import (
 // compileMemory is what a file that includes torch's headers may take.
 const compileMemory = 5 << 29
 
-func (e *examination) memory() {
+func (e *checker) memory() {
 	jobs, _ := strconv.Atoi(toolchain.Getenv(e.Env, "MAX_JOBS"))
 	jobs = cmp.Or(max(jobs, 0), e.Settings.Jobs, build.DefaultJobs())
 	size := memlimit.MachineMemory()

@@ -43,7 +43,7 @@ type torchFacts struct {
 }
 
 // python returns what is known of torch, or nil.
-func (e *examination) python(ctx context.Context) *torchFacts {
+func (e *checker) python(ctx context.Context) *torchFacts {
 	program, found := toolchain.LookPath(cmp.Or(e.Python, "python3"), e.Dir, e.Env)
 	if !found && e.Python == "" {
 		program, found = toolchain.LookPath("python", e.Dir, e.Env)
@@ -85,7 +85,7 @@ func (e *examination) python(ctx context.Context) *torchFacts {
 	return facts.Torch
 }
 
-func (e *examination) ask(ctx context.Context, program string) (facts pythonFacts, err error) {
+func (e *checker) ask(ctx context.Context, program string) (facts pythonFacts, err error) {
 	ctx, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
 	// With -c, Python would import from the current folder, which may hold a torch.
@@ -109,7 +109,7 @@ func lastLine(text string) string {
 
 // locks looks for the files that killed JIT builds leave. A torch that has the
 // system hold its locks takes no notice of them.
-func (e *examination) locks(torch *torchFacts) {
+func (e *checker) locks(torch *torchFacts) {
 	var stale []string
 	for _, pattern := range []string{"*/lock", "*/*/lock"} {
 		names, _ := fs.Glob(os.DirFS(torch.JITRoot), pattern)

@@ -16,9 +16,9 @@ import (
 	"github.com/saggar-build/saggar/toolchain/archive"
 )
 
-// inventory has the digests of a binary's named parts. Parts that share a name
+// partDigests has the digests of a binary's named parts. Parts that share a name
 // are chained into one digest.
-type inventory struct{ sections, symbols map[string]digest.Digest }
+type partDigests struct{ sections, symbols map[string]digest.Digest }
 
 func note(parts map[string]digest.Digest, name string, content []byte) {
 	earlier, sum := parts[name], digest.Of(content)
@@ -26,7 +26,7 @@ func note(parts map[string]digest.Digest, name string, content []byte) {
 }
 
 func (d *Difference) parts(a, b []byte) {
-	first, second := takeInventory(a), takeInventory(b)
+	first, second := digestParts(a), digestParts(b)
 	for _, name := range differingKeys(first.sections, second.sections) {
 		d.add(&d.Sections, name)
 	}
@@ -41,8 +41,8 @@ func differingKeys(a, b map[string]digest.Digest) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(both)), func(name string) bool { return a[name] == b[name] })
 }
 
-func takeInventory(content []byte) inventory {
-	in := inventory{sections: map[string]digest.Digest{}, symbols: map[string]digest.Digest{}}
+func digestParts(content []byte) partDigests {
+	in := partDigests{sections: map[string]digest.Digest{}, symbols: map[string]digest.Digest{}}
 	if file := bytes.NewReader(content); archive.Is(file) {
 		in.members(io.NewSectionReader(file, 0, file.Size()))
 	} else {
@@ -51,8 +51,8 @@ func takeInventory(content []byte) inventory {
 	return in
 }
 
-// members goes as far as an archive is sound.
-func (in inventory) members(file *io.SectionReader) {
+// members adds an archive's members, up to the first damaged one.
+func (in partDigests) members(file *io.SectionReader) {
 	for member, err := range archive.Members(file) {
 		if err != nil {
 			return
@@ -74,7 +74,7 @@ func (in inventory) members(file *io.SectionReader) {
 }
 
 // object reports whether content is of a format that it knows.
-func (in inventory) object(prefix string, content []byte) (known bool) {
+func (in partDigests) object(prefix string, content []byte) (known bool) {
 	// The standard library's readers may panic on a malformed file.
 	defer func() { _ = recover() }()
 	span := func(offset, size uint64) []byte {
@@ -105,7 +105,7 @@ func (in inventory) object(prefix string, content []byte) (known bool) {
 	return true
 }
 
-func (in inventory) elfSymbols(file *elf.File, span func(offset, size uint64) []byte) {
+func (in partDigests) elfSymbols(file *elf.File, span func(offset, size uint64) []byte) {
 	symbols, err := file.Symbols()
 	if err != nil {
 		symbols, _ = file.DynamicSymbols()

@@ -32,7 +32,7 @@ type Change struct {
 // Why says what accounts for a step's different outcome.
 type Why string
 
-// The accounts.
+// The values of Why.
 const (
 	// Changed steps have a Change of their own.
 	Changed Why = "changed"
@@ -82,7 +82,7 @@ func Builds(before, after *record.Record) Report {
 			change := &report.Changes[index[key]]
 			change.Steps = append(change.Steps, a.Name())
 		}
-		if (b.Result == record.Failed) != (a.Result == record.Failed) || productsDiffer(b, a) {
+		if (b.Result == record.Failed) != (a.Result == record.Failed) || outputsDiffer(b, a) {
 			why := Unexplained
 			if changed {
 				why = Changed
@@ -165,9 +165,9 @@ func checkout(dir, other string) string {
 	return dir[:len(ours)]
 }
 
-// productsDiffer goes by the files of one name. A depfile names its folder, and
-// is no product that anyone ships.
-func productsDiffer(before, after *record.Step) bool {
+// outputsDiffer compares the outputs that have the same name. Depfiles are left out,
+// since they name their folder and are never shipped.
+func outputsDiffer(before, after *record.Step) bool {
 	digests := func(s *record.Step) map[string]string {
 		byName := map[string]string{}
 		for _, product := range s.Products {

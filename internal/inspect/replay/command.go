@@ -27,8 +27,8 @@ const (
 	stepScriptName   = "step"
 )
 
-// adapt applies the options that change the step, and finds what must be visible.
-func (r *replayer) adapt(ctx context.Context) error {
+// applyOptions applies the options that change the step, and finds what must be visible.
+func (r *replayer) applyOptions(ctx context.Context) error {
 	if r.IsShellLine() && (r.Compiler != "" || r.Preprocessed != nil) {
 		return fmt.Errorf("no driver knows the command of %s, so it has no compiler", r.Name())
 	}
@@ -111,8 +111,8 @@ func (r *replayer) extend(name string, folders ...string) {
 	}
 }
 
-// action makes the step's commands exact for a world.
-func (r *replayer) action(ctx context.Context, w *world) (*action.Action, error) {
+// action returns the step's commands, with their paths as they are in a rootFS.
+func (r *replayer) action(ctx context.Context, w *rootFS) (*action.Action, error) {
 	a := &action.Action{Env: r.Env, Offline: r.Offline || r.Foreign, Console: r.interactive()}
 	for i, command := range r.Commands {
 		c := action.Command{Path: w.move(command.Path), Args: mapped(command.Args, w.move), Dir: command.Dir}
@@ -153,7 +153,7 @@ func (r *replayer) action(ctx context.Context, w *world) (*action.Action, error)
 	return a, nil
 }
 
-func (r *replayer) preprocess(ctx context.Context, w *world, a *action.Action) error {
+func (r *replayer) preprocess(ctx context.Context, w *rootFS, a *action.Action) error {
 	tool, c := r.Tools[0].Outline(), a.Commands[0]
 	if identified, err := r.drivers.Identify(ctx, r.Commands[0].Path, os.Environ()); err == nil {
 		tool = identified.Tool
@@ -162,7 +162,7 @@ func (r *replayer) preprocess(ctx context.Context, w *world, a *action.Action) e
 	if err != nil {
 		return err
 	}
-	// The driver reads response files, and does so outside the world.
+	// The driver reads response files, and does so outside the rootFS.
 	outside := func(arg string) string {
 		if path, ok := strings.CutPrefix(arg, "@"); ok && w.mover == nil && filepath.IsAbs(path) {
 			return "@" + w.path(path)

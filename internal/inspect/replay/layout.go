@@ -16,7 +16,7 @@ import (
 // same. A mount for each of thousands of headers would take longer.
 const copyLimit = 1 << 20
 
-// layout is what a step's world holds. Paths are real.
+// layout lists what goes into a step's rootFS. Paths are real.
 type layout struct {
 	// shown are this machine's files and folders that the step sees. What follows
 	// lies over them.
@@ -29,7 +29,7 @@ type layout struct {
 
 	// lost says which inputs make a faithful replay impossible, and drifted
 	// which of the system's differ and are used as they are.
-	lost, drifted []string
+	lost, systemChanges []string
 }
 
 // pathSet is a set of clean paths.
@@ -52,32 +52,32 @@ func (l *layout) show(path string) {
 	}
 }
 
-// survey decides where each of the step's inputs comes from.
-func (r *replayer) survey() *layout {
+// planLayout decides where each of the step's inputs comes from.
+func (r *replayer) planLayout() *layout {
 	l := &layout{shown: pathSet{}, hidden: pathSet{}, folders: r.Folders()}
 	for _, path := range r.visible {
 		l.show(path)
 	}
-	surveyor := surveyor{replayer: r, layout: l, installed: maps.Clone(l.shown), private: r.ResponseFiles(), tools: r.ToolFiles()}
-	if r.widens() {
+	layoutBuilder := layoutBuilder{replayer: r, layout: l, installed: maps.Clone(l.shown), private: r.ResponseFiles(), tools: r.ToolFiles()}
+	if r.mayReadMore() {
 		r.showNeighbours(l)
 	}
 	for _, path := range r.Written() {
-		surveyor.private[path] = true
+		layoutBuilder.private[path] = true
 		l.hide(path)
 	}
 
 	// What a failed step sought in vain is absent by itself, unless it is shown.
 	inputs := slices.DeleteFunc(slices.Clone(r.Inputs), func(input files.Entry) bool {
 		return input.Kind == files.Other || input.Kind == files.Absent &&
-			(r.Current || surveyor.private[input.Path] || r.Result == record.Failed && !l.shown.covers(input.Path))
+			(r.Current || layoutBuilder.private[input.Path] || r.Result == record.Failed && !l.shown.covers(input.Path))
 	})
 	probes := make([]files.Probe, len(inputs))
 	for i, input := range inputs {
 		probes[i] = input.Probe
 	}
 	for i, now := range r.reader.LookAll(probes) {
-		surveyor.place(inputs[i], now)
+		layoutBuilder.place(inputs[i], now)
 	}
 	r.copyNeighbours(l)
 	return l
@@ -89,8 +89,8 @@ func (l *layout) hide(path string) {
 	}
 }
 
-// widens reports whether the step may need files that it did not read before.
-func (r *replayer) widens() bool {
+// mayReadMore reports whether the step may need files that it did not read before.
+func (r *replayer) mayReadMore() bool {
 	return !r.Foreign && !r.writesAnywhere() && (r.Current || r.Shell || r.Compiler != "" || len(r.Flags) > 0)
 }
 
@@ -134,7 +134,7 @@ func (r *replayer) copyNeighbours(l *layout) {
 	}
 }
 
-type surveyor struct {
+type layoutBuilder struct {
 	*replayer
 	*layout
 	// installed are the system's folders and the tools'.
@@ -143,7 +143,7 @@ type surveyor struct {
 	private, tools map[string]bool
 }
 
-func (s *surveyor) place(was files.Entry, now files.FileState) {
+func (s *layoutBuilder) place(was files.Entry, now files.FileState) {
 	// A tree that is gone has no files of today, as pip's environment.
 	if s.Current && now.Entry != was && files.Lstat(filepath.Dir(was.Path)).Kind == files.Folder && was.Kind != files.Folder {
 		was = now.Entry
@@ -152,7 +152,7 @@ func (s *surveyor) place(was files.Entry, now files.FileState) {
 	same := now.Entry == was || was.Kind == files.Folder && now.Kind == files.Folder
 	switch {
 	case same && was.Kind == files.Absent, was.Kind == files.Other:
-	case same && !s.private[was.Path] && s.servesAsShown(was):
+	case same && !s.private[was.Path] && s.canUseInPlace(was):
 	case same && was.Kind == files.File && !s.private[was.Path] && now.Stamp.Size > copyLimit && !s.writesAnywhere():
 		s.shown[was.Path] = true
 	case same || was.Kind == files.Folder:
@@ -162,8 +162,8 @@ func (s *surveyor) place(was files.Entry, now files.FileState) {
 	}
 }
 
-// servesAsShown reports whether an input is shown, and is no file of the project's.
-func (s *surveyor) servesAsShown(input files.Entry) bool {
+// canUseInPlace reports whether an input is shown, and is no file of the project's.
+func (s *layoutBuilder) canUseInPlace(input files.Entry) bool {
 	if input.Kind != files.File || files.IsPythonPackage(input.Path) {
 		return s.shown.covers(input.Path)
 	}
@@ -171,7 +171,7 @@ func (s *surveyor) servesAsShown(input files.Entry) bool {
 }
 
 // replace deals with an input that is not as it was.
-func (s *surveyor) replace(was files.Entry, now files.FileState) {
+func (s *layoutBuilder) replace(was files.Entry, now files.FileState) {
 	change := was.Path + " has changed"
 	if now.Kind == files.Absent {
 		change = was.Path + " is gone"
@@ -187,11 +187,11 @@ func (s *surveyor) replace(was files.Entry, now files.FileState) {
 		s.hide(was.Path)
 	case s.Foreign && files.IsSystem(was.Path) && now.Kind != files.Absent && (IsSharedLibrary(was.Path) || s.otherTools):
 		// This machine's programs need its own libraries, and its compiler its own headers.
-		s.drifted = append(s.drifted, was.Path+" differs here")
+		s.systemChanges = append(s.systemChanges, was.Path+" differs here")
 	case s.isKept(was):
 		s.supply(was)
 	case machines:
-		s.drifted = append(s.drifted, change)
+		s.systemChanges = append(s.systemChanges, change)
 	case s.Detail(was).Withheld != "":
 		s.lost = append(s.lost, change+", and was not kept: "+s.Detail(was).Withheld)
 	case s.Detail(was).Masked.IsZero():
@@ -205,7 +205,7 @@ func (s *surveyor) replace(was files.Entry, now files.FileState) {
 	}
 }
 
-func (s *surveyor) isKept(input files.Entry) bool {
+func (s *layoutBuilder) isKept(input files.Entry) bool {
 	if input.Kind == files.Symlink {
 		return s.Detail(input).Target != ""
 	}
@@ -213,7 +213,7 @@ func (s *surveyor) isKept(input files.Entry) bool {
 	return ok || input.Digest.IsZero()
 }
 
-func (s *surveyor) supply(input files.Entry) {
+func (s *layoutBuilder) supply(input files.Entry) {
 	switch input.Kind {
 	case files.Folder:
 		s.folders = append(s.folders, input.Path)

@@ -50,9 +50,9 @@ func (p pieces) WriteTo(w io.Writer) (int64, error) {
 	return 0, nil
 }
 
-func TestUnmoveFindsARootThatIsSplit(t *testing.T) {
+func TestStripRootFindsARootThatIsSplit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w := world{root: "/root-1", mover: new(Mover)}
+		w := rootFS{root: "/root-1", mover: new(Mover)}
 		text := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{w.root, "/a.c", "/root ", "\n"})).Draw(t, "words"), "")
 		var split pieces
 		for rest := text; rest != ""; {
@@ -60,7 +60,7 @@ func TestUnmoveFindsARootThatIsSplit(t *testing.T) {
 			split, rest = append(split, rest[:n]), rest[n:]
 		}
 		var got bytes.Buffer
-		if err := w.unmove(&got, split); err != nil || got.String() != strings.ReplaceAll(text, w.root, "") {
+		if err := w.stripRoot(&got, split); err != nil || got.String() != strings.ReplaceAll(text, w.root, "") {
 			t.Fatalf("%q became %q, %v", split, got.String(), err)
 		}
 	})

@@ -22,7 +22,7 @@ import (
 type Options struct {
 	// Current uses today's inputs, where their folders still exist.
 	Current bool
-	// Shell opens a shell in the step's world, in place of running it.
+	// Shell opens a shell among the step's files, in place of running it.
 	Shell bool
 	// Preprocessed, if set, gets the step's source, in place of compiling it.
 	Preprocessed io.Writer
@@ -51,7 +51,7 @@ type replayer struct {
 	drivers   *registry.Registry
 	explainer *diagnose.Explainer
 	executor  *sandbox.Executor
-	// mounted is set where the step can have its world as its root.
+	// mounted is set where the step can have its rootFS as its root.
 	mounted bool
 
 	// visible are the system's folders and the tools' installations.
@@ -79,7 +79,7 @@ func Run(ctx context.Context, settings config.Settings, subject *Subject, option
 	if err := r.prepare(ctx); err != nil {
 		return nil, err
 	}
-	l := r.survey()
+	l := r.planLayout()
 	if err := r.check(l); err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func Run(ctx context.Context, settings config.Settings, subject *Subject, option
 		if err != nil {
 			return nil, err
 		}
-		err = r.once(ctx, &world{layout: l, subject: subject, root: root}, report)
+		err = r.once(ctx, &rootFS{layout: l, subject: subject, root: root}, report)
 		if r.Keep && n == 1 && err == nil {
 			report.Folder = Below(root, r.Commands[0].Dir)
 		} else {
@@ -107,7 +107,7 @@ func Run(ctx context.Context, settings config.Settings, subject *Subject, option
 }
 
 func (r *replayer) prepare(ctx context.Context) (err error) {
-	if err = r.adapt(ctx); err == nil && len(r.With) > 0 {
+	if err = r.applyOptions(ctx); err == nil && len(r.With) > 0 {
 		r.wrapper, err = r.find(r.With[0])
 	}
 	if err == nil && r.Shell {
@@ -123,8 +123,8 @@ func (r *replayer) check(l *layout) error {
 		return fmt.Errorf("%s passed, so its inputs were not kept, and they are not as they were:%s\n--current replays it with today's", r.Name(), Listing(l.lost))
 	case len(l.lost) > 0:
 		return fmt.Errorf("%s needs files of which there is no copy:%s\n--current takes today's, where their folders still exist", r.Name(), Listing(l.lost))
-	case len(l.drifted) > 0:
-		r.Say("some of the system's files are not the recorded ones:" + Listing(l.drifted))
+	case len(l.systemChanges) > 0:
+		r.Say("some of the system's files are not the recorded ones:" + Listing(l.systemChanges))
 	}
 	return nil
 }
@@ -156,8 +156,8 @@ func remove(root string) {
 	_ = os.RemoveAll(root)
 }
 
-// once runs the step in a new world, and adds the outcome to report.
-func (r *replayer) once(ctx context.Context, w *world, report *Report) error {
+// once runs the step in a new rootFS, and adds the outcome to report.
+func (r *replayer) once(ctx context.Context, w *rootFS, report *Report) error {
 	if err := w.build(r.mounted); err != nil {
 		return fmt.Errorf("cannot lay out the step's files: %w", err)
 	}
@@ -172,22 +172,22 @@ func (r *replayer) once(ctx context.Context, w *world, report *Report) error {
 	defer outcome.Output.Close()
 	if r.Shell || r.Preprocessed != nil {
 		report.add(Outcome{ExitCode: outcome.ExitCode, Signal: outcome.Signal})
-		if err := w.unmove(r.Printed, outcome.Output); err != nil || r.Shell || outcome.ExitCode != 0 {
+		if err := w.stripRoot(r.Printed, outcome.Output); err != nil || r.Shell || outcome.ExitCode != 0 {
 			return err
 		}
-		return r.deliverSource(w)
+		return r.writePreprocessed(w)
 	}
-	if report.add(r.judge(ctx, w, outcome)) {
-		return w.unmove(r.Printed, outcome.Output)
+	if report.add(r.compareRun(ctx, w, outcome)) {
+		return w.stripRoot(r.Printed, outcome.Output)
 	}
 	return nil
 }
 
-func (r *replayer) deliverSource(w *world) error {
+func (r *replayer) writePreprocessed(w *rootFS) error {
 	source, err := os.Open(w.path(filepath.Join(r.Scratch, preprocessedName)))
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	return w.unmove(r.Preprocessed, source)
+	return w.stripRoot(r.Preprocessed, source)
 }

@@ -26,7 +26,7 @@ func (s *Subject) RecoverSecrets() map[string]string {
 	if s.Foreign {
 		return values
 	}
-	for _, source := range []func() *secret.Set{secret.Environment, s.labelledToday} {
+	for _, source := range []func() *secret.Set{secret.Environment, s.labelledNow} {
 		if len(values) == len(s.Secrets) {
 			break
 		}
@@ -45,7 +45,7 @@ func (s *Subject) RecoverSecrets() map[string]string {
 	return values
 }
 
-func (s *Subject) labelledToday() (found *secret.Set) {
+func (s *Subject) labelledNow() (found *secret.Set) {
 	for _, arguments := range secret.ResponseFiles(s.Dir, s.Command) {
 		found = found.WithCommand(arguments)
 	}

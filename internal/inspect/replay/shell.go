@@ -14,7 +14,7 @@ import (
 )
 
 // openShell replaces the action's commands by a shell, in which "step" runs them.
-func (r *replayer) openShell(w *world, a *action.Action) error {
+func (r *replayer) openShell(w *rootFS, a *action.Action) error {
 	var lines []string
 	for i, c := range a.Commands {
 		line := shell.Join(append([]string{c.Path}, c.Args[1:]...))

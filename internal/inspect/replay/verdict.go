@@ -65,8 +65,8 @@ func (r *Report) Matched() bool {
 	return !slices.ContainsFunc(r.Outcomes, func(o Outcome) bool { return !o.Matched })
 }
 
-// judge compares a run with the recorded one.
-func (r *replayer) judge(ctx context.Context, w *world, run *action.Outcome) Outcome {
+// compareRun compares a run with the recorded one.
+func (r *replayer) compareRun(ctx context.Context, w *rootFS, run *action.Outcome) Outcome {
 	o := Outcome{ExitCode: run.ExitCode, Signal: run.Signal}
 	failed := r.Result == record.Failed
 	switch {
@@ -79,7 +79,7 @@ func (r *replayer) judge(ctx context.Context, w *world, run *action.Outcome) Out
 			o.Verdict += "; that was under strict, whose rules a replay does not enforce"
 		}
 	case run.ExitCode == 0:
-		o.Matched, o.Verdict = r.compareProducts(w)
+		o.Matched, o.Verdict = r.compareOutputs(w)
 	default:
 		again := *r.Step
 		again.ExitCode, again.Signal = run.ExitCode, run.Signal
@@ -113,7 +113,7 @@ func ending(exitCode int, signal string) string {
 	return fmt.Sprintf("failed with exit code %d", exitCode)
 }
 
-func (r *replayer) compareProducts(w *world) (same bool, verdict string) {
+func (r *replayer) compareOutputs(w *rootFS) (same bool, verdict string) {
 	var differing []string
 	outputs := r.Written()[:len(r.Outputs)]
 	for _, product := range r.Products {

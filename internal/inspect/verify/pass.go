@@ -30,10 +30,10 @@ func (v *verifier) pass(ctx context.Context, title string, choose func(*step) bo
 	for i, pool := range v.Graph.Pools {
 		pools[i] = slots(pool.Depth)
 	}
-	var telling sync.Mutex
-	tell := func(s *step, count *int, observe func(*schedule.Event)) {
-		telling.Lock()
-		defer telling.Unlock()
+	var notifying sync.Mutex
+	notify := func(s *step, count *int, observe func(*schedule.Event)) {
+		notifying.Lock()
+		defer notifying.Unlock()
 		*count++
 		observe(&schedule.Event{Job: &s.job, Start: time.Now(), Progress: progress})
 	}
@@ -50,16 +50,16 @@ func (v *verifier) pass(ctx context.Context, title string, choose func(*step) bo
 				}
 				defer limit.Release(1)
 			}
-			tell(s, &progress.Started, v.Observer.Started)
+			notify(s, &progress.Started, v.Observer.Started)
 			work(s)
-			tell(s, &progress.Finished, v.Observer.Finished)
+			notify(s, &progress.Finished, v.Observer.Finished)
 		})
 	}
 	all.Wait()
 	v.Observer.Ended(progress)
 }
 
-// slots takes 0 for no limit.
+// slots returns a semaphore of size n, or an unlimited one for 0.
 func slots(n int) *semaphore.Weighted {
 	if n == 0 {
 		n = math.MaxInt

@@ -17,7 +17,7 @@ type Result struct {
 	// Inherited differed only because their inputs did.
 	Inherited []Inherited
 	// Skipped were not compared, and Limited only in part.
-	Skipped, Limited []Remark
+	Skipped, Limited []Note
 	// NotVaried is what could not be varied on this machine.
 	NotVaried []Obstacle
 	// Unsettled is set if it takes a build to bring the folder up to date again.
@@ -48,8 +48,8 @@ type Inherited struct {
 	From []string
 }
 
-// Remark is a step, and why it was not compared in full.
-type Remark struct {
+// Note is a step, and why it was not compared in full.
+type Note struct {
 	Outputs []string
 	Reason  string
 }
@@ -73,7 +73,7 @@ func (v *verifier) result() *Result {
 		case undecided, phony:
 			continue
 		case skipped:
-			r.Skipped = append(r.Skipped, Remark{s.job.Outputs, s.note})
+			r.Skipped = append(r.Skipped, Note{s.job.Outputs, s.note})
 			continue
 		case cause:
 			r.Causes = append(r.Causes, v.explain(s))
@@ -86,7 +86,7 @@ func (v *verifier) result() *Result {
 		case same:
 		}
 		if r.Compared++; s.note != "" {
-			r.Limited = append(r.Limited, Remark{s.job.Outputs, s.note})
+			r.Limited = append(r.Limited, Note{s.job.Outputs, s.note})
 		}
 	}
 	return r
@@ -99,7 +99,7 @@ func (v *verifier) explain(s *step) Cause {
 		if a, b := s.first.products[path], s.second.products[path]; a.Kind == files.Absent || b.Kind == files.Absent {
 			file.Summary = "only one of the runs wrote it"
 		} else {
-			file.Difference = filediff.Files(v.shelf.sample(a, s.loan.originals[path]), v.shelf.sample(b, s.loan.originals[path]))
+			file.Difference = filediff.Files(v.backups.sample(a, s.movedFiles.originals[path]), v.backups.sample(b, s.movedFiles.originals[path]))
 		}
 		for i, line := range file.Lines {
 			file.Lines[i] = record.Mask(line)

@@ -36,7 +36,7 @@ func (v *verifier) run(ctx context.Context, s *step, how variation) (_ *run, err
 	if how.inputTimes {
 		v.alone.Lock()
 		defer v.alone.Unlock()
-		defer retime(s.reads)()
+		defer backdate(s.reads)()
 	} else {
 		v.alone.RLock()
 		defer v.alone.RUnlock()
@@ -46,10 +46,10 @@ func (v *verifier) run(ctx context.Context, s *step, how variation) (_ *run, err
 	}
 	defer func() {
 		if err != nil || !how.leaveOutputs {
-			s.loan.end()
+			s.movedFiles.end()
 		}
 	}()
-	repair, err := v.makeWay(s)
+	repair, err := v.moveOutputsAside(s)
 	if err != nil {
 		return nil, fmt.Errorf("its files could not be set aside: %w", err)
 	}
@@ -73,7 +73,7 @@ func (v *verifier) run(ctx context.Context, s *step, how variation) (_ *run, err
 		return nil, failure(rec)
 	}
 	if s.first == nil {
-		v.learn(s, rec, inputs)
+		v.noteFirstRun(s, rec, inputs)
 		r.reads = v.lookAll(s.reads)
 	}
 	r.products = v.lookAll(slices.Concat(s.outputs, s.undeclared))
@@ -85,20 +85,21 @@ func (v *verifier) run(ctx context.Context, s *step, how variation) (_ *run, err
 		r.edited = v.editedInput(s, inputs)
 	}
 	for path, product := range r.products {
-		if product != s.loan.originals[path] || product.Kind == files.Symlink {
-			v.shelf.keepSample(product)
+		if product != s.movedFiles.originals[path] || product.Kind == files.Symlink {
+			v.backups.keepSample(product)
 		}
 	}
 	return r, nil
 }
 
-// makeWay shelves the step's outputs, and writes its response file. It returns
-// what undoes an opaque step's edits to its inputs, such as strip's.
-func (v *verifier) makeWay(s *step) (repair func(), err error) {
-	if s.loan.originals == nil {
-		s.loan.originals = v.lookAll(s.outputs)
+// moveOutputsAside backs up the step's outputs, and writes its response file. It
+// returns a function that undoes an opaque step's edits to its inputs, such as
+// strip's.
+func (v *verifier) moveOutputsAside(s *step) (repair func(), err error) {
+	if s.movedFiles.originals == nil {
+		s.movedFiles.originals = v.lookAll(s.outputs)
 	}
-	if err := s.loan.begin(v.shelf, slices.Concat(s.outputs, s.byproducts)); err != nil {
+	if err := s.movedFiles.begin(v.backups, slices.Concat(s.outputs, s.byproducts)); err != nil {
 		return nil, err
 	}
 	if recipe := &s.job.Recipe; recipe.ResponseFile != "" {
@@ -112,7 +113,7 @@ func (v *verifier) makeWay(s *step) (repair func(), err error) {
 	if s.known {
 		return func() {}, nil
 	}
-	return v.shelf.protect(s.prerequisites())
+	return v.backups.protect(s.prerequisites())
 }
 
 // account notes the undeclared files that an opaque step wrote, and returns
@@ -138,8 +139,8 @@ func (v *verifier) account(s *step, accesses []action.Access) (inputs []files.En
 	return inputs
 }
 
-// learn takes from a step's first run what the later ones need.
-func (v *verifier) learn(s *step, rec *record.Step, inputs []files.Entry) {
+// noteFirstRun stores in the step what its later runs need to know of the first.
+func (v *verifier) noteFirstRun(s *step, rec *record.Step, inputs []files.Entry) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	s.pinned, s.hasDriver = rec.Pinned, len(rec.Tools) > 0
@@ -192,9 +193,9 @@ func (v *verifier) lookAll(paths []string) map[string]files.Entry {
 	return entries
 }
 
-// retime makes files look older, until undo is called. If that never happens,
+// backdate makes files look older, until undo is called. If that never happens,
 // the next build at worst makes them again.
-func retime(paths []string) (undo func()) {
+func backdate(paths []string) (undo func()) {
 	times := map[string]time.Time{}
 	for _, path := range paths {
 		if stamp := files.Lstat(path); stamp.Kind == files.File {

@@ -47,7 +47,7 @@ type step struct {
 	inheritedFrom []string
 	triggers      []Trigger
 
-	loan loan
+	movedFiles movedFiles
 	// trust undoes Folder.Distrust. It is set from the step's first run until it is called.
 	trust func()
 	// leftVaried is set while undeclared files may hold a varied run's work.

@@ -59,8 +59,8 @@ func (v *verifier) factors(s *step) []factor {
 	}
 }
 
-// findTriggers holds still all that it can, and then lets one thing vary at a
-// time. It returns nothing if the difference does not come back.
+// findTriggers fixes every factor that it can, and then varies one at a time. It
+// returns nothing if the difference does not come back.
 func (v *verifier) findTriggers(ctx context.Context, s *step) []Trigger {
 	still := conditions{Process: action.Process{Addresses: action.FixedAddresses, Processors: 1}, fixedSeeds: true}
 	baseline, err := v.run(ctx, s, variation{conditions: still, experiment: true})

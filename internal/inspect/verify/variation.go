@@ -22,7 +22,7 @@ type variation struct {
 	experiment bool
 }
 
-// conditions are the ways in which a step's world differs from a build's.
+// conditions are the ways in which a step's run differs from a build's.
 type conditions struct {
 	action.Process
 	timeZone, locale, variables bool
@@ -34,7 +34,8 @@ type conditions struct {
 	inputTimes bool
 }
 
-// everything varies at once all that a second build does not vary by itself.
+// everything returns the conditions that vary all that a second build does not vary
+// by itself.
 func everything(s *step) variation {
 	return variation{conditions: conditions{
 		Process:  action.Process{Addresses: action.RandomAddresses, Processors: runtime.NumCPU() / 2},
@@ -46,7 +47,7 @@ func everything(s *step) variation {
 func (c conditions) environment(env []string) []string {
 	var entries []string
 	if c.timeZone {
-		entries = append(entries, "TZ="+zoneOfAnotherDay(time.Now()))
+		entries = append(entries, "TZ="+zoneWithOtherDate(time.Now()))
 	}
 	if c.locale {
 		other := "C"
@@ -71,9 +72,10 @@ func (c conditions) environment(env []string) []string {
 	return toolchain.Setenv(env, entries...)
 }
 
-// zoneOfAnotherDay stands in for waiting until tomorrow. The two zones are 26
-// hours apart, so one of them has another date than ours.
-func zoneOfAnotherDay(now time.Time) string {
+// zoneWithOtherDate returns a time zone in which the date differs from ours, to
+// expose outputs that hold it. The two zones are 26 hours apart, so one of them
+// does.
+func zoneWithOtherDate(now time.Time) string {
 	if now.UTC().Add(14*time.Hour).Day() != now.Day() {
 		return "EAST-14"
 	}
@@ -100,7 +102,7 @@ func (e *variedExecutor) Execute(ctx context.Context, a *action.Action) (*action
 		varied.Commands[i].Process = e.Process
 	}
 	if e.elsewhere {
-		return e.step.executeElsewhere(ctx, e.inner, &varied)
+		return e.step.executeRelocated(ctx, e.inner, &varied)
 	}
 	outcome, err := e.inner.Execute(ctx, &varied)
 	if err == nil {

@@ -2,7 +2,7 @@
 // what makes them so.
 //
 // It works on a folder that is up to date. Steps run where they always do, since
-// paths reach outputs, while the user's own files wait on a shelf. Those come
+// paths reach outputs, while the user's own files are moved aside. Those come
 // back with their times, so the next build finds nothing to do.
 package verify
 
@@ -47,9 +47,9 @@ type Options struct {
 type verifier struct {
 	Options
 	// steps has each step after those that it waits for.
-	steps  []*step
-	reader *files.Reader
-	shelf  *shelf
+	steps   []*step
+	reader  *files.Reader
+	backups *backups
 	// noAddresses and noProcessors say why those cannot be varied.
 	noAddresses, noProcessors error
 	// alone is locked by a run that changes files which others may read.
@@ -70,12 +70,12 @@ func Run(ctx context.Context, options Options) (_ *Result, err error) {
 		return nil, err
 	}
 	v.chooseOpaque(ctx)
-	if v.shelf, err = newShelf(v.Folder.Dir(), toolchain.Abs(v.Folder.Dir(), v.Graph.StateDir), v.TargetNames); err != nil {
+	if v.backups, err = newBackups(v.Folder.Dir(), toolchain.Abs(v.Folder.Dir(), v.Graph.StateDir), v.TargetNames); err != nil {
 		return nil, err
 	}
 	defer func() {
-		v.shelf.Close(slices.ContainsFunc(v.steps, func(s *step) bool { return s.trust != nil && !s.known }))
-		if failed := v.shelf.failure(); failed != nil {
+		v.backups.Close(slices.ContainsFunc(v.steps, func(s *step) bool { return s.trust != nil && !s.known }))
+		if failed := v.backups.failure(); failed != nil {
 			err = failed
 		}
 	}()
@@ -84,7 +84,7 @@ func Run(ctx context.Context, options Options) (_ *Result, err error) {
 		if s.known {
 			continue
 		}
-		if _, err := v.shelf.protect(s.outputs); err != nil {
+		if _, err := v.backups.protect(s.outputs); err != nil {
 			return nil, fmt.Errorf("cannot keep a copy of %s: %w", s.job.Outputs[0], err)
 		}
 	}
@@ -92,7 +92,7 @@ func Run(ctx context.Context, options Options) (_ *Result, err error) {
 	v.buildSecond(ctx)
 	v.pass(ctx, "looking for triggers", func(s *step) bool { return s.verdict == cause }, func(s *step) { s.triggers = v.findTriggers(ctx, s) })
 	result := v.result()
-	result.Unsettled = v.settle(ctx)
+	result.Unsettled = v.cleanUpUndeclared(ctx)
 	if ctx.Err() != nil {
 		return nil, schedule.Interrupted()
 	}
@@ -104,13 +104,13 @@ func Run(ctx context.Context, options Options) (_ *Result, err error) {
 func (v *verifier) buildFirst(ctx context.Context) {
 	runPlainly := func(s *step) { s.first = v.runOrGiveUp(ctx, s, variation{}) }
 	v.pass(ctx, "first build, opaque steps", func(s *step) bool { return s.verdict == undecided && !s.known }, runPlainly)
-	v.adoptRecordedRuns()
+	v.reuseRecordedRuns()
 	v.pass(ctx, "first build, known steps", func(s *step) bool { return s.verdict == undecided && s.first == nil }, runPlainly)
 }
 
-// adoptRecordedRuns spares the known steps that have just run without the
-// cache's help, as they do in a new folder.
-func (v *verifier) adoptRecordedRuns() {
+// reuseRecordedRuns takes the build's own run as the first for each known step that
+// has just run without the cache, as in a new folder.
+func (v *verifier) reuseRecordedRuns() {
 	recorded, err := v.Folder.Record()
 	if err != nil {
 		return
@@ -129,7 +129,7 @@ func (v *verifier) adoptRecordedRuns() {
 		}
 		updatesItself := func(input files.Entry) bool { return v.makers[input.Path] == s && input.Kind == files.File }
 		if !slices.ContainsFunc(rec.Products, outdated) && !slices.ContainsFunc(rec.Inputs, outdated) && !slices.ContainsFunc(rec.Inputs, updatesItself) {
-			v.learn(s, rec, rec.Inputs)
+			v.noteFirstRun(s, rec, rec.Inputs)
 			s.first = &run{start: rec.Start, end: rec.Start.Add(rec.Duration), reads: v.lookAll(s.reads), products: v.lookAll(s.outputs)}
 		}
 	}
@@ -158,13 +158,13 @@ func (v *verifier) buildSecond(ctx context.Context) {
 			s.verdict = same
 		default:
 			if s.inheritedFrom = changed(s.first.reads, s.second.reads); !tainted[s] && len(s.inheritedFrom) == 0 && s.second.edited == "" {
-				s.blame(s.second)
+				s.markAsCause(s.second)
 			}
 			tainted[s] = true
 		}
 		// Outputs that are only newer stay, for the steps that embed their times.
-		if s.verdict != same || len(changed(s.loan.originals, v.lookAll(s.outputs))) > 0 {
-			s.loan.end()
+		if s.verdict != same || len(changed(s.movedFiles.originals, v.lookAll(s.outputs))) > 0 {
+			s.movedFiles.end()
 		}
 	}
 	v.pass(ctx, "telling causes from their effects", isUndecided, func(s *step) {
@@ -182,7 +182,7 @@ func (v *verifier) buildSecond(ctx context.Context) {
 		case len(v.differing(s.first, again)) == 0:
 			s.verdict = inherits
 		case len(changed(s.first.reads, again.reads)) == 0:
-			s.blame(again)
+			s.markAsCause(again)
 		default:
 			s.verdict, s.note = inherits, "it never had the same inputs twice, since one is no step's declared output"
 		}
@@ -191,7 +191,7 @@ func (v *verifier) buildSecond(ctx context.Context) {
 	// in place twice. Without a cause before it, a step has nothing to inherit.
 	affected := map[*step]bool{}
 	for _, s := range v.steps {
-		s.loan.end()
+		s.movedFiles.end()
 		affected[s] = s.verdict == cause || slices.ContainsFunc(s.after, func(before *step) bool { return affected[before] }) ||
 			slices.ContainsFunc(s.inheritedFrom, func(path string) bool { return v.makers[path].verdict == cause })
 		if s.verdict == inherits && !affected[s] {
@@ -221,8 +221,9 @@ func (v *verifier) runOrGiveUp(ctx context.Context, s *step, how variation) *run
 	return r
 }
 
-// blame makes the step a cause, given a run that differs from its first.
-func (s *step) blame(other *run) {
+// markAsCause records that a difference starts at the step, given a run that differs
+// from its first.
+func (s *step) markAsCause(other *run) {
 	if other.edited != "" {
 		s.skip(other.edited + " keeps changing between its runs")
 		return
@@ -248,9 +249,10 @@ func changed(a, b map[string]files.Entry) []string {
 	})
 }
 
-// settle sees to the files that opaque steps write without declaring them, which
-// were never on the shelf. It reports whether that takes a build.
-func (v *verifier) settle(ctx context.Context) (unsettled bool) {
+// cleanUpUndeclared deals with the files that opaque steps write without declaring
+// them, which were never backed up. It reports whether a build is needed to restore
+// them.
+func (v *verifier) cleanUpUndeclared(ctx context.Context) (unsettled bool) {
 	feedsOthers := func(s *step) bool {
 		return slices.ContainsFunc(s.undeclared, func(path string) bool { return v.shared[path] })
 	}
@@ -261,7 +263,7 @@ func (v *verifier) settle(ctx context.Context) (unsettled bool) {
 	for _, s := range v.steps {
 		if feedsOthers(s) {
 			unsettled = true
-		} else if s.trust != nil && !s.leftVaried && v.shelf.failure() == nil {
+		} else if s.trust != nil && !s.leftVaried && v.backups.failure() == nil {
 			s.trust()
 			s.trust = nil
 		}

@@ -35,9 +35,9 @@ func (m move) texts(texts []string) []string {
 	return moved
 }
 
-// executeElsewhere runs an action in a copy of what it needs of the roots, and
+// executeRelocated runs an action in a copy of what it needs of the roots, and
 // brings the outputs back. Links to the roots would not do: tools resolve them.
-func (s *step) executeElsewhere(ctx context.Context, executor action.Executor, a *action.Action) (*action.Outcome, error) {
+func (s *step) executeRelocated(ctx context.Context, executor action.Executor, a *action.Action) (*action.Outcome, error) {
 	top, err := os.MkdirTemp("", "saggar-verify-")
 	if err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func (s *step) executeElsewhere(ctx context.Context, executor action.Executor, a
 		return nil, err
 	}
 	for _, path := range written {
-		if err := m.bringBack(path, top); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := m.copyBack(path, top); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			outcome.Output.Close()
 			return nil, err
 		}
@@ -104,7 +104,7 @@ func (m move) copy(path string) error {
 	return nil
 }
 
-func (m move) bringBack(path, top string) error {
+func (m move) copyBack(path, top string) error {
 	if filepath.Ext(path) != ".d" {
 		return disk.Copy(m.path(path), path)
 	}

@@ -12,55 +12,56 @@ import (
 	"github.com/saggar-build/saggar/internal/build/backup"
 )
 
-// shelf holds the user's files while steps run again, and samples of the outputs
-// that came out otherwise. It is safe for concurrent use.
-type shelf struct {
+// backups holds the user's files while steps run again, and copies of the outputs
+// that differed. It is safe for concurrent use.
+type backups struct {
 	*backup.Store
 
 	mu sync.Mutex
-	// away holds the paths whose own files are on the shelf.
-	away map[string]bool
-	// spares has a way to a copy of each file that a step might edit.
-	spares map[string]func() (string, error)
+	// movedAside holds the paths whose original files are in the Store.
+	movedAside map[string]bool
+	// copies has, for each file that a step might edit, a function that backs it up
+	// once.
+	copies map[string]func() (string, error)
 	// err is the first failure to put something back.
 	err error
 }
 
-// newShelf uses the build folder or, if that cannot be written, the folder of its logs.
-func newShelf(dir, stateDir string, targets []string) (*shelf, error) {
+// newBackups uses the build folder or, if that cannot be written, the folder of its logs.
+func newBackups(dir, stateDir string, targets []string) (*backups, error) {
 	store, err := backup.New(dir, targets)
 	if err != nil {
 		store, err = backup.New(stateDir, targets)
 	}
-	return &shelf{Store: store, away: map[string]bool{}, spares: map[string]func() (string, error){}}, err
+	return &backups{Store: store, movedAside: map[string]bool{}, copies: map[string]func() (string, error){}}, err
 }
 
-func (s *shelf) failure() error {
+func (s *backups) failure() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.err
 }
 
-func (s *shelf) restored(path string, err error) {
+func (s *backups) restored(path string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.away, path)
+	delete(s.movedAside, path)
 	if err != nil {
 		s.err = cmp.Or(s.err, fmt.Errorf("%s could not be put back, which the next build will try again: %w", path, err))
 	}
 }
 
-// loan is the places of one step's files, lent to a run.
-type loan struct {
+// movedFiles are one step's files, moved aside while it runs again.
+type movedFiles struct {
 	// originals are the step's outputs as the user's build left them.
 	originals map[string]files.Entry
-	shelf     *shelf
+	backups   *backups
 	// kept has where each path's file is now, or "" if there was none.
 	kept map[string]string
 }
 
-func (l *loan) begin(s *shelf, paths []string) error {
-	l.shelf, l.kept = s, map[string]string{}
+func (l *movedFiles) begin(s *backups, paths []string) error {
+	l.backups, l.kept = s, map[string]string{}
 	for _, path := range paths {
 		place, err := s.MoveAside(path)
 		if err != nil {
@@ -68,32 +69,32 @@ func (l *loan) begin(s *shelf, paths []string) error {
 		}
 		l.kept[path] = place
 		s.mu.Lock()
-		s.away[path] = true
+		s.movedAside[path] = true
 		s.mu.Unlock()
 	}
 	return nil
 }
 
 // end puts the user's files back. It does nothing if they are there.
-func (l *loan) end() {
+func (l *movedFiles) end() {
 	for path, place := range l.kept {
-		l.shelf.restored(path, l.shelf.PutBack(path, place))
+		l.backups.restored(path, l.backups.PutBack(path, place))
 	}
 	l.kept = nil
 }
 
 // protect copies those of some files that are the user's own, and returns what
 // puts back any that has changed since.
-func (s *shelf) protect(paths []string) (repair func(), err error) {
+func (s *backups) protect(paths []string) (repair func(), err error) {
 	type protected struct {
-		path, spare string
-		stamp       files.Stamp
+		path, backupCopy string
+		stamp            files.Stamp
 	}
 	var all []protected
 	for _, path := range paths {
 		stamp := files.Lstat(path)
-		if spare := s.spareOf(path); spare != nil && stamp.Kind == files.File {
-			place, err := spare()
+		if backupCopy := s.copyOf(path); backupCopy != nil && stamp.Kind == files.File {
+			place, err := backupCopy()
 			if err != nil {
 				return nil, err
 			}
@@ -103,28 +104,29 @@ func (s *shelf) protect(paths []string) (repair func(), err error) {
 	return func() {
 		for _, p := range all {
 			if files.Lstat(p.path) != p.stamp {
-				s.restored(p.path, s.Revert(p.path, p.spare))
+				s.restored(p.path, s.Revert(p.path, p.backupCopy))
 			}
 		}
 	}, nil
 }
 
-// spareOf returns nil for a file that is a run's own.
-func (s *shelf) spareOf(path string) func() (string, error) {
+// copyOf returns the function that backs a file up, or nil if the original has been
+// moved aside.
+func (s *backups) copyOf(path string) func() (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.away[path] {
+	if s.movedAside[path] {
 		return nil
 	}
-	if s.spares[path] == nil {
-		s.spares[path] = sync.OnceValues(func() (string, error) { return s.Copy(path) })
+	if s.copies[path] == nil {
+		s.copies[path] = sync.OnceValues(func() (string, error) { return s.Copy(path) })
 	}
-	return s.spares[path]
+	return s.copies[path]
 }
 
 // keepSample copies an output as it is now. Without the copy, a difference is
 // still found, and only not shown.
-func (s *shelf) keepSample(output files.Entry) {
+func (s *backups) keepSample(output files.Entry) {
 	place := filepath.Join(s.Scratch(), output.Digest.String())
 	if output.Kind == files.File {
 		_ = disk.Copy(output.Path, place)
@@ -135,7 +137,7 @@ func (s *shelf) keepSample(output files.Entry) {
 
 // sample returns a file with the content that an output had: a kept one, or else
 // the user's own if that is the same.
-func (s *shelf) sample(output, original files.Entry) string {
+func (s *backups) sample(output, original files.Entry) string {
 	if output == original && output.Kind == files.File {
 		return output.Path
 	}

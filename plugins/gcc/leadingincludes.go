@@ -8,9 +8,9 @@ import (
 	"strings"
 )
 
-// opening is the libraries' headers that a source takes in before any code of
+// leadingIncludes are the library headers that a source includes before any code of
 // its own. Only they can be precompiled without moving a token.
-type opening struct {
+type leadingIncludes struct {
 	units []unit
 	// macros are the project's #define and #undef lines in the lead, in order.
 	macros []macroLine
@@ -29,7 +29,7 @@ type unit struct {
 	end     int
 	files   []string
 	pragmas []string
-	// macros counts those of the opening up to its end.
+	// macros counts the macro lines up to its end.
 	macros int
 }
 
@@ -39,9 +39,9 @@ type macroLine struct {
 	unit int
 }
 
-// readOpening splits a listing at the includes that isLibrary picks out.
-func readOpening(l listing, lastLine int, isLibrary func(e *event, operand string) bool) *opening {
-	o := &opening{}
+// readLeadingIncludes splits a listing at the includes that isLibrary picks out.
+func readLeadingIncludes(l listing, lastLine int, isLibrary func(e *event, operand string) bool) *leadingIncludes {
+	o := &leadingIncludes{}
 	var next unit
 	// depth is that of the open unit's first file, or 0.
 	depth, start, ended := 0, 0, false
@@ -95,21 +95,22 @@ func digestOf(units []unit) []byte {
 	return sum.Sum(nil)
 }
 
-// cuts returns the numbers of units that a header might have, the most first. A
-// light unit ends none, so that sources which differ only there share one.
-func (o *opening) cuts() []int {
+// prefixLengths returns the numbers of units that a header might have, the most
+// first. None ends with a small unit, so that sources which differ only there share
+// one.
+func (o *leadingIncludes) prefixLengths() []int {
 	const leastShare = 10
 	total := 0
 	for _, u := range o.units {
 		total += len(u.text)
 	}
-	var cuts []int
+	var prefixLengths []int
 	for i, u := range slices.Backward(o.units) {
 		if len(u.text) >= total/leastShare {
-			cuts = append(cuts, i+1)
+			prefixLengths = append(prefixLengths, i+1)
 		}
 	}
-	return cuts
+	return prefixLengths
 }
 
 // mentions reports whether text has the identifier name.

@@ -56,7 +56,7 @@ func Read(path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// Files contrasts two files that are known to differ.
+// Files compares two files that are known to differ.
 func Files(first, second string) Difference {
 	a, errA := Read(first)
 	b, errB := Read(second)
@@ -66,7 +66,7 @@ func Files(first, second string) Difference {
 	return Bytes(a, b)
 }
 
-// Bytes contrasts two contents that differ.
+// Bytes compares two contents that differ.
 func Bytes(a, b []byte) Difference {
 	var d Difference
 	if isText(a) && isText(b) {

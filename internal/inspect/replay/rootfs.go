@@ -17,12 +17,12 @@ import (
 	"github.com/saggar-build/saggar/internal/build/failedinputs"
 )
 
-// world is a layout made real below root.
-type world struct {
+// rootFS is a layout written to disk below root: the file system that the step sees.
+type rootFS struct {
 	*layout
 	subject *Subject
 	root    string
-	// made are the folders that are the world's own, with all above them.
+	// made are the folders that are created below root, with all above them.
 	made pathSet
 	// mover is nil where root is mounted as the step's own root.
 	mover *Mover
@@ -30,7 +30,7 @@ type world struct {
 
 // build makes every folder and file before any symlink, so that nothing is
 // written through one, whatever a bundle asks for.
-func (w *world) build(mounted bool) error {
+func (w *rootFS) build(mounted bool) error {
 	w.made = pathSet{}
 	folders := slices.Clone(w.folders)
 	for _, entry := range slices.Concat(w.copies, w.links) {
@@ -67,17 +67,17 @@ func (w *world) build(mounted bool) error {
 	if !mounted {
 		for _, path := range slices.Sorted(maps.Keys(w.shown)) {
 			if !w.shown.covers(filepath.Dir(path)) {
-				w.graft(path)
+				w.linkReal(path)
 			}
 		}
 	}
 	return nil
 }
 
-func (w *world) path(path string) string { return Below(w.root, path) }
+func (w *rootFS) path(path string) string { return Below(w.root, path) }
 
 // newMover moves all but what is shown as it is.
-func (w *world) newMover() *Mover {
+func (w *rootFS) newMover() *Mover {
 	m := new(Mover)
 	top := filepath.VolumeName(w.subject.Dir) + string(filepath.Separator)
 	for _, path := range list(top) {
@@ -95,14 +95,14 @@ func (w *world) newMover() *Mover {
 }
 
 // move returns text as the step's process must be given it.
-func (w *world) move(text string) string {
+func (w *rootFS) move(text string) string {
 	if w.mover == nil {
 		return text
 	}
 	return w.mover.Text(text, w.root)
 }
 
-func (w *world) writeFiles() error {
+func (w *rootFS) writeFiles() error {
 	responses := w.subject.ResponseFiles()
 	var mu sync.Mutex
 	var failure error
@@ -123,8 +123,9 @@ func (w *world) writeFiles() error {
 	return failure
 }
 
-// copy gives a file that the step only looked for no content.
-func (w *world) copy(input files.Entry, isResponse bool) error {
+// copy copies an input below root. A file that the step only looked for is left
+// empty.
+func (w *rootFS) copy(input files.Entry, isResponse bool) error {
 	var content io.Reader = new(bytes.Reader)
 	if !input.Digest.IsZero() {
 		source, size, err := w.subject.Open(input)
@@ -158,22 +159,22 @@ func (w *world) copy(input files.Entry, isResponse bool) error {
 	return os.Chtimes(file.Name(), time.Time{}, time.Unix(0, detail.Modified))
 }
 
-// graft links a real file or folder in, around what the world has of its own.
-// Where links cannot be made, the mover still leaves the real paths in place.
-func (w *world) graft(path string) {
+// linkReal symlinks a real file or folder into root, without replacing what is
+// there. Where links cannot be made, the mover still leaves the real paths in place.
+func (w *rootFS) linkReal(path string) {
 	switch {
 	case w.hidden[path]:
 	case !w.made[path]:
 		_ = os.Symlink(path, w.path(path))
-	case !isPeoples(path) || w.shown[path]:
+	case !holdsProjects(path) || w.shown[path]:
 		for _, entry := range list(path) {
-			w.graft(entry)
+			w.linkReal(entry)
 		}
 	}
 }
 
-// isPeoples reports whether a folder holds projects, though it lies in the system's.
-func isPeoples(folder string) bool {
+// holdsProjects reports whether a folder holds projects, though it lies in the system's.
+func holdsProjects(folder string) bool {
 	return files.IsSystem(filepath.Dir(folder)) && !files.IsSystem(folder) && !files.IsPythonPackage(folder)
 }
 

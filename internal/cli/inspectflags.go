@@ -21,19 +21,20 @@ import (
 	"github.com/saggar-build/saggar/internal/store/record"
 )
 
-// reading holds the flags of every command that reads Saggar's home.
-type reading struct {
+// inspectFlags holds the flags of every command that reads Saggar's home.
+type inspectFlags struct {
 	dir  string
 	json bool
 }
 
-func (r *reading) addFlags(cmd *cobra.Command) {
+func (r *inspectFlags) addFlags(cmd *cobra.Command) {
 	addFolderFlag(cmd, &r.dir)
 	addJSONFlag(cmd, &r.json)
 }
 
-// settings does not ask that the folder exist: records outlive build folders.
-func (r *reading) settings() (config.Settings, error) {
+// settings loads the folder's settings. The folder need not exist, since records
+// outlive build folders.
+func (r *inspectFlags) settings() (config.Settings, error) {
 	settings, err := config.Load(r.dir)
 	if err == nil && settings.Home == "" {
 		err = disk.ErrNoHome
@@ -41,7 +42,7 @@ func (r *reading) settings() (config.Settings, error) {
 	return settings, err
 }
 
-func (r *reading) history() (*record.History, error) {
+func (r *inspectFlags) history() (*record.History, error) {
 	settings, err := r.settings()
 	if err != nil {
 		return nil, err
@@ -54,7 +55,7 @@ func (r *reading) history() (*record.History, error) {
 	return record.OpenHistory(settings.Home, dir)
 }
 
-func (r *reading) print(cmd *cobra.Command, v format.View) error {
+func (r *inspectFlags) print(cmd *cobra.Command, v format.View) error {
 	if r.json {
 		return format.JSON(cmd.OutOrStdout(), v.JSON())
 	}
@@ -65,8 +66,8 @@ func (r *reading) print(cmd *cobra.Command, v format.View) error {
 	return format.Print(cmd.OutOrStdout(), v, mode)
 }
 
-// noteElsewhere warns a person that the answer is about another folder.
-func (r *reading) noteElsewhere(history *record.History, build record.Build) {
+// warnOtherFolder warns a person that the answer is about another folder.
+func (r *inspectFlags) warnOtherFolder(history *record.History, build record.Build) {
 	if !r.json && !history.IsHere(build) {
 		fmt.Fprintf(os.Stderr, "saggar: this is from a build in another folder, %q\n", build.Dir)
 	}
@@ -76,7 +77,7 @@ func (r *reading) noteElsewhere(history *record.History, build record.Build) {
 const completedBuilds = 20
 
 // completeStep offers the outputs and sources of this folder's recent builds.
-func (r *reading) completeStep(_ *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+func (r *inspectFlags) completeStep(_ *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	history, err := r.history()
 	if err != nil || len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
@@ -86,7 +87,7 @@ func (r *reading) completeStep(_ *cobra.Command, args []string, prefix string) (
 }
 
 // save writes a file about a build, if a path was given, and says so.
-func (r *reading) save(cmd *cobra.Command, id, path string, write func(io.Writer) error) error {
+func (r *inspectFlags) save(cmd *cobra.Command, id, path string, write func(io.Writer) error) error {
 	if path == "" {
 		return nil
 	}
@@ -103,7 +104,7 @@ func (r *reading) save(cmd *cobra.Command, id, path string, write func(io.Writer
 	return nil
 }
 
-// standardOutput stands for that in place of a file to write.
+// standardOutput is the file name that means standard output.
 const standardOutput = "-"
 
 func writeFile(path string, content []byte) error {
@@ -114,12 +115,12 @@ func writeFile(path string, content []byte) error {
 		_, err := os.Stdout.Write(content)
 		return err
 	}
-	return cannot("write", path, os.WriteFile(path, content, 0o666))
+	return fileError("write", path, os.WriteFile(path, content, 0o666))
 }
 
-// cannot words a file's error with the path that the user gave, and not with the
+// fileError rewrites a file's error to name the path that the user gave, and not the
 // system call or a temporary name.
-func cannot(verb, path string, err error) error {
+func fileError(verb, path string, err error) error {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("cannot %s %s: %w", verb, path, failed.Err)
 	}

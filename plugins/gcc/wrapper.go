@@ -14,10 +14,9 @@ import (
 	"github.com/saggar-build/saggar/toolchain"
 )
 
-// marksOf lists texts of which the real program of a name holds at least one, and
-// that a program which only passes its arguments on has no need of. It is nil for
-// a name that says nothing.
-func marksOf(name string) []string {
+// signaturesOf lists strings of which the real program of a name contains at least
+// one, and that a wrapper has no need of. It is nil for an unknown name.
+func signaturesOf(name string) []string {
 	switch name = toolchain.ProgramName(name); name {
 	case "cc1", "cc1plus", "lto1":
 		return []string{"GGC heuristics"}
@@ -36,19 +35,19 @@ func marksOf(name string) []string {
 	case is("ar", "ranlib"):
 		return []string{"archive-file", "LLVM Archiver", "Cannot find plugin"}
 	case is("ld"), strings.Contains("-"+name, "-ld."):
-		return linkerMarks()
+		return linkerSignatures()
 	}
 	return nil
 }
 
-// linkerMarks are those of GNU ld, gold, lld and mold.
-func linkerMarks() []string {
+// linkerSignatures are those of GNU ld, gold, lld and mold.
+func linkerSignatures() []string {
 	return []string{"LDEMULATION", "GNU gold", "LLD_REPRODUCE", "LLD_IN_TEST", "MOLD_DEBUG", "MOLD_REPRO", "MOLD_JOBS"}
 }
 
-// isGenuine tells a program from a wrapper that has its name, and gives its answers
+// isRealProgram tells a program from a wrapper that has its name, and gives its answers
 // when asked for a version. Only ELF files and scripts can be told.
-func isGenuine(path string, marks, env []string) bool {
+func isRealProgram(path string, signatures, env []string) bool {
 	holds := func(path string) bool {
 		file, err := elf.Open(path)
 		if err != nil {
@@ -61,7 +60,7 @@ func isGenuine(path string, marks, env []string) bool {
 		} else {
 			constants, _ = os.ReadFile(path)
 		}
-		return slices.ContainsFunc(marks, func(mark string) bool { return bytes.Contains(constants, []byte(mark)) })
+		return slices.ContainsFunc(signatures, func(mark string) bool { return bytes.Contains(constants, []byte(mark)) })
 	}
 	// Most of lld may be in libraries.
 	return holds(path) || slices.ContainsFunc(toolchain.SharedLibraries(env, path), func(library string) bool {
@@ -71,15 +70,15 @@ func isGenuine(path string, marks, env []string) bool {
 
 // unknownProgram says which of a tool's programs is not what its name says, or "".
 func (id *identifier) unknownProgram() string {
-	own := marksOf(id.Family)
+	own := signaturesOf(id.Family)
 	if id.Family == familyGCC {
 		own = []string{"COLLECT_GCC_OPTIONS"}
 	}
-	if own != nil && !isGenuine(id.Path, own, id.env) {
+	if own != nil && !isRealProgram(id.Path, own, id.env) {
 		return "it only poses as " + id.Family
 	}
 	for _, program := range id.Programs {
-		if marks := marksOf(program.Name); marks != nil && !isGenuine(program.Path, marks, id.env) {
+		if signatures := signaturesOf(program.Name); signatures != nil && !isRealProgram(program.Path, signatures, id.env) {
 			return "no driver knows " + program.Path
 		}
 	}
@@ -92,13 +91,13 @@ func (d *gccDriver) checkPrograms(inv *invocation, programs []driver.Program) {
 		if program.Name == "make" || slices.Contains(inv.tool.Programs, program) {
 			continue
 		}
-		marks := marksOf(program.Name)
-		if marks == nil || program.Name == filepath.Base(inv.chosenLinker()) {
+		signatures := signaturesOf(program.Name)
+		if signatures == nil || program.Name == filepath.Base(inv.chosenLinker()) {
 			// Only a linker can be chosen by any name.
-			marks = linkerMarks()
+			signatures = linkerSignatures()
 		}
 		verdict, _ := d.answers.Get([]string{"genuine", program.Name, program.Path, fileState(program.Path)}, func() (string, error) {
-			if isGenuine(program.Path, marks, inv.Env) {
+			if isRealProgram(program.Path, signatures, inv.Env) {
 				return "", nil
 			}
 			return "the program", nil

@@ -22,7 +22,7 @@ import (
 	"github.com/saggar-build/saggar/toolchain/winargs"
 )
 
-// View is the answer of a reading command.
+// View is the result of a command that inspects records or the cache.
 type View interface {
 	// Text writes it for people, and is for Print to call.
 	Text(w io.Writer)
@@ -30,7 +30,7 @@ type View interface {
 	JSON() any
 }
 
-// Print writes a view's text, in which nothing can then drive a terminal.
+// Print writes a view's text, with terminal control characters escaped.
 func Print(w io.Writer, v View, mode terminal.Mode) error {
 	safe := terminal.NewWriter(w, mode)
 	buffered := bufio.NewWriter(safe)
@@ -100,7 +100,7 @@ func when(condition bool, text string) string {
 
 func count(n int, noun string) string { return fmt.Sprintf("%d %s%s", n, noun, when(n != 1, "s")) }
 
-func moment(t time.Time) string { return t.Format(time.DateTime) }
+func timestamp(t time.Time) string { return t.Format(time.DateTime) }
 
 // stepsShown is how many steps of one kind the text names. JSON has them all.
 const stepsShown = 10

@@ -7,15 +7,15 @@ import (
 	"github.com/saggar-build/saggar/internal/base/units"
 )
 
-// Tally is what the last line of a build says.
-type Tally struct {
+// Summary is the counts on the last line of a build.
+type Summary struct {
 	Ran, Cached, Failed int
 	Took, Saved         time.Duration
 }
 
-func (t Tally) String() string { return t.text(func(failed string) string { return failed }) }
+func (t Summary) String() string { return t.text(func(failed string) string { return failed }) }
 
-func (t Tally) text(stress func(failed string) string) string {
+func (t Summary) text(stress func(failed string) string) string {
 	line := fmt.Sprintf("%d ran, %d cached", t.Ran, t.Cached)
 	if t.Failed > 0 {
 		line += ", " + stress(fmt.Sprintf("%d failed", t.Failed))

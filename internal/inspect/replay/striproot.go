@@ -6,14 +6,14 @@ import (
 	"slices"
 )
 
-// unmover takes a root out of the paths in what is written to it.
-type unmover struct {
+// rootStripper removes a root from the paths in what is written to it.
+type rootStripper struct {
 	w       io.Writer
 	root    []byte
 	pending []byte
 }
 
-func (u *unmover) Write(data []byte) (int, error) {
+func (u *rootStripper) Write(data []byte) (int, error) {
 	text := bytes.ReplaceAll(append(u.pending, data...), u.root, nil)
 	// The end may be the start of the root.
 	whole := max(0, len(text)-len(u.root))
@@ -22,13 +22,13 @@ func (u *unmover) Write(data []byte) (int, error) {
 	return len(data), err
 }
 
-// unmove copies source to out with the paths that the build would have seen.
-func (w *world) unmove(out io.Writer, source io.WriterTo) error {
+// stripRoot copies source to out with the paths that the build would have seen.
+func (w *rootFS) stripRoot(out io.Writer, source io.WriterTo) error {
 	if w.mover == nil {
 		_, err := source.WriteTo(out)
 		return err
 	}
-	u := &unmover{w: out, root: []byte(w.root)}
+	u := &rootStripper{w: out, root: []byte(w.root)}
 	if _, err := source.WriteTo(u); err != nil {
 		return err
 	}

@@ -18,9 +18,9 @@ var otherProjects = []struct{ file, command string }{
 	{"meson.build", "meson setup build"},
 }
 
-// nothingToBuild is the error of a folder with no manifest and no BUILD files.
+// noBuildFilesError is the error of a folder with no manifest and no BUILD files.
 // It points to a manifest nearby, or to the way in for the project that is there.
-func nothingToBuild(dir string) error {
+func noBuildFilesError(dir string) error {
 	lack := fmt.Errorf("there is no %s or BUILD file in %s", ninja.DefaultManifest, dir)
 	useFolder := func(folder string) error { return fmt.Errorf("%w; try -C %s", lack, shell.QuotePOSIX(folder)) }
 	if below := filepath.Join(dir, "build"); holds(below, ninja.DefaultManifest) {

@@ -11,8 +11,8 @@ import (
 	"github.com/saggar-build/saggar/driver"
 )
 
-// twin is one driver, both in process and as a plugin.
-type twin struct {
+// driverPair is one driver, both in process and as a plugin.
+type driverPair struct {
 	local, plugin driver.Driver
 }
 
@@ -20,11 +20,11 @@ type twin struct {
 type question[Request, Answer any] = func(driver.Driver, context.Context, Request) (Answer, error)
 
 // ask puts a question both ways, requires one answer, and returns the plugin's.
-func ask[Request, Answer any](t *testing.T, d twin, method question[Request, Answer], req Request) (Answer, error) {
+func ask[Request, Answer any](t *testing.T, d driverPair, method question[Request, Answer], req Request) (Answer, error) {
 	t.Helper()
 	want, wantErr := method(d.local, t.Context(), req)
 	got, err := method(d.plugin, t.Context(), req)
-	if meaning(err) != meaning(wantErr) {
+	if errorKind(err) != errorKind(wantErr) {
 		t.Fatalf("%T gave the error %v in process, but %v as a plugin", req, wantErr, err)
 	}
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); err == nil && diff != "" {
@@ -33,8 +33,8 @@ func ask[Request, Answer any](t *testing.T, d twin, method question[Request, Ans
 	return got, err
 }
 
-// meaning is all that Saggar makes of a driver's error.
-func meaning(err error) string {
+// errorKind is the part of a driver's error that Saggar acts on.
+func errorKind(err error) string {
 	switch {
 	case err == nil:
 		return "none"
