@@ -115,7 +115,7 @@ func ExitCode(err error) int {
 // Run builds. It stops when ctx ends, or on SIGINT, SIGTERM or SIGHUP. The error
 // is a *schedule.StoppedError once steps have begun, or a *ManifestError.
 func Run(ctx context.Context, options Options) (Result, error) {
-	easeCollector()
+	delayGC()
 	b := &build{Options: options, begin: time.Now()}
 	ctx, stop := withSignals(ctx)
 	defer stop()

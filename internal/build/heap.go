@@ -10,10 +10,10 @@ import (
 // ballast counts as live heap. Its pages are never touched, so it costs no memory.
 var ballast []byte
 
-// easeCollector keeps a small heap from being collected every few steps. A build
+// delayGC keeps a small heap from being collected every few steps. A build
 // that allocates less than 20 MB is never collected at all: one collection costs
 // a quarter of the time of a small build with nothing to do.
-var easeCollector = sync.OnceFunc(func() {
+var delayGC = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}

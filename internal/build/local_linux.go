@@ -2,9 +2,9 @@ package build
 
 import "golang.org/x/sys/unix"
 
-// reachesAll reports whether the lock holds for every process that can use the
+// coversAllHosts reports whether the lock holds for every process that can use the
 // folder, as it does on the file systems that only one machine mounts.
-func (l *folderLock) reachesAll() bool {
+func (l *folderLock) coversAllHosts() bool {
 	const zfs = 0x2fc12fc1
 	var stat unix.Statfs_t
 	if unix.Fstatfs(l.fd, &stat) != nil {

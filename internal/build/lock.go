@@ -35,7 +35,7 @@ type locking struct {
 // may not reach other machines, a lock file is taken too.
 func lockFolder(ctx context.Context, say func(Level, string)) (unlock func(), nested bool, err error) {
 	above, wasSet := os.LookupEnv(lockedVariable)
-	l := &locking{file: lockFile{path: lockFileName, patience: lockAbandoned}, say: say, above: strings.Fields(above)}
+	l := &locking{file: lockFile{path: lockFileName, timeout: lockAbandoned}, say: say, above: strings.Fields(above)}
 	l.system, _ = openLock()
 	for first := true; !l.try(first); first = false {
 		if first {
@@ -68,7 +68,7 @@ func (l *locking) try(first bool) bool {
 			l.nested = first && (slices.Contains(l.above, l.system.id) || l.system.heldByAncestor())
 			return l.nested
 		}
-		if l.own = []string{l.system.id}; systemErr == nil && l.system.reachesAll() {
+		if l.own = []string{l.system.id}; systemErr == nil && l.system.coversAllHosts() {
 			return true
 		}
 	}

@@ -44,8 +44,8 @@ func (l *folderLock) try() (bool, error) {
 	return err == nil, err
 }
 
-// reachesAll is true, since a file server enforces share modes for all its clients.
-func (l *folderLock) reachesAll() bool { return true }
+// coversAllHosts is true, since a file server enforces share modes for all its clients.
+func (l *folderLock) coversAllHosts() bool { return true }
 
 func (l *folderLock) close() {
 	if l.file != windows.InvalidHandle {

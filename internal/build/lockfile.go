@@ -28,8 +28,8 @@ const (
 // that. Elsewhere the file stops changing, which compares no two clocks.
 type lockFile struct {
 	path string
-	// patience is lockAbandoned, but for tests.
-	patience time.Duration
+	// timeout is lockAbandoned, but for tests.
+	timeout time.Duration
 	// own is set, with release, while the lock is held.
 	own     holder
 	release func()
@@ -72,7 +72,7 @@ func (l *lockFile) try() (bool, error) {
 		return false, nil
 	}
 	if l.takeover == nil {
-		l.takeover = &lockFile{path: l.path + "~", patience: l.patience}
+		l.takeover = &lockFile{path: l.path + "~", timeout: l.timeout}
 	}
 	if ok, err := l.takeover.try(); !ok {
 		return false, err
@@ -97,7 +97,7 @@ func (l *lockFile) abandoned() bool {
 	if h := parseHolder(l.seen); h.isHere() {
 		return processStart(h.pid) != h.started
 	}
-	return time.Since(l.since) > l.patience
+	return time.Since(l.since) > l.timeout
 }
 
 func (l *lockFile) hold(file *os.File) {

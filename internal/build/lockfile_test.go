@@ -17,13 +17,13 @@ func leftElsewhere(path string, count int) {
 }
 
 func TestAnotherMachinesLockHoldsWhileItChanges(t *testing.T) {
-	l := &lockFile{path: filepath.Join(t.TempDir(), lockFileName), patience: time.Hour}
+	l := &lockFile{path: filepath.Join(t.TempDir(), lockFileName), timeout: time.Hour}
 	for count := range 3 {
 		leftElsewhere(l.path, count)
 		if testtool.Must(l.try()) {
 			t.Fatal("it was taken from a living holder")
 		}
-		l.since = l.since.Add(-2 * l.patience)
+		l.since = l.since.Add(-2 * l.timeout)
 	}
 	if !testtool.Must(l.try()) {
 		t.Fatal("it was not taken from a dead holder")
@@ -45,7 +45,7 @@ func TestOneAtATimeTakesOverAnAbandonedLock(t *testing.T) {
 	var all sync.WaitGroup
 	for range 8 {
 		all.Go(func() {
-			l := &lockFile{path: path, patience: time.Hour}
+			l := &lockFile{path: path, timeout: time.Hour}
 			for !testtool.Must(l.try()) {
 				time.Sleep(time.Millisecond)
 			}

@@ -21,8 +21,8 @@ import (
 // hashing less takes no longer than fetching the answer.
 const memoSize = 256 << 10
 
-// aloneSize is the size from which a file is hashed beside the others.
-const aloneSize = 4 << 20
+// parallelHashSize is the size from which a file is hashed beside the others.
+const parallelHashSize = 4 << 20
 
 // FileState is an Entry, and the stamp that its path had.
 type FileState struct {
@@ -75,7 +75,7 @@ func (r *Reader) Answer(set *Set) []FileState {
 			switch stamp := set.probes[Fold(probes[i].Path)].stamp; {
 			case stamp == someFolder:
 				seen[i] = r.Look(probes[i])
-			case stamp.Size >= aloneSize && r.known(probes[i].Path).stamp != stamp:
+			case stamp.Size >= parallelHashSize && r.known(probes[i].Path).stamp != stamp:
 				large.Go(func() error {
 					seen[i] = r.look(probes[i], stamp)
 					return nil

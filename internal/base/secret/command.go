@@ -27,7 +27,7 @@ func (f *finder) arguments(words []string, depth int) {
 		case afterCurl && (previous == "-u" || previous == "--user" || previous == "--proxy-user"):
 			f.credentials(previous, word)
 		case strings.HasPrefix(previous, "-") && !strings.HasPrefix(word, "-") && isName(previous) && nameOf(previous) == strings.TrimLeft(previous, "-"):
-			if name := nameOf(previous); !strings.Contains(word, "=") || !f.wary && levelOf(name) > doubtful {
+			if name := nameOf(previous); !strings.Contains(word, "=") || !f.inCode && levelOf(name) > doubtful {
 				f.add(name, previous, word, levelOf(name))
 			}
 		}
@@ -58,7 +58,7 @@ func (f *finder) assignment(word string) bool {
 	if option, slashed := strings.CutPrefix(name, "/"); slashed {
 		name = "-" + option
 	}
-	if !ok || !isName(name) || f.wary && name[0] != '-' {
+	if !ok || !isName(name) || f.inCode && name[0] != '-' {
 		return false
 	}
 	name = nameOf(name)

@@ -40,7 +40,7 @@ func ReadFile(path string, limit int64) []byte {
 
 // WithFile adds the private keys in a file, and what it labels.
 func (s *Set) WithFile(path string, content []byte) *Set {
-	f := finder{wary: !IsCredentialsFile(path) && !settingsExtensions[filepath.Ext(path)] || filepath.Base(path) == "CMakeLists.txt"}
+	f := finder{inCode: !IsCredentialsFile(path) && !settingsExtensions[filepath.Ext(path)] || filepath.Base(path) == "CMakeLists.txt"}
 	switch {
 	case isUTF16(content):
 		f.text(strings.ReplaceAll(string(content[2:]), "\x00", ""))

@@ -20,9 +20,9 @@ type span struct{ start, end int }
 // finder collects the secrets that text labels.
 type finder struct {
 	found []finding
-	// wary is set for sources and for what tools print, where "token = next" is
+	// inCode is set for sources and for what tools print, where "token = next" is
 	// code. A value then has to look like a secret, or stand as a setting does.
-	wary bool
+	inCode bool
 }
 
 func (f *finder) add(name, label, value string, l level) {
@@ -39,14 +39,14 @@ func (f *finder) text(text string) {
 			continue
 		}
 		line = strings.TrimRight(line, "\r\n")
-		if !f.wary || line[0] == '-' || strings.Contains(line, " -") {
+		if !f.inCode || line[0] == '-' || strings.Contains(line, " -") {
 			f.command(line, 0)
 		}
 		f.pairs(line)
 	}
 }
 
-// pairs finds NAME=value, "name": "value", #define NAME value and their kin, and
+// pairs finds NAME=value, "name": "value", #define NAME value and the like, and
 // the credentials in URLs.
 func (f *finder) pairs(line string) {
 	f.urls(line)
@@ -84,7 +84,7 @@ func (f *finder) pair(line string, start, end int, l level) int {
 	isCode := !quoted && (separator == " " && !isHeader || strings.ContainsAny(value, "([{") || strings.HasPrefix(after, ",") || value == strings.ToUpper(value) && isPhrase(value))
 	var believed bool
 	switch {
-	case !f.wary && (separator != ":" || quoted || isHeader || strings.TrimRight(before, " \t") == ""):
+	case !f.inCode && (separator != ":" || quoted || isHeader || strings.TrimRight(before, " \t") == ""):
 		believed = true
 	case isCode:
 	case isSetting:

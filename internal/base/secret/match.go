@@ -9,7 +9,7 @@ import (
 
 // isQuoting marks the bytes that shells, make, ninja and compilers add to a value
 // or take from it as they quote and split it. NUL parts arguments. A value is
-// recognised by its other bytes, its essence.
+// recognised by its other bytes, its unquoted form.
 var isQuoting = [256]bool{'\'': true, '"': true, '\\': true, '$': true, '^': true, ' ': true, '\t': true, '\r': true, '\n': true, 0: true, escape: true}
 
 const escape = 0x1b
@@ -27,7 +27,7 @@ func quotingAt(text string, i int) int {
 	return 1
 }
 
-func essence(text string) string {
+func unquoted(text string) string {
 	kept := make([]byte, 0, len(text))
 	for i := 0; i < len(text); {
 		size := quotingAt(text, i)
@@ -39,16 +39,16 @@ func essence(text string) string {
 	return string(kept)
 }
 
-func isShort(value string) bool { return len(essence(value)) < minLength }
+func isShort(value string) bool { return len(unquoted(value)) < minLength }
 
-// cursor moves forward through a text by the bytes of its essence.
+// cursor moves forward through a text by the bytes of its unquoted form.
 type cursor struct {
 	text string
-	// passed is the length of the essence of text[:at].
+	// passed is the length of the unquoted form of text[:at].
 	at, passed int
 }
 
-// seek returns the position of the nth byte of the essence.
+// seek returns the position of the nth byte of the unquoted form.
 func (c *cursor) seek(n int) int {
 	for {
 		if size := quotingAt(c.text, c.at); size > 0 {
@@ -61,14 +61,14 @@ func (c *cursor) seek(n int) int {
 	}
 }
 
-// pattern is a stretch of a secret's value. length is that of its essence.
+// pattern is a part of a secret's value. length is that of its unquoted form.
 type pattern struct {
 	secret *finding
 	span
 	length int
 }
 
-// matcher is an Aho-Corasick automaton over essences: one pass finds all secrets,
+// matcher is an Aho-Corasick automaton over unquoted forms: one pass finds all secrets,
 // however many they are.
 type matcher struct {
 	// first holds the children of the root, which is node 0.
@@ -95,7 +95,7 @@ func newMatcher(secrets []finding) *matcher {
 	}
 	for i := range secrets {
 		s := &secrets[i]
-		for _, part := range append(telltales(s), s.parts...) {
+		for _, part := range append(secretWords(s), s.parts...) {
 			if !isShort(s.value[part.start:part.end]) {
 				m.insert("", s, part)
 			}
@@ -116,9 +116,9 @@ func newMatcher(secrets []finding) *matcher {
 	return m
 }
 
-// telltales are the words of a value that are secrets by themselves. A shell or a
+// secretWords are the words of a value that are secrets by themselves. A shell or a
 // compiler that has split the value names them one at a time.
-func telltales(s *finding) (parts []span) {
+func secretWords(s *finding) (parts []span) {
 	if s.onlyParts {
 		return nil
 	}
@@ -135,12 +135,12 @@ func telltales(s *finding) (parts []span) {
 }
 
 func (m *matcher) insert(label string, s *finding, part span) {
-	text := essence(s.value[part.start:part.end])
+	text := unquoted(s.value[part.start:part.end])
 	if text == "" {
 		return
 	}
 	n := int32(0)
-	for _, c := range []byte(essence(label) + text) {
+	for _, c := range []byte(unquoted(label) + text) {
 		child := m.child(n, c)
 		if child == 0 {
 			child = int32(len(m.nodes))
@@ -176,7 +176,7 @@ func (m *matcher) next(n int32, c byte) int32 {
 	return m.first[c]
 }
 
-// match is a pattern, and where it stands in the essence of a text.
+// match is a pattern, and where it stands in the unquoted form of a text.
 type match struct {
 	*pattern
 	start, end int

@@ -63,7 +63,7 @@ func isNumber(text string) bool {
 	return strings.Trim(text, "0123456789") == ""
 }
 
-// isWord accepts letters that can be pronounced, in one case or in humps.
+// isWord accepts letters that can be pronounced, in one case or in camel case.
 func isWord(text string) bool {
 	const maxConsonants, maxLength = 5, 15
 	consonants, length := 0, 0

@@ -28,7 +28,7 @@ func unmask(s *Set, text string) string {
 func hidden(t *testing.T, s *Set, text string, values ...string) {
 	t.Helper()
 	masked := s.Mask(text)
-	if slices.ContainsFunc(values, func(value string) bool { return strings.Contains(essence(masked), essence(value)) }) || unmask(s, masked) != text {
+	if slices.ContainsFunc(values, func(value string) bool { return strings.Contains(unquoted(masked), unquoted(value)) }) || unmask(s, masked) != text {
 		t.Errorf("%q is masked as %q, which gives back %q", text, masked, unmask(s, masked))
 	}
 }

@@ -111,7 +111,7 @@ func (s *Set) WithArgs(args []string) *Set {
 
 // WithOutput adds what a step's printed text labels.
 func (s *Set) WithOutput(text string) *Set {
-	f := finder{wary: true}
+	f := finder{inCode: true}
 	f.text(plaintext.Uncoloured(text))
 	return s.with(f.found)
 }
@@ -169,7 +169,7 @@ func (s *Set) with(found []finding) *Set {
 			{"_URLENCODED", strings.ReplaceAll(inURL, "+", "%20")}, {"_FORMENCODED", inURL}, {"_URLDECODED", decoded},
 			{"_ESCAPED", escaped[1 : len(escaped)-1]}, {"_BASE64", base64.RawStdEncoding.EncodeToString([]byte(f.value))},
 		} {
-			if !isShort(form[1]) && essence(form[1]) != essence(f.value) {
+			if !isShort(form[1]) && unquoted(form[1]) != unquoted(f.value) {
 				more.add(finding{name: name + form[0], value: form[1]})
 			}
 		}

@@ -37,10 +37,10 @@ const (
 type Store struct {
 	// root is the folder that holds folderName. Paths within it are noted
 	// relative to it, since it may be moved or copied.
-	root, dir string
-	journal   *os.File
-	stop      chan struct{}
-	beating   sync.WaitGroup
+	root, dir  string
+	journal    *os.File
+	stop       chan struct{}
+	heartbeats sync.WaitGroup
 
 	mu    sync.Mutex
 	count int
@@ -66,7 +66,7 @@ func New(root string, targets []string) (*Store, error) {
 			err = os.Mkdir(s.Scratch(), 0o700)
 		}
 	}
-	s.beating.Go(s.beat)
+	s.heartbeats.Go(s.runHeartbeat)
 	if err != nil {
 		s.Close(false)
 		return nil, err
@@ -74,8 +74,8 @@ func New(root string, targets []string) (*Store, error) {
 	return s, nil
 }
 
-// beat writes, since a time that is set would be by our clock and not the file system's.
-func (s *Store) beat() {
+// runHeartbeat writes, since a time that is set would be by our clock and not the file system's.
+func (s *Store) runHeartbeat() {
 	for {
 		select {
 		case <-s.stop:
@@ -93,7 +93,7 @@ func (s *Store) Scratch() string { return filepath.Join(s.dir, scratchName) }
 // If the next build will run steps again, the copies are left to Release.
 func (s *Store) Close(reruns bool) {
 	close(s.stop)
-	s.beating.Wait()
+	s.heartbeats.Wait()
 	_ = s.journal.Close()
 	switch {
 	case s.out > 0:

@@ -72,7 +72,7 @@ func Inputs(store *cache.Cache, step *record.Step, secrets *secret.Set, budget i
 		}
 		detail, size := Look(input.Path)
 		details[input.Path] = detail
-		if input.Kind == files.File && !input.Digest.IsZero() && (size <= large || isThrowaway(input.Path)) {
+		if input.Kind == files.File && !input.Digest.IsZero() && (size <= large || isTemporary(input.Path)) {
 			wanted = append(wanted, file{input, size})
 		}
 	}
@@ -149,7 +149,7 @@ var temporaryFolder = sync.OnceValue(func() string {
 	return folder
 })
 
-func isThrowaway(path string) bool {
+func isTemporary(path string) bool {
 	return files.Within(path, temporaryFolder()) || relocate.IsInstallers(path)
 }
 

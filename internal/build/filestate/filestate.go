@@ -34,7 +34,7 @@ type State struct {
 	// processor's cache. modified are the times that Open found, or 0.
 	statuses []status
 	modified []int64
-	// suspect are the versions of files that have changed, in ascending order.
+	// suspect are the versions of files whose stamps have changed, in ascending order.
 	suspect []int32
 	// runCurrent[run] is set once every version in the run was found current.
 	runCurrent []bool
@@ -77,7 +77,8 @@ type version struct {
 	kind  files.Kind
 }
 
-// guard is the query of a folder in which names were looked for in vain.
+// guard is the query of a folder in which look-ups failed. While its stamp is
+// unchanged, they would fail again.
 const guard files.Query = 0xff
 
 type status uint8

@@ -27,8 +27,8 @@ func (s *State) InvalidateAll() {
 	}
 }
 
-// recheckInputs marks as suspect a step's inputs whose stamps have changed. It returns a path
-// that the step looked for in vain and that exists now, or "".
+// recheckInputs marks as suspect a step's inputs whose stamps have changed. It
+// returns a path that the step did not find and that exists now, or "".
 func (s *State) recheckInputs(recorded step) string {
 	r, b := s.recheck, &s.decoded
 	if !s.decodeBody(recorded.body, b) {

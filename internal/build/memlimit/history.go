@@ -47,7 +47,7 @@ type history struct {
 // stepKey is a hash. A collision costs one poor prediction.
 func stepKey(name string) uint64 { return rapidhash.String(name) }
 
-// familyKey keeps apart the steps of a rule that their driver tells apart.
+// familyKey names a family: the steps that have one rule and one estimate.
 func familyKey(rule string, estimate int64) uint64 {
 	return stepKey(rule + " " + strconv.FormatInt(estimate, 10))
 }
@@ -102,7 +102,7 @@ func (h *history) note(step uint64, e entry) {
 	h.put(step, e)
 }
 
-// clearFailure clears a step's failure.
+// clearFailure is for a step that has since succeeded without running.
 func (h *history) clearFailure(step uint64) {
 	h.load()
 	if e := h.steps[step]; e.failed {

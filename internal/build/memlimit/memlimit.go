@@ -29,7 +29,7 @@ type Budget struct {
 	// capacity is what is free, plus what the shares have in use. It is 0 until
 	// it is first needed.
 	capacity int64
-	// families is what the running steps show of theirs.
+	// families has, by familyKey, what the running steps use.
 	families map[uint64]familyUsage
 	// alone counts the steps that run, or wait to run, by themselves.
 	alone int
@@ -62,11 +62,11 @@ type Share struct {
 	endLease func()
 	// seen is set once a sample has found the command running.
 	seen bool
-	// peak is the most that they were seen to use together. It last grew by much
-	// steady samples ago, to mark.
+	// peak is the most that its processes were seen to use together. mark is the
+	// peak after its last large rise, and steady counts the samples since.
 	peak, mark int64
 	steady     int
-	// used is what they used at the last sample, and growth by how much that had risen.
+	// used is their memory at the last sample, and growth its rise since the one before.
 	used, growth int64
 	// overcommitted is set if the command started beside others although it did not fit.
 	overcommitted bool
@@ -205,7 +205,8 @@ func (s *Share) Started(pid int) {
 	s.root = pid
 }
 
-// Learn notes how the command ended. largest is the peak of its largest process.
+// Learn stores the command's peak memory and time, for later predictions. largest
+// is the peak of its largest process.
 func (s *Share) Learn(largest int64, failed bool) {
 	b := s.budget
 	b.mu.Lock()

@@ -39,10 +39,10 @@ type Listener struct {
 	noticed map[string]bool
 	// tracebacks are the latest few, oldest first.
 	tracebacks []string
-	// Nothing has been printed since quiet, and patience is how long that may last.
-	quiet    time.Time
-	patience time.Duration
-	stop     chan struct{}
+	// Nothing has been printed since quiet, and maxSilence is how long that may last.
+	quiet      time.Time
+	maxSilence time.Duration
+	stop       chan struct{}
 }
 
 // Listen starts to print the progress of the builds that join a record. On a
@@ -55,7 +55,7 @@ func Listen(record string, out io.Writer, terminal bool) (*Listener, error) {
 	l := &Listener{
 		Setting: fmt.Sprintf("%s=%s:%d:%s", variable, record, os.Getpid(), file.Name()),
 		file:    file, reader: bufio.NewReader(file), out: out,
-		noticed: map[string]bool{}, patience: firstSilence, stop: make(chan struct{}),
+		noticed: map[string]bool{}, maxSilence: firstSilence, stop: make(chan struct{}),
 	}
 	if terminal {
 		l.erase = "\r\x1b[K"
@@ -82,7 +82,7 @@ func (l *Listener) follow() {
 			return
 		case <-ticks:
 			l.drain()
-			l.breakSilence()
+			l.printRunning()
 		}
 	}
 }
@@ -118,7 +118,7 @@ func (l *Listener) receive(m message) {
 		l.started = append(l.without(m.Step), m)
 	default:
 		l.started = l.without(m.Step)
-		l.patience = firstSilence
+		l.maxSilence = firstSilence
 		l.print(fmt.Sprintf("saggar: [%d/%d] %s (%s)", m.Finished, m.Total, m.Label, m.Outcome))
 	}
 }
@@ -127,9 +127,9 @@ func (l *Listener) without(step string) []message {
 	return slices.DeleteFunc(l.started, func(m message) bool { return m.Step == step })
 }
 
-func (l *Listener) breakSilence() {
+func (l *Listener) printRunning() {
 	const named = 3
-	if len(l.started) == 0 || time.Since(l.quiet) < l.patience {
+	if len(l.started) == 0 || time.Since(l.quiet) < l.maxSilence {
 		return
 	}
 	running := slices.DeleteFunc(slices.Clone(l.started), func(m message) bool { return m.Waits })
@@ -146,7 +146,7 @@ func (l *Listener) breakSilence() {
 	if waiting := len(l.started) - len(running); waiting > 0 {
 		parts = append(parts, fmt.Sprintf("%d waiting", waiting))
 	}
-	l.patience = min(2*l.patience, longestSilence)
+	l.maxSilence = min(2*l.maxSilence, longestSilence)
 	l.print("saggar: " + strings.Join(parts, "; "))
 }
 

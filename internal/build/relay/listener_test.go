@@ -11,7 +11,7 @@ func TestSilenceNamesRunningStepsWithoutFolders(t *testing.T) {
 	l := &Listener{out: &out}
 	l.receive(message{Step: "1", Label: "Compiling Cython source /tmp/pip-install-1/ext/src/a.pyx"})
 	l.receive(message{Step: "2", Label: "compile src/b.cpp"})
-	l.breakSilence()
+	l.printRunning()
 	if want := `^saggar: running: Compiling Cython source a.pyx \(\w+\), compile b.cpp \(\w+\)\n$`; !regexp.MustCompile(want).MatchString(out.String()) {
 		t.Errorf("it printed %q", out.String())
 	}
@@ -23,7 +23,7 @@ func TestWaitingStepsAreOnlyCounted(t *testing.T) {
 	for _, m := range []message{{Step: "1", Label: "a"}, {Step: "2", Label: "b"}, {Step: "1", Waits: true}, {Step: "2", Waits: true}, {Step: "2", Label: "b"}} {
 		l.receive(m)
 	}
-	l.breakSilence()
+	l.printRunning()
 	if want := `^saggar: running: b \(\w+\); 1 waiting\n$`; !regexp.MustCompile(want).MatchString(out.String()) {
 		t.Errorf("it printed %q", out.String())
 	}

@@ -16,7 +16,7 @@ type Limits struct {
 	Jobs int
 	// Load, if positive, is the load average that new steps must not exceed.
 	Load float64
-	// Tokens, if set, must lend one for each step that runs beside another.
+	// Tokens, if set, must supply one for each step that runs beside another.
 	Tokens Tokens
 	// Failures is how many steps may fail before no more start. 0 is no limit.
 	Failures int
@@ -36,10 +36,10 @@ type Tokens interface {
 // admission holds the steps that are ready, and alone decides when each starts.
 type admission struct {
 	limits Limits
-	// ready steps have their place in their pool.
+	// ready steps already count against their pool.
 	ready readyQueue
 	pools []pool
-	// changedPools are the pools in which a step may be able to move up.
+	// changedPools are those in which a waiting step may now have room.
 	changedPools []graph.PoolID
 	// running counts jobs, of which a step with threads is several.
 	running int
@@ -100,7 +100,7 @@ func (a *admission) advancePools() {
 }
 
 // next returns a step that may start now, and the jobs that it counts as until
-// release: one, or none if it starts aside. With nothing started, any ready step may.
+// release: one, or none if it starts jobless. With nothing started, any ready step may.
 func (a *admission) next() (step graph.StepID, jobs int, ok bool) {
 	a.advancePools()
 	switch {
@@ -136,7 +136,7 @@ func (a *admission) releaseJobs(jobs int) {
 	}
 }
 
-// releaseHeld frees a step's jobs, or else its place aside.
+// releaseHeld frees a step's jobs, or, if it had none, its place among the jobless.
 func (a *admission) releaseHeld(jobs int) {
 	if a.releaseJobs(jobs); jobs == 0 {
 		a.jobless--

@@ -20,7 +20,7 @@ const clockName = ".ninja_lock"
 // attempt is one run of a step. Its own goroutine does all the work on files
 // around the command, so that the scheduler's stays free to start other steps.
 type attempt struct {
-	// editedInputs is the Tracker's word, once the step has finished.
+	// editedInputs is what Tracker.Finished returned.
 	editedInputs bool
 	Event
 	turn *turn

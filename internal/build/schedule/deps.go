@@ -38,7 +38,7 @@ func (s *Scheduler) recallDeps(id graph.StepID) (inputs []graph.FileID, problem 
 // dropStoredDeps backs the scan out to the last step whose deps from the log it
 // followed on its way to a fault, and makes that step run. The log has no
 // checksums and outlives changes to the graph, so it may name any file, and an
-// error would last until it was deleted. A step that is planned already waits
+// error would last until it was deleted. A step that has a task already waits
 // for its deps, so they stay until the next build.
 func (s *Scheduler) dropStoredDeps(fault error) (dropped bool) {
 	for i := len(s.frames) - 1; i >= 0; i-- {

@@ -7,7 +7,7 @@ import (
 )
 
 // judge decides on a step whose inputs have all been visited: it is done, or it
-// joins the plan, to run or only to wait.
+// gets a task, to run or only to wait.
 func (s *Scheduler) judge(top *frame, groups *[inputGroups][]graph.FileID) {
 	id := top.step
 	step := &s.steps[id]

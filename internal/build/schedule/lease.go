@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// lease is a step's use of jobs that no other step wants. The step itself stays aside.
+// lease is a step's use of jobs that no other step wants. The step itself stays jobless.
 type lease struct {
 	ResourceRequest
 	preempt func() bool
@@ -20,7 +20,7 @@ type lease struct {
 // wants them, preempt is called, which must not block. It stops the work and returns
 // true, or returns false if the build has come to need that work.
 //
-// Any goroutine may borrow, but it must repay before the step ends.
+// Any goroutine may borrow, but it must call endLease before the step ends.
 func (s *Slot) Borrow(ctx context.Context, request ResourceRequest, preempt func() bool) (endLease func(), err error) {
 	request.Least = max(request.Least, 1)
 	l := &lease{ResourceRequest: request, preempt: preempt, granted: make(chan struct{})}

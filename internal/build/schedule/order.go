@@ -12,7 +12,7 @@ import (
 const maxEdited = 8
 
 // RunHistory is a Runner that remembers more of earlier builds than the log does,
-// which goes with its folder, has no failures, and times a cache hit as a run.
+// which is deleted with its folder, omits failures, and times a cache hit as a run.
 type RunHistory interface {
 	// LastRun says how long a step's command last took, or 0, and whether it failed.
 	LastRun(id graph.StepID) (took time.Duration, failed bool)

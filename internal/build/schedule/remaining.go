@@ -6,7 +6,7 @@ import (
 	"github.com/saggar-build/saggar/internal/build/graph"
 )
 
-// maxRemaining bounds the steps of a Remaining, whose recipes cost time to spell.
+// maxRemaining bounds the steps of a Remaining, whose recipes cost time to expand.
 const maxRemaining = 1024
 
 // Remaining is the work that a run has left, the running steps included.

@@ -14,7 +14,7 @@ import (
 	"github.com/saggar-build/saggar/internal/exec/action"
 )
 
-// Runner brings about what a step's command would, by running it or otherwise.
+// Runner produces a step's outputs, by running its command or from a cache.
 type Runner interface {
 	// Run is called concurrently, once the outputs' folders and the response
 	// file exist. It does not read the graph, which may be growing. When ctx
@@ -79,7 +79,7 @@ type Result struct {
 	Interrupted bool
 	// Output includes any message of the runner's. The scheduler closes it.
 	Output *action.Output
-	// Cached is set when the outputs came from the cache, which spared Saved.
+	// Cached is set when the outputs came from the cache, and Saved is the time saved.
 	Cached bool
 	Saved  time.Duration
 }

@@ -98,7 +98,7 @@ type stepState struct {
 	task       *stepTask
 	mark       visitMark
 	prefetched bool
-	// depsDropped is set once the deps log's word on the step has led to a fault.
+	// depsDropped is set once the step's entry in the deps log has caused an error.
 	depsDropped bool
 	// done is set when the outputs are final.
 	done bool

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// maxWaiting bounds the steps that wait aside, each of which holds its plan.
+	// maxWaiting bounds the steps that wait without a job, since each holds memory.
 	maxWaiting = 256
 	// waitRetry is how often they are asked again although no step has ended.
 	waitRetry = 50 * time.Millisecond
@@ -47,7 +47,7 @@ type ResourceRequest struct {
 	Elsewhere func() bool
 }
 
-// waitingStep is a step that has given up its slot until its request is met.
+// waitingStep is a step that has given up its jobs until its request is met.
 type waitingStep struct {
 	ResourceRequest
 	slot *Slot
@@ -127,7 +127,7 @@ func poll(ctx context.Context, request ResourceRequest) error {
 	}
 }
 
-// addWaiting sets a step aside. It keeps its place in its pool.
+// addWaiting takes a step's jobs and queues its request. It keeps its place in its pool.
 func (a *admission) addWaiting(p *waitingStep) {
 	a.releaseHeld(p.slot.held)
 	if p.slot.held = 0; p.Try == nil {

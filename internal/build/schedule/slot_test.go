@@ -10,8 +10,8 @@ import (
 	"github.com/saggar-build/saggar/internal/engine/solve"
 )
 
-// parkOne starts a step and parks it. It takes all that it is offered.
-func parkOne(a *admission, least, most int) *Slot {
+// waitOne starts a step and makes it wait. It takes all that it is offered.
+func waitOne(a *admission, least, most int) *Slot {
 	a.acquireJob()
 	slot := &Slot{held: 1}
 	a.addWaiting(&waitingStep{ResourceRequest: ResourceRequest{Least: least, Most: most, Try: func(offered int) int { return offered }}, slot: slot, resumed: make(chan error, 1)})
@@ -29,7 +29,7 @@ func TestThreadsGetOnlySpareJobs(t *testing.T) {
 		for range c.ready {
 			a.add(0, 0, 0)
 		}
-		if slot := parkOne(a, 1, 4); slot.held != c.want || a.running != c.others+c.want {
+		if slot := waitOne(a, 1, 4); slot.held != c.want || a.running != c.others+c.want {
 			t.Errorf("%+v: holds %d of %d", c, slot.held, a.running)
 		}
 	}
@@ -37,7 +37,7 @@ func TestThreadsGetOnlySpareJobs(t *testing.T) {
 
 func TestACommandsOwnThreadsCountAsJobs(t *testing.T) {
 	a := newAdmission(Limits{Jobs: 4}, []graph.Pool{{}})
-	first, second := parkOne(a, 3, 3), parkOne(a, 3, 3)
+	first, second := waitOne(a, 3, 3), waitOne(a, 3, 3)
 	a.add(0, 0, 0)
 	if _, _, started := a.next(); started || first.held != 3 || second.held != 0 {
 		t.Fatalf("they hold %d and %d, and another started: %v", first.held, second.held, started)

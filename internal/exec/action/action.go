@@ -1,6 +1,6 @@
-// Package action is work made exact. Building, replay and verification all
-// hand the same type to the same interface, so a replay cannot drift from the
-// build.
+// Package action describes exactly what to run, and the Executor that runs it.
+// Building, replay and verification all use the same two, so a replay cannot
+// drift from the build.
 package action
 
 import (
@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// Action is a list of commands, and the world that they run in.
+// Action is a list of commands, and the environment and sandbox that they run in.
 type Action struct {
 	// Commands run in order, until one fails.
 	Commands []Command

@@ -34,11 +34,11 @@ func (s timeoutError) Error() string {
 	return fmt.Sprintf("it has not answered for %v", time.Duration(s).Round(100*time.Millisecond))
 }
 
-// attempt is one try at a call. It tells progress of the bytes that it moves.
+// attempt is one try at a call. It calls progress with the number of bytes that it moves.
 type attempt func(ctx context.Context, progress func(int)) error
 
-// call tries again, with backoff, for as long as a fault looks like a passing one.
-// A server that stays out of reach, or lets timeout pass without an answer, is given up.
+// call tries again, with backoff, for as long as a fault looks transient.
+// A server that stays out of reach, or does not answer within timeout, is given up.
 func (s *server) call(ctx context.Context, timeout time.Duration, try attempt) error {
 	ctx, cancel := context.WithCancel(metadata.NewOutgoingContext(ctx, s.headers))
 	defer cancel()
@@ -59,7 +59,7 @@ func (s *server) call(ctx context.Context, timeout time.Duration, try attempt) e
 		if passing && tries < maxTries && delay <= s.settings.Timeout && pause(ctx, delay) == nil {
 			continue
 		}
-		if code := status.Code(err); ctx.Err() == nil && (code == codes.Unauthenticated || code == codes.Unavailable && !s.answers(ctx)) {
+		if code := status.Code(err); ctx.Err() == nil && (code == codes.Unauthenticated || code == codes.Unavailable && !s.isReachable(ctx)) {
 			s.giveUp(err)
 		}
 		if s.life.Err() != nil {
@@ -69,9 +69,9 @@ func (s *server) call(ctx context.Context, timeout time.Duration, try attempt) e
 	}
 }
 
-// answers tells a server that is there from one that is not. The same code says
+// isReachable tells a server that is there from one that is not. The same code says
 // both that a connection has broken, and that all workers are busy.
-func (s *server) answers(ctx context.Context) bool {
+func (s *server) isReachable(ctx context.Context) bool {
 	return s.try(ctx, s.settings.Timeout, func(ctx context.Context, _ func(int)) error {
 		_, err := api.NewCapabilitiesClient(s.control).GetCapabilities(ctx, &api.GetCapabilitiesRequest{InstanceName: s.settings.Instance})
 		return err
@@ -104,7 +104,7 @@ func (s *server) try(ctx context.Context, timeout time.Duration, try attempt) er
 	})
 }
 
-// callUnary is call for one question and its answer.
+// callUnary is call for a unary RPC.
 func callUnary[Q, A any](ctx context.Context, s *server, timeout time.Duration, method func(context.Context, Q, ...grpc.CallOption) (A, error), question Q) (answer A, err error) {
 	err = s.call(ctx, timeout, func(ctx context.Context, _ func(int)) (err error) {
 		answer, err = method(ctx, question)
@@ -145,7 +145,7 @@ func retryDelay(err error, tries int) (delay time.Duration, passing bool) {
 	}
 	switch refusal.Code() {
 	case codes.Unavailable, codes.Aborted, codes.Internal, codes.Unknown, codes.ResourceExhausted:
-		// Steps that met a fault together do not come back together.
+		// Jitter keeps steps that failed together from retrying together.
 		most := firstDelay << (tries - 1)
 		return most - rand.N(most/4), true
 	default:

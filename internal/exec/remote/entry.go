@@ -93,7 +93,7 @@ func outputFile(result *api.ActionResult, path string) *api.OutputFile {
 	return nil
 }
 
-// put writes an entry. The server must have the entryRef's own blobs, and the blobs.
+// put writes an entry. The server must already have the entry's action and its blobs.
 func (s *server) put(ctx context.Context, at *entryRef, blobs []cache.Blob) error {
 	result := &api.ActionResult{ExecutionMetadata: &api.ExecutedActionMetadata{Worker: "saggar"}}
 	for i, blob := range blobs {

@@ -64,7 +64,8 @@ func (c *Client) ReleaseSlot() { c.slots.Add(-1) }
 // Succeeded notes that the workers have done a step.
 func (c *Client) Succeeded() { c.failures.Store(0) }
 
-// NoteFailure notes why a step that was sent to the workers has to run here after all.
+// NoteFailure warns that a step which was sent to the workers has to run here.
+// After maxFailures in a row, no more steps are sent.
 func (c *Client) NoteFailure(ctx context.Context, step string, err error) {
 	if c.failures.Add(1) >= maxFailures {
 		c.execOff.Store(true)

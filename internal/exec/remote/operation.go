@@ -23,7 +23,7 @@ const queueTimeouts = 5
 // errDropped marks a stream that ended before its operation did.
 var errDropped = errors.New("it dropped the operation")
 
-// ErrSlowerThanLocal ends a Task that this machine has done, and the workers are long over.
+// ErrSlowerThanLocal ends a Task that has taken far longer on a worker than it did here.
 var ErrSlowerThanLocal = errors.New("it is far slower over a step than this machine")
 
 // operation follows one Execute to its end, over any number of streams.
@@ -33,7 +33,7 @@ type operation struct {
 	matched func() time.Duration
 	// name is empty until the server has given one, and again once it has ended it.
 	name string
-	// running is set from the server's first word, unless it says "queued".
+	// running is set from the server's first answer, unless it says "queued".
 	running  atomic.Bool
 	response api.ExecuteResponse
 }

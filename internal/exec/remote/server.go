@@ -165,7 +165,7 @@ func (s *server) capabilities(ctx context.Context) (*api.ServerCapabilities, err
 func (s *server) watch() {
 	for pause(s.life, s.settings.Timeout/8) == nil {
 		if s.pending.Load() > 0 {
-			// Silence gives the server up, and any answer will do.
+			// Without an answer the server is given up. Any answer will do.
 			_, _ = s.capabilities(s.life)
 		}
 	}

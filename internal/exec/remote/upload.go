@@ -20,7 +20,7 @@ import (
 const (
 	// maxFindMissing is how many digests go into one FindMissingBlobs.
 	maxFindMissing = 10_000
-	// fewBytes are sent sooner than asked about.
+	// fewBytes are quicker to send than to ask about.
 	fewBytes = 16 << 10
 )
 

@@ -34,7 +34,7 @@ func (v *view) violations(accesses []action.Access) []action.Violation {
 		}
 		// A temporary file that is gone again did no harm, nor did a folder that
 		// the outputs need. Writing where things are mirrored has failed.
-		info, err := os.Lstat(stage + path)
+		info, err := os.Lstat(stagingRoot + path)
 		if stray := err == nil && !info.IsDir(); !hidden && !stray && !v.isMirrored(path) {
 			continue
 		}
@@ -77,8 +77,8 @@ func plainName(path string) string {
 func (v *view) copyOutputs() error {
 	for output := range v.outputs {
 		var err error
-		if _, absent := os.Lstat(stage + output); absent == nil {
-			err = cmp.Or(os.MkdirAll(filepath.Dir(output), 0o777), copyTree(stage+output, output))
+		if _, absent := os.Lstat(stagingRoot + output); absent == nil {
+			err = cmp.Or(os.MkdirAll(filepath.Dir(output), 0o777), copyTree(stagingRoot+output, output))
 		} else if nearest(v.granted, output) {
 			// The action could see it, so if it was there the action removed it.
 			if err = os.Remove(output); errors.Is(err, fs.ErrNotExist) {

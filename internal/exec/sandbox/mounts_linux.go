@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// stage is where a helper mounts the root of a confined action, in its own mount
+// stagingRoot is where a helper mounts the root of a confined action, in its own mount
 // namespace. It is a folder that always exists and that no step needs.
-const stage = "/proc/fs"
+const stagingRoot = "/proc/fs"
 
 // detachMounts keeps what a new namespace mounts from reaching the old one.
 func detachMounts() error {
@@ -34,39 +34,39 @@ func probeConfinement() error {
 			if err := mountMemory(""); err != nil {
 				return err
 			}
-			return setReadOnly(stage)
+			return setReadOnly(stagingRoot)
 		}()
 	}()
 	return <-verdict
 }
 
-// place puts one real entry on the stage, in an in-memory folder.
+// place puts one real entry under stagingRoot, in an in-memory folder.
 func place(path string, entry entry) error {
 	var err error
 	switch {
 	case entry.target != "":
-		return os.Symlink(entry.target, stage+path)
+		return os.Symlink(entry.target, stagingRoot+path)
 	case entry.folder:
-		err = unix.Mkdir(stage+path, 0o755)
+		err = unix.Mkdir(stagingRoot+path, 0o755)
 	default:
-		err = unix.Mknod(stage+path, unix.S_IFREG, 0)
+		err = unix.Mknod(stagingRoot+path, unix.S_IFREG, 0)
 	}
 	if err != nil {
 		return &fs.PathError{Op: "making room for", Path: path, Err: err}
 	}
-	if err := mount(path, stage+path, "", unix.MS_BIND|unix.MS_REC); err != nil {
-		_ = os.Remove(stage + path)
+	if err := mount(path, stagingRoot+path, "", unix.MS_BIND|unix.MS_REC); err != nil {
+		_ = os.Remove(stagingRoot + path)
 		return err
 	}
 	if path == "/proc" {
 		return nil // Processes write to their own entries.
 	}
-	return setReadOnly(stage + path)
+	return setReadOnly(stagingRoot + path)
 }
 
-// mountMemory covers a folder on the stage with an empty one in memory.
+// mountMemory covers a folder under stagingRoot with an empty one in memory.
 func mountMemory(folder string) error {
-	return mount("saggar", stage+folder, "tmpfs", 0)
+	return mount("saggar", stagingRoot+folder, "tmpfs", 0)
 }
 
 func mount(source, target, kind string, flags uintptr) error {

@@ -104,7 +104,7 @@ func (o *observer) check() error {
 	return nil
 }
 
-// follow sends what is observed from now on to an accessLog, or nowhere.
+// follow sends what is observed from now on to an access log, or nowhere.
 func (o *observer) follow(t *accessLog) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
@@ -257,7 +257,7 @@ func (o *observer) locate(n *notification, operand operand, e effect) bool {
 }
 
 // folderOf returns the path of one of the caller's descriptors. It is "" if the
-// call is bound to fail, or if the accessLog is now incomplete.
+// call is bound to fail, or if the access log is now incomplete.
 func (o *observer) folderOf(n *notification, descriptor int32) string {
 	if descriptor != unix.AT_FDCWD {
 		return o.linkOf(n, "fd/"+strconv.Itoa(int(descriptor)))

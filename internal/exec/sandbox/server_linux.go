@@ -190,7 +190,7 @@ func (s *server) serve() {
 			job{pid: os.Getpid()}.stop(syscall.SIGKILL)
 		}
 		alone := s.children.gone()
-		// What a process does after its action cannot be in the action's account.
+		// What a process does after its action cannot be in the action's access log.
 		r.Observed = r.Observed && alone
 		r.Last = !alone || s.service.Console || heapSize() > maxHelperHeap
 		if s.Encode(reply{Result: r}) != nil || r.Last {
@@ -210,7 +210,7 @@ func (s *server) execute(ctx context.Context, a *action.Action) (*action.Outcome
 			return nil, fmt.Errorf("cannot confine the step: %w", err)
 		}
 		defer v.close()
-		s.root = stage
+		s.root = stagingRoot
 	}
 	t := newAccessLog(v)
 	if s.dropsPrivileges && a.AnyProgram && v == nil {

@@ -26,7 +26,7 @@ func userDataFolders() []string { return []string{"/usr/src", "/dev/shm"} }
 //
 // Its paths have no symlinks in their folders. A nil view is the real file system.
 type view struct {
-	// root is a descriptor of the stage.
+	// root is a descriptor of stagingRoot.
 	root int
 	// placed is all that we have put in the tree.
 	placed map[string]placement
@@ -59,9 +59,9 @@ func newView(a *action.Action) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	if v.root, err = unix.Open(stage, unix.O_PATH|unix.O_CLOEXEC, 0); err == nil {
-		// Or else the action's /proc would hold the stage again.
-		err = mount("", stage, "", unix.MS_UNBINDABLE)
+	if v.root, err = unix.Open(stagingRoot, unix.O_PATH|unix.O_CLOEXEC, 0); err == nil {
+		// Or else the action's /proc would hold stagingRoot again.
+		err = mount("", stagingRoot, "", unix.MS_UNBINDABLE)
 	}
 	if err == nil {
 		err = v.populate(a)
@@ -74,7 +74,7 @@ func newView(a *action.Action) (*view, error) {
 }
 
 // mountRoot starts the view from nothing, or from the action's own tree. The
-// folders of that tree are in-memory, so what is granted later fills in around it.
+// folders of that tree are in memory, so what is granted later fills in around it.
 func (v *view) mountRoot(c *action.Confinement) error {
 	if c.Root == "" {
 		return mountMemory("")
@@ -96,12 +96,12 @@ func (v *view) mountRoot(c *action.Confinement) error {
 	if err != nil {
 		return err
 	}
-	return mount(c.Root, stage, "", unix.MS_BIND)
+	return mount(c.Root, stagingRoot, "", unix.MS_BIND)
 }
 
 func (v *view) close() {
 	_ = unix.Close(v.root)
-	_ = unix.Unmount(stage, unix.MNT_DETACH)
+	_ = unix.Unmount(stagingRoot, unix.MNT_DETACH)
 }
 
 // populate works from the outside in, since each mount covers what lay beneath.
@@ -149,7 +149,7 @@ func (v *view) populate(a *action.Action) error {
 	}
 	errs = append(errs, v.placeTraversed())
 	if v.scratch != "" {
-		errs = append(errs, v.makeFolder(v.scratch), mount(v.scratch, stage+v.scratch, "", unix.MS_BIND|unix.MS_REC))
+		errs = append(errs, v.makeFolder(v.scratch), mount(v.scratch, stagingRoot+v.scratch, "", unix.MS_BIND|unix.MS_REC))
 		v.placed[v.scratch] = mirrored
 	}
 	return cmp.Or(errs...)
@@ -208,7 +208,7 @@ func (v *view) mirror(path string) error {
 	}
 	var err error
 	if v.outputs[path] {
-		err = copyTree(path, stage+path)
+		err = copyTree(path, stagingRoot+path)
 	} else if err = place(path, entry); err == nil {
 		v.placed[path] = mirrored
 	}
@@ -238,14 +238,14 @@ func (v *view) makeFolder(folder string) error {
 	if err := v.makeFolder(filepath.Dir(folder)); err != nil {
 		return err
 	}
-	if err := unix.Mkdir(stage+folder, 0o755); err != nil && err != unix.EEXIST {
+	if err := unix.Mkdir(stagingRoot+folder, 0o755); err != nil && err != unix.EEXIST {
 		return &fs.PathError{Op: "making room for", Path: folder, Err: err}
 	}
 	v.placed[folder] = inMemory
 	return nil
 }
 
-// makeWritable makes an output's folder in-memory, with all that was visible in it.
+// makeWritable puts an output's folder in memory, with all that was visible in it.
 // If the folder is still to be made, that goes for the nearest one that exists.
 func (v *view) makeWritable(folder string) error {
 	for !v.links.entry(folder).folder {
@@ -312,8 +312,8 @@ func (v *view) followLinks(path string) bool {
 
 // inner turns a path as the helper sees it into the action's own.
 func (v *view) inner(path string) string {
-	if v == nil || !files.Within(path, stage) {
+	if v == nil || !files.Within(path, stagingRoot) {
 		return path
 	}
-	return filepath.Join("/", path[len(stage):])
+	return filepath.Join("/", path[len(stagingRoot):])
 }

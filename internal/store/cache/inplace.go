@@ -9,16 +9,16 @@ import (
 )
 
 // Some blobs are too large to copy, or to hash at each use, so tools read them
-// where they lie. Such a blob's time of last use has a seal for its fraction of a
+// where they lie. Such a blob's time of last use has a verifiedMark for its fraction of a
 // second. Any write to the file replaces that, and only then is it hashed again.
 
-func sealOf(blob Blob) int {
+func verifiedMark(blob Blob) int {
 	// Windows keeps times to 100 ns.
 	return (int(blob.Digest[0])<<15 | int(blob.Digest[1])<<7 | 1) * 100
 }
 
-func seal(path string, blob Blob) error {
-	return os.Chtimes(path, time.Time{}, time.Unix(time.Now().Unix()+1, int64(sealOf(blob))))
+func markVerified(path string, blob Blob) error {
+	return os.Chtimes(path, time.Time{}, time.Unix(time.Now().Unix()+1, int64(verifiedMark(blob))))
 }
 
 // Incoming returns an unused path from which Adopt can take a file.
@@ -35,11 +35,11 @@ func (c *Cache) Adopt(path string) (Blob, error) {
 	if err != nil {
 		return Blob{}, err
 	}
-	// A crash must not leave a sealed file torn.
+	// A crash must not leave a marked file torn.
 	synced := make(chan error, 1)
 	go func() { synced <- file.Sync() }()
 	blob, err := blobOfReader(file)
-	for _, also := range []error{<-synced, os.Chmod(path, disk.Private), seal(path, blob)} {
+	for _, also := range []error{<-synced, os.Chmod(path, disk.Private), markVerified(path, blob)} {
 		if err == nil {
 			err = also
 		}
@@ -63,7 +63,7 @@ func (c *Cache) Locate(blob Blob) (string, error) {
 	if c.dir == "" || err != nil {
 		return "", ErrMissing
 	}
-	if info.Size() != blob.Size || info.ModTime().Nanosecond() != sealOf(blob) {
+	if info.Size() != blob.Size || info.ModTime().Nanosecond() != verifiedMark(blob) {
 		checked, err := c.Read(blob)
 		if err != nil {
 			return "", err
@@ -71,6 +71,6 @@ func (c *Cache) Locate(blob Blob) (string, error) {
 		_ = checked.Close()
 	}
 	// A cache that cannot be written can still be read.
-	_ = seal(path, blob)
+	_ = markVerified(path, blob)
 	return filepath.EvalSymlinks(path)
 }

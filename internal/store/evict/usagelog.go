@@ -45,7 +45,7 @@ func usageLogPath(home string) string { return filepath.Join(home, "cache", "sag
 
 func (l usageLog) trusted() bool { return time.Since(l.counted).Abs() < recountAfter }
 
-// ceiling is the limit that a full disk has taught.
+// ceiling is the lower limit that applies after the disk was found full.
 func (l usageLog) ceiling() int64 {
 	if time.Since(l.fullAt).Abs() > fullRemembered {
 		return math.MaxInt64
