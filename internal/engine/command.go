@@ -229,7 +229,7 @@ func (c *command) warnOfProblems(ctx context.Context) {
 
 func (c *command) Store(ctx context.Context) error {
 	r, seen := c.result, &c.seen
-	if reason := cmp.Or(seen.Unsteady, r.Run.Unaccounted); reason != "" {
+	if reason := cmp.Or(seen.Changed, r.Run.Unaccounted); reason != "" {
 		r.Conditions = plan.Broken(reason)
 	}
 	r.Uncached = c.entry.Save(r.Run, seen, time.Since(c.began)-c.solver.Waited, func() relocate.Mapping { return c.tracker.BoundRoots(c.node, r.Run, seen) })

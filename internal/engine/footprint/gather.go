@@ -16,9 +16,9 @@ type Footprint struct {
 	Inputs, Products []files.FileState
 	// Detours are the ways by which the step left the relocated roots.
 	Detours []relocate.Detour
-	// Unsteady names an input that changed while the step ran. Nothing then
+	// Changed names an input that changed while the step ran. Nothing then
 	// says which content went into the outputs.
-	Unsteady    string
+	Changed     string
 	Uncacheable string
 }
 

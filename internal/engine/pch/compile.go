@@ -37,7 +37,7 @@ type Headers struct {
 	// of them.
 	mu       sync.Mutex
 	outlined map[string]*Peer
-	first    *outlook
+	first    *remaining
 }
 
 // Build is the solve.Resources of a step that is one of many.

@@ -16,14 +16,14 @@ import (
 // sources share, before the rest are spared theirs.
 const mostEmptyScans = 3
 
-// outlook is the compiles that a build has left, of those that could have a header.
-type outlook struct {
+// remaining is the compiles that a build has left, of those that could have a header.
+type remaining struct {
 	peers []Peer
 	cores int
 }
 
-// look returns the build's first outlook, or else a fresh one.
-func (h *job) look(ctx context.Context, fresh bool) *outlook {
+// remainingCompiles returns the build's first list of them, or else a fresh one.
+func (h *job) remainingCompiles(ctx context.Context, fresh bool) *remaining {
 	shared := h.headers
 	shared.mu.Lock()
 	defer shared.mu.Unlock()
@@ -35,7 +35,7 @@ func (h *job) look(ctx context.Context, fresh bool) *outlook {
 	if build, ok := h.solver.Resources.(Build); ok {
 		steps, jobs = build.Upcoming(ctx)
 	}
-	o := &outlook{cores: min(cmp.Or(jobs, shared.Processors), shared.Processors)}
+	o := &remaining{cores: min(cmp.Or(jobs, shared.Processors), shared.Processors)}
 	if shared.first == nil {
 		shared.first, shared.outlined = o, map[string]*Peer{}
 	}
@@ -78,7 +78,7 @@ func (h *job) source() string {
 }
 
 // demand is that for a header of the first n includes of the outline.
-func (h *job) demand(o *outlook, n int, history *History) Demand {
+func (h *job) demand(o *remaining, n int, history *History) Demand {
 	return Demand{
 		Users: h.headers.peers.Users(h.me, n, o.peers), Compiles: len(o.peers), Cores: o.cores, Repeats: history.Repeats(h.source()),
 	}
@@ -98,7 +98,7 @@ func (h *job) worthScan(ctx context.Context) (shared int, worthwhile bool) {
 	if len(h.outline.Includes) == 0 {
 		return 0, false
 	}
-	o, history := h.look(ctx, false), Load[History](h.store, h.historyKey())
+	o, history := h.remainingCompiles(ctx, false), Load[History](h.store, h.historyKey())
 	for n := len(h.outline.Includes); n > 0; n-- {
 		if h.demand(o, n, &history).Pays(&h.outline) {
 			return n, !h.headers.peers.IsLight(h.me, n) && Load[int](h.store, h.emptyScansKey(n)) < mostEmptyScans
@@ -115,15 +115,15 @@ func (h *job) emptyScansKey(shared int) digest.Digest {
 func (h *job) noteNoCandidate(shared int) {
 	h.headers.peers.Weigh(h.me, h.scan.Offers)
 	promising := func(offer Offer) bool {
-		return h.reach(&offer) <= shared && h.refusal(&offer) == ""
+		return h.covered(&offer) <= shared && h.refusal(&offer) == ""
 	}
 	if shared > 0 && h.scanned && !slices.ContainsFunc(h.offers(), promising) {
 		Update(h.store, h.emptyScansKey(shared), func(count *int) { *count++ })
 	}
 }
 
-// reach is how many of the outline's includes a header stands for.
-func (h *job) reach(offer *Offer) int {
+// covered is how many of the outline's includes a header stands for.
+func (h *job) covered(offer *Offer) int {
 	return cmp.Or(slices.Index(h.outline.Includes, offer.Name())+1, len(h.outline.Includes))
 }
 
@@ -149,7 +149,7 @@ func (h *job) pays(ctx context.Context, offer *Offer) bool {
 		return true
 	}
 	history := Load[History](h.store, h.historyKey())
-	demand := h.demand(h.look(ctx, true), h.reach(offer), &history)
+	demand := h.demand(h.remainingCompiles(ctx, true), h.covered(offer), &history)
 	if demand.PaysNow(&h.outline) {
 		return h.headers.peers.Start(h.me, offer)
 	}

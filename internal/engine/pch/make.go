@@ -44,7 +44,7 @@ func (h *job) provide(ctx context.Context) (solve.Next, error) {
 			}
 		}
 		h.delayed = true
-		return solve.Replan, h.excuse(ctx, err)
+		return solve.Replan, h.fallBack(ctx, err)
 	}
 	return solve.Admit, nil
 }

@@ -16,8 +16,8 @@ const (
 	Slow = 250 * time.Millisecond
 	// editLoop is the most compiles of a build that history alone may speak for.
 	editLoop = 4
-	// strangers is how many slow sources, all different, foretell more like them.
-	strangers = 3
+	// enoughSources is how many slow sources, all different, predict more like them.
+	enoughSources = 3
 )
 
 // History is the history of the sources that start with one list of includes.
@@ -31,13 +31,13 @@ type History struct {
 // Note adds a slow, plain compile.
 func (h *History) Note(source string) {
 	if !slices.Contains(h.Sources, source) {
-		h.Sources = append([]string{source}, h.Sources[:min(len(h.Sources), strangers)]...)
+		h.Sources = append([]string{source}, h.Sources[:min(len(h.Sources), enoughSources)]...)
 	}
 }
 
 // Repeats reports whether more compiles like that of source are to be expected.
 func (h *History) Repeats(source string) bool {
-	return len(h.Sources) >= strangers || slices.Contains(h.Sources, source)
+	return len(h.Sources) >= enoughSources || slices.Contains(h.Sources, source)
 }
 
 // Demand is what one build has in store for a header.

@@ -40,7 +40,7 @@ func (h *job) loadScan(ctx context.Context, admitted bool) error {
 	if err == nil {
 		Save(h.store, h.scanKey, h.scan)
 	}
-	return h.excuse(ctx, err)
+	return h.fallBack(ctx, err)
 }
 
 // rescan preprocesses the source as it is now.
@@ -49,9 +49,9 @@ func (h *job) rescan(ctx context.Context, grant *solve.Grant) error {
 	return h.preprocess(ctx, "scan", grant, func(a *action.Action, scratch string) error { return h.runScan(ctx, a, scratch) })
 }
 
-// excuse turns an error into the reason for a plain compile, unless it means that
+// fallBack turns an error into the reason for a plain compile, unless it means that
 // the step is not to run.
-func (h *job) excuse(ctx context.Context, err error) error {
+func (h *job) fallBack(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil || errors.Is(err, solve.ErrWithdrawn) {
 		return err
 	}
@@ -128,7 +128,7 @@ func (h *job) runScan(ctx context.Context, a *action.Action, scratch string) (er
 	// This comes last, so that it notices any change to what the driver has read.
 	r.Account(ctx, h.node, 0, plan.Place(planned, scratch), a.Env)
 	seen := h.tracker.Gather(h.node, r)
-	if reason := cmp.Or(seen.Unsteady, r.Unaccounted); reason != "" {
+	if reason := cmp.Or(seen.Changed, r.Unaccounted); reason != "" {
 		return errors.New(reason)
 	}
 	// The offers depend only on the source's lead, and that is in the key.

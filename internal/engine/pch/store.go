@@ -96,21 +96,21 @@ type Fit struct {
 	Doubt string
 	// Noisy limits that to as long as the source has warnings.
 	Noisy bool
-	// Excused is set once a doubt has been put down to spurious messages.
-	Excused bool
+	// Spurious is set once a doubt has been put down to spurious messages.
+	Spurious bool
 }
 
-// listed is an entry in a family's catalogue, which spares a scan to the
+// listed is an entry in a family's index, which spares a scan to the
 // sources that no header could serve.
 type listed struct {
 	Name string
 	Key  digest.Digest
 }
 
-// List puts a header in its family's catalogue.
+// List puts a header in its family's index.
 func (s *Store) List(family digest.Digest, offer *Offer) {
 	const most = 64
-	Update(s, Key("catalogue", family.String()), func(all *[]listed) {
+	Update(s, Key("index", family.String()), func(all *[]listed) {
 		entry := listed{offer.Name(), offer.Key}
 		others := slices.DeleteFunc(*all, func(old listed) bool { return old == entry })
 		*all = append([]listed{entry}, others[:min(len(others), most)]...)
@@ -119,7 +119,7 @@ func (s *Store) List(family digest.Digest, offer *Offer) {
 
 // Listed returns the keys of a family's headers that end with one of the includes.
 func (s *Store) Listed(family digest.Digest, includes []string) (keys []digest.Digest) {
-	for _, entry := range Load[[]listed](s, Key("catalogue", family.String())) {
+	for _, entry := range Load[[]listed](s, Key("index", family.String())) {
 		if slices.Contains(includes, entry.Name) {
 			keys = append(keys, entry.Key)
 		}

@@ -169,9 +169,9 @@ func (c *Compile) Learn(plain *footprint.Run) {
 	s, noisy := h.found, plain.Output.Len() > 0
 	switch {
 	case s == nil || plain.ExitCode != 0 || !h.store.Cache.Holds(s.blob) || !h.sourceHeldStill():
-	case doubt != "" && !noisy && !h.messages.IsZero() && !s.fit.Excused:
+	case doubt != "" && !noisy && !h.messages.IsZero() && !s.fit.Spurious:
 		Save(h.store, h.messages, true)
-		Save(h.store, s.fitKey, Fit{Excused: true})
+		Save(h.store, s.fitKey, Fit{Spurious: true})
 	case doubt != "":
 		// Otherwise each edit would be compiled twice.
 		Save(h.store, s.fitKey, Fit{Doubt: doubt, Noisy: noisy})

@@ -65,7 +65,7 @@ func (r *Remote) Run(ctx context.Context, n *plan.Node, rival Rival) (*footprint
 
 func (x *execution) run(ctx context.Context) (*footprint.Run, error) {
 	x.takeTurn()
-	// An input that changes from now on makes the result unsteady.
+	// An input that changes from now on keeps the result out of the cache.
 	r := &footprint.Run{Started: time.Now(), Remote: true}
 	surveyor, ok := x.node.Calls[0].Driver().(driver.Surveyor)
 	var err error
@@ -124,7 +124,7 @@ func (x *execution) sendUntilComplete(ctx context.Context) error {
 			return errRunLocally
 		}
 		read, _ := x.preprocess(ctx)
-		overlooked := beyond(x.node, tree, read)
+		overlooked := missingFrom(x.node, tree, read)
 		if len(overlooked) == 0 {
 			return errRunLocally
 		}

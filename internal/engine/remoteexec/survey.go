@@ -96,8 +96,8 @@ func (w *Workers) remember(n *plan.Node, probes []files.Probe) {
 	}
 }
 
-// beyond returns the probes that a tree does not answer.
-func beyond(n *plan.Node, tree inputTree, probes []files.Probe) []files.Probe {
+// missingFrom returns the probes that a tree does not answer.
+func missingFrom(n *plan.Node, tree inputTree, probes []files.Probe) []files.Probe {
 	set := files.NewSetIn(n.Dir)
 	return slices.DeleteFunc(probes, func(probe files.Probe) bool {
 		path := set.Add(probe.Path, probe.Query)

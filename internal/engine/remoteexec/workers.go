@@ -128,7 +128,7 @@ func (r *Remote) PassedHere(ctx context.Context, n *plan.Node, inputs []files.Fi
 	set := files.NewSetIn(n.Dir)
 	for _, path := range r.lacked {
 		resolved := set.Add(path, files.Presence)
-		// Only this machine's own run vouches for a path that a server has named.
+		// Only this machine's own run shows that a path which a server has named is needed.
 		if i := slices.IndexFunc(inputs, func(seen files.FileState) bool { return seen.Path == resolved }); i >= 0 {
 			needed = append(needed, files.Probe{Path: path, Query: inputs[i].Query})
 		}

@@ -17,7 +17,7 @@ import (
 // digests. bound returns the roots whose places the result depends on.
 func (e *Entry) Save(run *footprint.Run, seen *footprint.Footprint, took time.Duration, bound func() relocate.Mapping) (uncached string) {
 	printed, whole := run.Output.Bytes()
-	uncached = cmp.Or(e.node.Uncacheable, run.Uncacheable, seen.Unsteady, seen.Uncacheable, e.secretInResult(seen, printed))
+	uncached = cmp.Or(e.node.Uncacheable, run.Uncacheable, seen.Changed, seen.Uncacheable, e.secretInResult(seen, printed))
 	if uncached != "" {
 		return uncached
 	} else if !whole {

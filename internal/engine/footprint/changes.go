@@ -62,15 +62,15 @@ func (t *Tracker) checkInputs(n *plan.Node, f *Footprint, r *Run, touched touche
 		}
 		inode, identified := touched.inodes[input.Path]
 		if changed || identified && input.Query == files.Content && inode != input.Stamp.Inode {
-			f.Unsteady = cmp.Or(f.Unsteady, input.Path+" changed while the step ran")
+			f.Changed = cmp.Or(f.Changed, input.Path+" changed while the step ran")
 		}
 		// A file keeps its own times when a folder above it is renamed.
 		if input.Kind != files.Absent || accounted && !seen {
 			switch above := during.folder(filepath.Dir(input.Path)); {
 			case above.moved != "":
-				f.Unsteady = cmp.Or(f.Unsteady, above.moved+" changed while the step ran")
+				f.Changed = cmp.Or(f.Changed, above.moved+" changed while the step ran")
 			case above.doubted != "" && !identified && input.Kind == files.File && (accounted || input.Query == files.Content):
-				f.Unsteady = cmp.Or(f.Unsteady, above.doubted+" may have been replaced while the step ran")
+				f.Changed = cmp.Or(f.Changed, above.doubted+" may have been replaced while the step ran")
 			}
 		}
 		if input.Kind == files.Other && input.Query != files.Presence {
