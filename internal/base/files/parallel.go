@@ -2,7 +2,6 @@ package files
 
 import (
 	"iter"
-	"math"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -15,7 +14,7 @@ func InParallel(n int, work func(from, to int)) {
 		work(0, n)
 		return
 	}
-	InBatches(n, size, math.MaxInt, func(batches iter.Seq2[int, int]) {
+	InBatches(n, size, func(batches iter.Seq2[int, int]) {
 		for from, to := range batches {
 			work(from, to)
 		}
@@ -23,8 +22,8 @@ func InParallel(n int, work func(from, to int)) {
 }
 
 // InBatches splits 0..n into ranges of a size, and shares them out among calls of
-// worker: one on this goroutine, and up to maxHelpers on the other cores.
-func InBatches(n, size, maxHelpers int, worker func(batches iter.Seq2[int, int])) {
+// worker: one on this goroutine, and at most one on each other core.
+func InBatches(n, size int, worker func(batches iter.Seq2[int, int])) {
 	var taken atomic.Int64
 	batches := func(yield func(from, to int) bool) {
 		for {
@@ -35,7 +34,7 @@ func InBatches(n, size, maxHelpers int, worker func(batches iter.Seq2[int, int])
 		}
 	}
 	var helpers sync.WaitGroup
-	for range min(n/size, runtime.GOMAXPROCS(0)-1, maxHelpers) {
+	for range min(n/size, runtime.GOMAXPROCS(0)-1) {
 		helpers.Go(func() { worker(batches) })
 	}
 	worker(batches)

@@ -1,9 +1,11 @@
 package schedule
 
 import (
-	"iter"
+	"runtime"
+	"slices"
 
-	"github.com/saggar-build/saggar/internal/base/files"
+	"golang.org/x/sync/errgroup"
+
 	"github.com/saggar-build/saggar/internal/build/graph"
 	"github.com/saggar-build/saggar/internal/build/ninjalog"
 )
@@ -35,13 +37,25 @@ func (s *Scheduler) stat(id graph.FileID) error {
 // What it misses, or fails on, the scan stats again and reports.
 func (s *Scheduler) prefetch(targets []graph.FileID) {
 	ids := s.reachable(targets)
-	files.InBatches(len(ids), statBatch, maxStatters, func(batches iter.Seq2[int, int]) {
-		for from, to := range batches {
-			for _, id := range ids[from:to] {
-				_ = s.stat(id)
-			}
-		}
-	})
+	if len(ids) < statBatch {
+		s.statAll(ids)
+		return
+	}
+	var group errgroup.Group
+	group.SetLimit(min(runtime.GOMAXPROCS(0), maxStatters))
+	for batch := range slices.Chunk(ids, statBatch) {
+		group.Go(func() error {
+			s.statAll(batch)
+			return nil
+		})
+	}
+	_ = group.Wait()
+}
+
+func (s *Scheduler) statAll(ids []graph.FileID) {
+	for _, id := range ids {
+		_ = s.stat(id)
+	}
 }
 
 // reachable returns the files that targets depend on, less those that an

@@ -2,7 +2,6 @@ package ninja
 
 import (
 	"iter"
-	"math"
 	"sync/atomic"
 
 	"github.com/saggar-build/saggar/internal/base/files"
@@ -14,7 +13,7 @@ import (
 // every core. It reports whether that took no more than an allowance of work.
 func setTraits(g *graph.Graph, t *tables, allowance int64) bool {
 	var spent atomic.Int64
-	files.InBatches(g.NumSteps(), 512, math.MaxInt, func(batches iter.Seq2[int, int]) {
+	files.InBatches(g.NumSteps(), 512, func(batches iter.Seq2[int, int]) {
 		e := expander{tables: t, files: &g.Declared}
 		for from, to := range batches {
 			for id := graph.StepID(from); int(id) < to; id++ {
