@@ -18,9 +18,13 @@ func ShownRoots(n *plan.Node, r *Run, seen *Footprint) relocate.Mapping {
 	if len(n.Mapping) == 0 {
 		return nil
 	}
-	printed, _ := r.Output.Bytes()
+	var printed []byte
+	if r.ExitCode != 0 && !n.Observe && n.Plans[0].Kind == driver.Compile {
+		// Without observation only its error shows that.
+		printed, _ = r.Output.Bytes()
+	}
 	return n.Roots.Filter(func(root driver.Root) bool {
-		return slices.Contains(r.visible, root) || r.ExitCode != 0 && bytes.Contains(printed, []byte(root.Name+"/")) ||
+		return slices.Contains(r.visible, root) || bytes.Contains(printed, []byte(root.Name+"/")) ||
 			slices.ContainsFunc(seen.Inputs, func(input files.FileState) bool { return files.Within(input.Path, root.Name) })
 	})
 }
