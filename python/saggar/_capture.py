@@ -28,6 +28,13 @@ from ._runner import Runner
 from ._steps import Module, Place, Step
 from ._stock import TORCH, is_ours, is_stock, is_stock_code, unrecognized_torch
 
+try:
+    import ctypes
+
+    _ENVIRON: Any = ctypes.POINTER(ctypes.c_char_p).in_dll(ctypes.CDLL(None), "environ")
+except (ImportError, OSError, TypeError, ValueError):
+    _ENVIRON = None
+
 _LINKED = re.compile(r"[^-].*\.(o|a|so(\.\d+)*|dylib)", re.DOTALL)
 
 
@@ -195,8 +202,17 @@ class _Subprocess:
 
 
 def _here(env: Any) -> Place:
-    settings = (os.environ if env is None else env).items()
+    settings = (_inherited() if env is None else env).items()
     return Place(os.getcwd(), {os.fsdecode(k): os.fsdecode(v) for k, v in settings})
+
+
+def _inherited() -> Any:
+    """Return the variables that a process would inherit. `os.environ` misses `os.putenv`."""
+    if not _ENVIRON:
+        return os.environ
+    # No Python code runs in this line, so no other thread's can move the array.
+    entries = list(itertools.takewhile(bool, _ENVIRON))
+    return dict(entry.split(b"=", 1) for entry in entries if b"=" in entry)
 
 
 def _assign(step: Step, modules: list[Module]) -> None:

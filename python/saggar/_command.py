@@ -94,6 +94,10 @@ class _Builder:
         self._said: set[str] = set()
         self._has_cython: bool | None = None
 
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
+        """Stay behind when a script copies its command, or sends it to a pool of processes."""
+        return type(None), ()
+
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
         exit_code = 0

@@ -17,6 +17,11 @@ def digest(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
 
 
+def modification_time(path: str) -> int:
+    """Return 0 for a file that is missing."""
+    return os.stat(path).st_mtime_ns if os.path.exists(path) else 0
+
+
 def store(name: str, text: str) -> str:
     """Replace a file at once, unless it has the text already, and return its name."""
     path, content = Path(name), os.fsencode(text + "\n")

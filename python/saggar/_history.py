@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import _program
-from ._files import digest, read_json, store_json
+from ._files import digest, modification_time, read_json, store_json
 from ._steps import Module
 
 #: The variables that setuptools makes flags of.
@@ -46,7 +46,7 @@ class History:
     """The file that says how one module was built, and what its steps read."""
 
     def __init__(self, command: Any, module: Module, folder: str) -> None:
-        self._module, self._folder = module, folder
+        self._command, self._module, self._folder = command, module, folder
         name = digest(os.path.relpath(module.path, folder))
         self._file = os.path.join(folder, "modules", f"{name}.json")
         self._request = _request(command, module.extension)
@@ -55,11 +55,7 @@ class History:
         """Report whether to build the module although setuptools would not."""
         stored, now = read_json(self._file), self._request
         if not stored:
-            if {"build", "build_ext"}.isdisjoint(now.commands):
-                name = self._module.extension.name
-                _program.say(f"setuptools keeps {name} from a build that Saggar did not make")
-                return False
-            return True
+            return self._replaces_another_build()
         then = _Request(**stored["request"])
         dropped = then.options.keys() - now.options.keys()
         added = now.options.items() - then.options.items()
@@ -73,6 +69,8 @@ class History:
         if changed is None:
             return True
         edited = set(changed).difference(stored["objects"])
+        if edited and self._is_replaced(stored, changed):
+            return self._replaces_another_build()
         # If a source has changed and is not newer, some other build has made the module.
         same_sources = now.sources == then.sources and edited.isdisjoint(
             map(os.path.realpath, now.sources)
@@ -82,6 +80,28 @@ class History:
         if edited and same_sources and usable and (dropped or now.description != then.description):
             self._request, self._module.earlier_commands = then, stored["commands"]
         return bool(edited)
+
+    def _replaces_another_build(self) -> bool:
+        """Decide about a module whose flags are not known."""
+        if {"build", "build_ext"}.isdisjoint(self._request.commands):
+            name = self._module.extension.name
+            _program.say(f"setuptools keeps {name} from a build that Saggar did not make")
+            return False
+        return True
+
+    def _is_replaced(self, stored: dict[str, Any], changed: list[str]) -> bool:
+        """Report whether a build without Saggar has made the module since.
+
+        Neither sign is enough: a hook may strip the module, and a failed build leaves objects.
+        """
+        extension = self._module.extension
+        others = (e for e in self._command.extensions if e is not extension)
+        shared = {os.fsdecode(source) for e in others for source in e.sources or ()}
+        return (
+            stored.get("time") not in (None, modification_time(self._module.path))
+            and shared.isdisjoint(self._request.sources)
+            and any(map(os.path.exists, set(changed).intersection(stored["objects"])))
+        )
 
     def save(self) -> None:
         """Note the module's steps, which have all run."""
@@ -99,6 +119,7 @@ class History:
             request=self._request._asdict(),
             folder=self._folder,
             commands=commands,
+            time=modification_time(self._module.path),
             # Another extension may have its own object at the same path.
             objects=list(commands),
             snapshots=list({step.writes[0]: step.snapshot for step in steps if step.done}.values()),

@@ -179,7 +179,9 @@ def _relay_file(env: Mapping[str, str]) -> str:
 
 def _flush() -> None:
     for stream in filter(None, (sys.stdout, sys.stderr)):
-        stream.flush()
+        # A script's stand-in may only be able to write.
+        with contextlib.suppress(AttributeError, ValueError):
+            stream.flush()
 
 
 def _run(

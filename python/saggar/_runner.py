@@ -7,14 +7,18 @@ import contextlib
 import os
 import shutil
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from . import _manifest, _program
 from ._errors import explain
-from ._files import digest, read_json, store_json
+from ._files import digest, modification_time, read_json, store_json
 from ._lock import locked
 from ._steps import Failure, Module, Place, Step
+
+#: The seconds without any step, after which threads are taken to be waiting for each other.
+_PATIENCE = 5.0
 
 
 class Runner:
@@ -52,7 +56,8 @@ class Runner:
         folder = self._folder_for(steps)
         failures: list[Failure] = []
         wanted = steps
-        with locked(folder), _undoing(steps[1:], os.path.join(folder, "before")) as undo:
+        before = os.path.join(folder, "before")
+        with self.objects.in_use(), locked(folder), _undoing(steps[1:], before) as undo:
             while remaining := [step for step in wanted if not step.done]:
                 waiting = next((i for i, step in enumerate(remaining) if step.waits), None)
                 batch = remaining if waiting is None else remaining[: waiting or 1]
@@ -220,21 +225,19 @@ class _Stamps:
         self._times: dict[str, int] = read_json(file).get("times", {})
 
     def differs(self, path: str) -> bool:
-        return path in self._times and self._times[path] != _time(path)
+        return path in self._times and self._times[path] != modification_time(path)
 
     def note(self, paths: Iterable[str]) -> None:
-        self._times.update((path, _time(path)) for path in paths)
+        self._times.update((path, modification_time(path)) for path in paths)
         store_json(self._file, times=self._times)
-
-
-def _time(path: str) -> int:
-    return os.stat(path).st_mtime_ns if os.path.exists(path) else 0
 
 
 class _Objects:
     """Keeps an object for the extension that compiled it, until that is linked.
 
     Extensions that share a source share its object's path, and threads would race for it.
+    The holder may in turn need a lock of the script's that the waiting thread has. So once
+    the build stands still, no thread waits any more, as in the stock build.
     """
 
     def __init__(self) -> None:
@@ -242,6 +245,21 @@ class _Objects:
         self._holders: dict[str, Module] = {}
         self._threads: dict[Module, threading.Thread] = {}
         self._awaited: dict[Module, Module] = {}
+        self._users = 0
+        self._last_used = 0.0
+        self._stalled = False
+
+    @contextlib.contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Note that steps are running."""
+        with self._changed:
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._users -= 1
+                self._last_used = time.monotonic()
 
     def begin(self, module: Module) -> None:
         with self._changed:
@@ -262,13 +280,17 @@ class _Objects:
             for path in paths:
                 while module in self._threads and self._blocks(self._holders.get(path), module):
                     self._awaited[module] = self._holders[path]
-                    self._changed.wait()
+                    since = time.monotonic()
+                    woken = self._changed.wait(_PATIENCE)
+                    if not woken and not self._users and self._last_used < since:
+                        self._stalled = True
+                        self._changed.notify_all()
                     self._awaited.pop(module, None)
                 self._holders[path] = module
 
     def _blocks(self, holder: Module | None, module: Module) -> bool:
         """Report whether `module` has to wait for `holder`, and can without a deadlock."""
-        if holder not in self._threads:
+        if self._stalled or holder not in self._threads:
             return False
         while holder in self._threads:
             if self._threads[holder] is self._threads[module]:

@@ -135,3 +135,56 @@ def test_a_hook_may_read_the_compilers_standard_error(project: Project) -> None:
     build(project, "build_ext --force")
     assert (project.folder / "heard").read_text() == stock
     assert project.results() == ["compile a.c: ran", "link a: ran"]
+
+
+COPIES = """
+import copy
+class Command(build_ext):
+    def build_extension(self, ext):
+        build_ext.build_extension(copy.deepcopy(self), ext)
+"""
+LOCKS = """
+import threading, time
+class Command(build_ext):
+    def build_extensions(self):
+        lock, stock = threading.Lock(), self.compiler.call
+        def call(*args, **kwargs):
+            with lock:
+                stock(*args, **kwargs)
+            time.sleep(0.2)
+        self.compiler.call = call
+        super().build_extensions()
+"""
+ONLY_WRITES = """
+import sys, types
+class Command(build_ext):
+    def run(self):
+        super().run()
+        sys.stderr = sys.__stderr__
+    def build_extensions(self):
+        sys.stderr = types.SimpleNamespace(write=len)
+        super().build_extensions()
+"""
+
+
+@pytest.mark.parametrize("hook", [COPIES, LOCKS, ONLY_WRITES], ids=["copy", "lock", "stream"])
+def test_hooks_that_leave_the_commands_alone(project: Project, hook: str) -> None:
+    project.write({"a.c": SHOWS, "n.h": "#define N 1"})
+    hook = "from setuptools.command.build_ext import build_ext" + hook
+    project.setup("Extension('a', ['a.c']), Extension('b', ['a.c'])", "Command", hook)
+    assert build(project, "build_ext" + " -j2" * (LOCKS in hook)) == ["1 X"] * 2
+
+
+def test_commands_inherit_what_putenv_sets(project: Project) -> None:
+    project.write({"a.c": SHOWS, "include/n.h": "#define N 1"})
+    project.setup("Extension('a', ['a.c'])", "", "os.putenv('CPATH', 'include')")
+    assert build(project, "build_ext") == ["1 X"]
+
+
+def test_install_keeps_the_options_of_a_later_stock_build(project: Project) -> None:
+    project.write({"a.c": SHOWS, "n.h": "#define N 1"})
+    project.setup("Extension('a', ['a.c'])", command="")
+    assert build(project, "build_ext") == ["1 X"]
+    project.run(PYTHON, "setup.py", "build_ext", "--force", "-DX")
+    project.write({"n.h": "#define N 2"})
+    assert build(project, "install --root=root") == ["1 1"]
