@@ -70,7 +70,7 @@ func (w *walk) explainQueries() {
 			})
 		}
 	}
-	// Each use of one of the queryMacros is followed by its operand, so none is a piece of another.
+	// Each use of a query macro is followed by its operand, so none is a piece of another.
 	maps.DeleteFunc(q.words, func(word string, _ bool) bool { return q.queryMacros[word] })
 	for _, asker := range slices.Sorted(maps.Keys(q.queryMacros)) {
 		if q.pastes && q.words.paste(asker) {
@@ -125,7 +125,7 @@ func (w *walk) definitions(name string) []expression {
 	return bodies
 }
 
-// follow accounts for one use of one of the queryMacros, and reports whether it could.
+// follow accounts for one use of a query macro, and reports whether it could.
 func (q *queries) follow(e expression, asker string, l lexer) bool {
 	if l.skipSpace(); l.at == len(l.text) && e.macro != "" && e.parameters == nil {
 		q.queryMacros[e.macro] = true

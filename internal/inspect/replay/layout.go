@@ -27,7 +27,7 @@ type layout struct {
 	// copies are files, and links symlinks.
 	copies, links []files.Entry
 
-	// lost says which inputs make a faithful replay impossible, and drifted
+	// lost says which inputs make a faithful replay impossible, and systemChanges
 	// which of the system's differ and are used as they are.
 	lost, systemChanges []string
 }

@@ -173,7 +173,7 @@ func (w *rootFS) linkReal(path string) {
 	}
 }
 
-// holdsProjects reports whether a folder holds projects, though it lies in the system's.
+// holdsProjects reports whether a system folder is one for users' projects.
 func holdsProjects(folder string) bool {
 	return files.IsSystem(filepath.Dir(folder)) && !files.IsSystem(folder) && !files.IsPythonPackage(folder)
 }
