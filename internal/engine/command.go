@@ -172,8 +172,8 @@ func (c *command) executor(ctx context.Context, grant *solve.Grant) footprint.Ex
 		// A precompiled header is too large to send.
 		c.header.Forgo(c.node)
 		c.remote.MayBeSent = c.entry.MayBeSent
-		borrow := func(ctx context.Context, recall func() bool) (*solve.Grant, error) {
-			return c.solver.Resources.Borrow(ctx, localexec.Request(ctx, c.node, c.Processors), recall)
+		borrow := func(ctx context.Context, preempt func() bool) (*solve.Grant, error) {
+			return c.solver.Resources.Borrow(ctx, localexec.Request(ctx, c.node, c.Processors), preempt)
 		}
 		return &remoteexec.Race{Remote: c.remote.Run, Local: plain, Delay: c.Planner.Settings.Remote.Standby, Borrow: borrow, Alive: c.Workers.Client.Executes}
 	case grant == nil:

@@ -35,8 +35,8 @@ func (r resources) Admit(ctx context.Context, request solve.Request) (*solve.Gra
 	return grant(request, share, err)
 }
 
-func (r resources) Borrow(ctx context.Context, request solve.Request, recall func() bool) (*solve.Grant, error) {
-	share, err := r.memory.Borrow(ctx, r.slot, request, recall)
+func (r resources) Borrow(ctx context.Context, request solve.Request, preempt func() bool) (*solve.Grant, error) {
+	share, err := r.memory.Borrow(ctx, r.slot, request, preempt)
 	return grant(request, share, err)
 }
 

@@ -24,7 +24,7 @@ type Race struct {
 	// Delay is how long the local run waits. With 0 there is none.
 	Delay time.Duration
 	// Borrow waits for idle resources, as solve.Resources.Borrow does.
-	Borrow func(ctx context.Context, recall func() bool) (*solve.Grant, error)
+	Borrow func(ctx context.Context, preempt func() bool) (*solve.Grant, error)
 	// Alive reports whether the workers are still worth trying.
 	Alive func() bool
 }

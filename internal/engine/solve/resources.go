@@ -18,8 +18,8 @@ type Resources interface {
 	// Admit waits until a request fits.
 	Admit(ctx context.Context, request Request) (*Grant, error)
 	// Borrow waits until it fits in what nothing else wants. When something does,
-	// recall stops the work and returns true, or returns false to keep it.
-	Borrow(ctx context.Context, request Request, recall func() bool) (*Grant, error)
+	// preempt stops the work and returns true, or returns false to keep it.
+	Borrow(ctx context.Context, request Request, preempt func() bool) (*Grant, error)
 	// Wait lends out the step's job until ready, which must not block, returns true.
 	Wait(ctx context.Context, ready func() bool) (time.Duration, error)
 	// Yield gives up the step's job, for work that is done elsewhere.
