@@ -79,7 +79,7 @@ func (inv *invocation) determinismFlags() []string {
 // listingFlags make the tools list what they read, where the command does not
 // and where that changes no output.
 func (d *gccDriver) listingFlags(ctx context.Context, inv *invocation, linker driver.Program) []string {
-	flags := d.assemblerListingFlags(ctx, inv)
+	var flags []string
 	if inv.links() && inv.linker.inputList == "" {
 		if d.linkerListsInputs(ctx, inv, linker) {
 			flags = append(flags, "-Xlinker", "--dependency-file="+driver.Scratch+"/inputs.d")

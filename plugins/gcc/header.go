@@ -88,7 +88,7 @@ func (run *finishedRun) findings(ctx context.Context, file source, pass secondPa
 		return scanner.Guess(compile), nil
 	}
 	compile.Preprocessed = pass.text
-	compile.Assembled, compile.AssemblerListed = run.assembled(file)
+	compile.NotAssembled = run.stage == "-E" || run.stage == "-S" || run.makesPrecompiledHeader()
 	return scanner.Explain(compile, append(run.ownHeaders(), pass.headers...)), err
 }
 

@@ -55,7 +55,7 @@ func (d *msvc) accountHeaders(ctx context.Context, req driver.AccountRequest, jo
 
 		Preprocessed: pass.text,
 		// cl's own assembler reads no file.
-		AssemblerListed: job.tool.Family == cl,
+		NotAssembled: job.tool.Family == cl,
 	}, headers)
 	account.Reads, account.Absent = found.Reads, found.Absent
 	if found.Unknown != "" {

@@ -54,20 +54,9 @@ func (a *assembly) read(text []byte, template bool) {
 // inStrings is what the preprocessed source's strings would read.
 func (w *walk) explainAssembly(inStrings assembly) {
 	c := w.compile
-	for _, path := range c.Assembled {
-		// The list also has the name of the source, whether or not it leads there.
-		if absolute := toolchain.Abs(c.Dir, path); w.lookups.IsFile(absolute) {
-			w.add(absolute)
-			for _, folder := range c.EmbedDirs {
-				if name, ok := below(folder, absolute); ok {
-					w.embed(embed{name: name}, c.Dir)
-				}
-			}
-		}
-	}
 	for _, file := range c.Sources {
 		switch suffix := strings.ToLower(filepath.Ext(file)); {
-		case c.AssemblerListed:
+		case c.NotAssembled:
 		case !c.Assembly && suffix != ".s" && suffix != ".sx" && suffix != ".asm":
 			w.assemble(inStrings, file)
 		case c.Preprocessed != nil:

@@ -37,10 +37,8 @@ type Compile struct {
 	Preprocessed []byte
 	// Assembly is set if the sources are that. Their suffixes can also tell.
 	Assembly bool
-	// AssemblerListed is set if Assembled are all the files that the assembler read,
-	// as it listed them. Otherwise they are sought in the text.
-	AssemblerListed bool
-	Assembled       []string
+	// NotAssembled is set if no assembler that can read files sees the sources.
+	NotAssembled bool
 }
 
 // Findings is what a compile depended on. Paths are absolute.

@@ -142,7 +142,7 @@ func (w *walk) visit(found *source, file string) {
 	for _, operand := range found.embeds {
 		w.embed(operand, folder)
 	}
-	if w.compile.Preprocessed == nil && !w.compile.AssemblerListed {
+	if w.compile.Preprocessed == nil && !w.compile.NotAssembled {
 		w.assemble(found.assembly, file)
 	}
 	if found.unknownReason != "" {
