@@ -107,7 +107,8 @@ func (w *work) preprocessorFlags(source input, version string) []string {
 	flags = slices.Concat(flags, toolchain.PrecedeEach("-I", w.paths("I")), w.kit.words(varIncludes),
 		toolchain.PrecedeEach("-isystem", w.paths("isystem")), w.kit.words(varSystemIncludes))
 	if source.path == w.kit.linkStub() {
-		return flags
+		// nvcc names two files of its own making there. The second includes only this header.
+		return append(flags, "-DREGISTERLINKBINARYFILE=<stddef.h>", "-DFATBINFILE=<fatbinary_section.h>", "-D__CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__")
 	}
 	if source.fileType == cudaSource {
 		flags = append(flags, "-D__CUDACC__", "-include", "cuda_runtime.h")
