@@ -47,7 +47,7 @@ func (e Executor) Run(ctx context.Context, n *plan.Node, grant *solve.Grant) (*f
 	}
 	defer os.RemoveAll(scratch)
 	a := &action.Action{
-		Commands: slices.Clone(n.Commands), Env: plan.InScratch(n.Env.All, scratch), Started: grant.Started,
+		Commands: slices.Clone(n.Commands), Env: plan.InScratch(n.Env.All, scratch), Scratch: scratch, Started: grant.Started,
 		Observe: n.Observe, Offline: n.Offline(), AnyProgram: n.IsScript() || n.UnknownCode != "",
 	}
 	r, plans := &footprint.Run{Action: a, Scratch: scratch}, slices.Clone(n.Plans)
@@ -88,9 +88,10 @@ func (e Executor) Run(ctx context.Context, n *plan.Node, grant *solve.Grant) (*f
 }
 
 // execute lets the commands be stopped for memory if nothing could tell that from a
-// later start: the step is sealed, and updates no file in place.
+// later start: the step is sealed, and updates no file in place. A script may do
+// anything, so only a limit that the user has set stops one.
 func (e Executor) execute(ctx context.Context, n *plan.Node, a *action.Action, grant *solve.Grant) (*action.Outcome, error) {
-	if !n.Sealed || grant.Request.Alone || n.UpdatesAny() {
+	if !n.Sealed || grant.Request.Alone || n.UpdatesAny() || n.IsScript() && n.Planner.Settings.Memory == 0 {
 		return e.Processes.Execute(ctx, a)
 	}
 	stoppable, end := grant.Stoppable(ctx)

@@ -132,8 +132,7 @@ func (h *job) decline(reason string, spent time.Duration) error {
 // Execute runs the step's plain action with the header, and returns what the plain
 // action would have.
 func (h *job) Execute(ctx context.Context, a *action.Action) (*action.Outcome, error) {
-	scratch := toolchain.Getenv(a.Env, "TMPDIR")
-	outcome, verdict, own, err := h.withHeader(ctx, a, h.found, driver.Use, scratch)
+	outcome, verdict, own, err := h.withHeader(ctx, a, h.found, driver.Use, a.Scratch)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}

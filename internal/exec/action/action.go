@@ -14,6 +14,8 @@ type Action struct {
 	Commands []Command
 	// Env is the whole environment, as NAME=value entries.
 	Env []string
+	// Scratch is the private temporary folder that Commands and Env mention, if any.
+	Scratch string
 	// Console gives the commands Saggar's own standard streams. Otherwise input
 	// is empty, and both output streams go to Outcome.Output.
 	Console bool
