@@ -66,12 +66,12 @@ func (c *copies) generate(cxx bool) {
 	}
 	include := rarely(`#include "value.h"`, `#include "@ORIGINAL@/include/value.h"`, `#include "@ORIGINAL@/src/../include/value.h"`,
 		`#include "../../app/include/value.h"`, `#include "linked.h"`, `#include "up/app/include/value.h"`, `#include <library_value.h>`,
-		"#include STRING(TOP/a/app/include/value.h)", `#include "`+c.top+`/a//app/include/value.h"`, `#include "../../shared.h"`,
+		"#include STRING(TOP/a/app/include/value.h)", `#include "`+c.top+`/a//app/include/value.h"`, `#include "../../outside.h"`,
 		"#if __has_include(__FILE__)\n#include \"value.h\"\n#else\n#define VALUE 78\n#endif", "#include <sibling.h>",
 		"#if __has_include(\"@ORIGINAL@/include/value.h\")\n#include \"value.h\"\n#else\n#define VALUE 77\n#endif")
 	c.files = map[string]string{
 		"setup.py":        "",
-		"../shared.h":     "#define VALUE 5\n",
+		"../outside.h":     "#define VALUE 5\n",
 		"include/value.h": "#define VALUE 1\n",
 		"include/names.h": "static inline void header_check(int n) { assert(n); }\n" +
 			rarely("#define header_name() __FILE__\n", "static inline const char *header_name(void) { return __FILE__; }\n"),
@@ -233,7 +233,7 @@ func TestRelocatedCopiesMatchStock(t *testing.T) {
 					check(t, os.RemoveAll(here))
 				case 1, 2:
 					c.write(here+"/include/value.h", "#define VALUE 2\n")
-					c.write(here+"/../shared.h", "#define VALUE 6\n")
+					c.write(here+"/../outside.h", "#define VALUE 6\n")
 					c.write(here+"/lib/extra.c", "int extra(void) { return 2; }\n")
 					c.makeLibraries(here)
 				}

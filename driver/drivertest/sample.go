@@ -231,7 +231,8 @@ func (h *host) checkRelocation(p *project, start snapshot, s Sample) {
 	t := p.t
 	relocated := func(p *project) (driver.AnalyzeRequest, driver.Plan) {
 		req := h.request(p, s.Args)
-		req.Roots = []driver.Root{{Path: p.dir, Name: "/saggar/source"}}
+		// Only an observed command may rename all that it can.
+		req.Observed, req.Roots = true, []driver.Root{{Path: p.dir, Name: "/saggar/source"}}
 		return req, h.analyze(t, req)
 	}
 	p.restore(start)

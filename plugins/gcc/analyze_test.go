@@ -100,14 +100,14 @@ func TestObservationMakesMoreCacheable(t *testing.T) {
 		flags  string
 		helped bool
 	}{
-		{"-fprofile-use", true}, {"-fplugin=p.so", true}, {"-specs=s", true}, {"-fdump-tree-all", true}, {"-Bown", true},
+		{"-fprofile-use", true}, {"-fdump-tree-all", true},
 		{"-fnew-thing=data/file", true}, {"-Wl,--reproduce=r.tar", true}, {"-fstack-usage", true},
 		{"-fmodules-ts -fmodule-mapper=a.modmap -fdeps-format=p1689r5", true},
-		{"-ftime-report", false}, {"-Wl,--build-id=uuid", false},
+		{"-ftime-report", false}, {"-Wl,--build-id=uuid", false}, {"-fplugin=p.so", false}, {"-specs=s", false}, {"-Bown", false},
 	} {
 		for _, p.observed = range []bool{false, true} {
 			plan := p.plan("CC a.c " + test.flags)
-			if cacheable := plan.Uncacheable == ""; plan.Opaque != "" || cacheable != (p.observed && test.helped) {
+			if cacheable := plan.Uncacheable+plan.UnknownCode == ""; plan.Opaque != "" || cacheable != (p.observed && test.helped) {
 				t.Errorf("%s, observed %t: opaque %q, uncacheable %q", test.flags, p.observed, plan.Opaque, plan.Uncacheable)
 			}
 			if written := p.command("CC a.c " + test.flags).Args; p.observed && !slices.Equal(plan.Args, written) {

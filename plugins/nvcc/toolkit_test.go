@@ -139,7 +139,7 @@ func TestWhatIsOpaqueOrUncacheable(t *testing.T) {
 }
 
 // A front end evaluates this itself, and the object hides it by compression.
-func TestAPathInDeviceCodeIsNotStoredAsRelocated(t *testing.T) {
+func TestAPathInDeviceCodeBindsTheResult(t *testing.T) {
 	b := newFixture(t, testtool.Need(t, "nvcc"))
 	source := write(t, filepath.Join(b.dir, "k.cu"), "__global__ void k(const char** p) { *p = __builtin_FILE(); }\n")
 	req := b.request("-fatbin -arch=compute_80 -code=compute_80 -Xfatbin -compress-all " + source)
@@ -150,9 +150,9 @@ func TestAPathInDeviceCodeIsNotStoredAsRelocated(t *testing.T) {
 	req.Command.Args = plan.Args
 	_, err := toolchain.Probe(t.Context(), b.dir, b.env, plan.Args...)
 	must(t, err)
-	account, err := newDriver().Account(t.Context(), driver.AccountRequest{Tool: b.tool, Plan: plan, Command: req.Command, Scratch: scratch})
-	if err != nil || !plan.Relocated || !strings.Contains(account.Uncacheable, "cannot be relocated") {
-		t.Errorf("Relocated is %v, and the account says %q, %v", plan.Relocated, account.Uncacheable, err)
+	account, err := newDriver().Account(t.Context(), driver.AccountRequest{Tool: b.tool, Plan: plan, Command: req.Command, Scratch: scratch, Roots: req.Roots})
+	if err != nil || !plan.Relocated || !account.Bound {
+		t.Errorf("Relocated is %v, and the account is %+v, %v", plan.Relocated, account, err)
 	}
 }
 
@@ -197,6 +197,7 @@ func TestAnOldToolkitOnAMachineWithAGPU(t *testing.T) {
 		}
 	}
 
+	write(t, filepath.Join(b.dir, "h.cpp"), "")
 	req := b.request("-c h.cpp -arch=native")
 	plan := b.plan("-c h.cpp -arch=native")
 	if !slices.Contains(plan.Facts, "native GPU architectures: 86") || !slices.Contains(plan.Env, "CUDA_VISIBLE_DEVICES=1") {

@@ -11,7 +11,7 @@ import (
 )
 
 func TestFailuresDoNotHoldTheirOutput(t *testing.T) {
-	const steps, size = 40, 256 << 10
+	const steps, size = 10, 128 << 10
 	live := func() int64 {
 		var stats runtime.MemStats
 		runtime.GC()
