@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/saggar-build/saggar/internal/build/graph"
 	"github.com/saggar-build/saggar/internal/build/schedule"
@@ -38,10 +40,17 @@ func writeOutcome(path string, failures []diagnose.Failure, notices []string, as
 	if path == "" {
 		return
 	}
-	o := outcome{Notices: notices, Summary: diagnose.Summary(failures)}
+	o := outcome{Notices: notices}
 	if asked != nil {
 		o.Steps = asked.outcomes
+		// A script is told of its earliest step that failed, so the summary leads with that.
+		order := map[string]graph.StepID{}
+		for id, step := range o.Steps {
+			order[step.Output] = id
+		}
+		slices.SortStableFunc(failures, func(a, b diagnose.Failure) int { return cmp.Compare(order[a.Step.Name()], order[b.Step.Name()]) })
 	}
+	o.Summary = diagnose.Summary(failures)
 	if stopped != nil {
 		o.Error, o.Interrupted = stopped.Error(), errors.Is(stopped, schedule.ErrInterrupted)
 	}
