@@ -71,7 +71,7 @@ func (c *copies) generate(cxx bool) {
 		"#if __has_include(\"@ORIGINAL@/include/value.h\")\n#include \"value.h\"\n#else\n#define VALUE 77\n#endif")
 	c.files = map[string]string{
 		"setup.py":        "",
-		"../outside.h":     "#define VALUE 5\n",
+		"../outside.h":    "#define VALUE 5\n",
 		"include/value.h": "#define VALUE 1\n",
 		"include/names.h": "static inline void header_check(int n) { assert(n); }\n" +
 			rarely("#define header_name() __FILE__\n", "static inline const char *header_name(void) { return __FILE__; }\n"),

@@ -30,11 +30,11 @@ func (w *world) run(results string) *engine.Result {
 func TestResultsFollowWhatWasRead(t *testing.T) {
 	w := newWorld(t)
 	w.run("ran")
-	w.write("in", "two")
+	w.write("two")
 	if r := w.run("ran"); !strings.Contains(r.Missed, "differs from every cached run") {
 		t.Errorf("it missed because %q", r.Missed)
 	}
-	w.write("in", "one")
+	w.write("one")
 	r := w.run("cached")
 	if printed, _ := r.Output.Bytes(); w.read("out") != "one" || string(printed) != "copied" || len(w.ran) != 2 {
 		t.Errorf("the hit gave %q and printed %q, after %d runs", w.read("out"), printed, len(w.ran))
@@ -43,7 +43,7 @@ func TestResultsFollowWhatWasRead(t *testing.T) {
 
 func TestAnInputThatChangesMidRunIsNotCached(t *testing.T) {
 	w := newWorld(t)
-	w.during = func(*action.Outcome) { w.write("in", "two") }
+	w.during = func(*action.Outcome) { w.write("two") }
 	if r := w.run("ran"); !strings.Contains(r.Uncached, "changed while the step ran") || w.Planner.Unmet(r.Conditions) == "" {
 		t.Errorf("it is uncached because %q, and stale because %q", r.Uncached, w.Planner.Unmet(r.Conditions))
 	}
@@ -108,7 +108,7 @@ func TestADeadServerIsLeftAlone(t *testing.T) {
 	w, dying := newWorld(t), &server{}
 	w.Results.Shared = dying
 	w.run("ran")
-	w.write("in", "two")
+	w.write("two")
 	if w.run("ran"); *dying != (server{asked: 1}) {
 		t.Errorf("the server was used so: %+v", *dying)
 	}

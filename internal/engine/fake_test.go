@@ -50,13 +50,13 @@ func newWorld(t *testing.T) *world {
 		Features: func() sandbox.Features { return sandbox.Features{} }, Notify: func(line string) { w.notices = append(w.notices, line) },
 	}
 	w.Engine = &engine.Engine{Planner: planner, Results: &resultcache.Cache{Store: w.store}, Claims: actionlock.Open(""), Processes: w}
-	w.write("in", "one")
+	w.write("one")
 	return w
 }
 
-// write waits until the file's time is behind the clock, so that it has not changed during a run.
-func (w *world) write(name, text string) {
-	path := filepath.Join(w.dir, name)
+// write replaces "in", and waits until the file's time is behind the clock, so that it has not changed during a run.
+func (w *world) write(text string) {
+	path := filepath.Join(w.dir, "in")
 	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
 		w.t.Fatal(err)
 	}

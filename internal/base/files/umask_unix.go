@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-// umask can be read only by setting it, so that is done before anything makes a file.
+// Umask can be read only by setting it, so that is done before anything makes a file.
 var Umask = func() fs.FileMode {
 	mask := syscall.Umask(0o077)
 	syscall.Umask(mask)

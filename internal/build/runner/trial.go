@@ -22,8 +22,9 @@ func (f *Folder) Try(ctx context.Context, job *schedule.Job, wrap func(action.Ex
 	// The run that the job's slot was for is over.
 	began := time.Now()
 	result, err := e.Run(ctx, invocation(job), resources{memory: f.budget})
-	defer result.Output.Close()
-	return f.newRecord(job, began, result, err), err
+	rec := f.newRecord(job, began, result, err)
+	result.Output.Close()
+	return rec, err
 }
 
 // Products returns the real paths that a known step wrote when it last ran.

@@ -39,9 +39,9 @@ func (f *filter) answerWhen(test uint16, value, verdict uint32) {
 	f.when(test, value, func() { f.answer(verdict) })
 }
 
-// answerUnless is the opposite of answerWhen.
-func (f *filter) answerUnless(test uint16, value, verdict uint32) {
-	*f = append(*f, unix.SockFilter{Code: unix.BPF_JMP | test | unix.BPF_K, K: value, Jt: 1})
+// answerUnless gives the verdict unless the loaded word is value.
+func (f *filter) answerUnless(value, verdict uint32) {
+	*f = append(*f, unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: value, Jt: 1})
 	f.answer(verdict)
 }
 
@@ -52,7 +52,7 @@ func stoppingFilter(calls []call, stop uint32) filter {
 	const allow = unix.SECCOMP_RET_ALLOW
 	var f filter
 	f.load(archOffset)
-	f.answerUnless(unix.BPF_JEQ, nativeCalls, stop)
+	f.answerUnless(nativeCalls, stop)
 	f.load(numberOffset)
 	f.answerWhen(unix.BPF_JGT, lastKnownCall, stop)
 	for _, c := range calls {
@@ -67,7 +67,7 @@ func stoppingFilter(calls []call, stop uint32) filter {
 			if c.effect == setsHandler || c.effect == connects {
 				// With a null pointer, it changes no handler or names no address.
 				f.loadArgument(c.flags)
-				f.answerUnless(unix.BPF_JEQ, 0, stop)
+				f.answerUnless(0, stop)
 				f.load(argumentsOffset + 8*c.flags + 4)
 				f.answerWhen(unix.BPF_JEQ, 0, allow)
 			}
@@ -83,9 +83,9 @@ func offlineFilter() filter {
 	const refuse = unix.SECCOMP_RET_ERRNO | uint32(unix.ENETDOWN)
 	var f filter
 	f.load(archOffset)
-	f.answerUnless(unix.BPF_JEQ, nativeCalls, unix.SECCOMP_RET_ALLOW)
+	f.answerUnless(nativeCalls, unix.SECCOMP_RET_ALLOW)
 	f.load(numberOffset)
-	f.answerUnless(unix.BPF_JEQ, unix.SYS_SOCKET, unix.SECCOMP_RET_ALLOW)
+	f.answerUnless(unix.SYS_SOCKET, unix.SECCOMP_RET_ALLOW)
 	f.loadArgument(0)
 	f.answerWhen(unix.BPF_JEQ, unix.AF_INET, refuse)
 	f.answerWhen(unix.BPF_JEQ, unix.AF_INET6, refuse)
