@@ -79,7 +79,7 @@ func (d Detour) Path(path string) (string, bool) {
 func (m Mapping) FromOuterRoots(path string) []string {
 	holders := m.Filter(func(root driver.Root) bool { return files.Within(path, root.Path) })
 	var spellings []string
-	for i := len(holders) - 1; i > 0 && !holders[i].Temporary && path != holders[i].Path; i-- {
+	for i := len(holders) - 1; i > 0 && path != holders[i].Path && !isInstallersRoot(holders[i]); i-- {
 		spellings = append(spellings, holders[:i].Path(path))
 	}
 	return spellings

@@ -83,8 +83,9 @@ func outermostFirst(a, b driver.Root) int {
 func (m *Mapping) add(folder, name string) {
 	taken := slices.ContainsFunc(*m, func(root driver.Root) bool { return root.Path == folder })
 	if resolved, _ := filepath.EvalSymlinks(folder); resolved == folder && filepath.Dir(folder) != folder && !taken {
-		temporary := IsInstallers(folder) || name == buildName && throwawayFolder(folder, buildFolders) != ""
-		*m = append(*m, driver.Root{Path: folder, Name: name, Temporary: temporary})
+		root := driver.Root{Path: folder, Name: name}
+		root.Temporary = isInstallersRoot(root)
+		*m = append(*m, root)
 	}
 }
 
@@ -101,6 +102,10 @@ var (
 // IsInstallers reports whether a path is in a folder that an installer will delete.
 func IsInstallers(path string) bool {
 	return throwawayFolder(path, slices.Concat(unpackedSources, buildEnvironments)) != ""
+}
+
+func isInstallersRoot(root driver.Root) bool {
+	return IsInstallers(root.Path) || root.Name == buildName && throwawayFolder(root.Path, buildFolders) != ""
 }
 
 // throwawayFolder returns the innermost folder at or above dir whose name
