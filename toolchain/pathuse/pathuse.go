@@ -175,7 +175,7 @@ const c10Error = "c10::Error"
 func (s *scanner) inAssertion() bool {
 	switch string(s.call()) {
 	case "__assert_fail", "__assert_perror_fail", "__assert_rtn", "__assert_func", "__assertfail", "__glibcxx_assert_fail",
-		"torchCheckFail", "torchInternalAssertFail", "stdTorchCheckMsgImpl", c10Error:
+		"torchCheckFail", "torchInternalAssertFail", "stdTorchCheckMsgImpl", "c10_cuda_check_implementation", c10Error:
 		return true
 	}
 	return false
