@@ -37,7 +37,7 @@ def note(*words):
         print(*words, file=file)
 
 def marks(path):
-    return os.path.exists(path) and open(path, "rb").read().count(b"<<")
+    return os.path.exists(path) and open(path, "rb").read().count(b">>" + bytes(1))
 
 def patch(owner, name):
     def install(hook):

@@ -64,7 +64,7 @@ class Builder:
                 found[name] = None
                 if ".so" in path.suffixes or (objects_too and path.suffix == ".o"):
                     content = path.read_bytes()
-                    found[name] = re.findall(rb"<<.*?>>", content), b".debug_info" in content
+                    found[name] = re.findall(rb"<<[ -;=?-~]*>>", content), b".debug_info" in content
         return found
 
     def notes(self, *, in_order: bool) -> list[str]:
