@@ -59,6 +59,8 @@ type Recipe struct {
 	// WithholdsNamed keeps a Hermetic step from being given a variable merely
 	// because its command names it. Bazel's genrules do not get those.
 	WithholdsNamed bool
+	// Targets are the labels of the BUILD rule that has the step, and of its aliases.
+	Targets []string
 }
 
 // Hash returns the CommandHash of a step with this recipe.

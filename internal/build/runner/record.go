@@ -21,6 +21,7 @@ func (f *Folder) newRecord(job *schedule.Job, began time.Time, r *engine.Result,
 	rec := &record.Step{
 		Rule: job.Recipe.Rule, Description: job.Recipe.Description, Command: job.Recipe.Command,
 		Outputs: job.Outputs, Sources: job.Inputs, Dir: f.dir, Reason: job.Reason, Start: began.Add(r.Waited),
+		Targets: job.Recipe.Targets, After: job.After,
 		Key: r.Key, Missed: r.Missed, Uncached: r.Uncached, Header: r.Header,
 		Inputs: files.Entries(r.Inputs), Products: files.Entries(r.Products), Prepared: f.responseFile(job.Recipe.ResponseFile, job.Recipe.ResponseContent),
 	}

@@ -46,6 +46,8 @@ func (r *run) finishAttempt(a *attempt) error {
 			return err
 		}
 	}
+	task := r.steps[id].task
+	task.chain = chain{a.Job.Outputs[0], task.chain.duration + max(a.Duration, 1)}
 	return r.finish(id)
 }
 

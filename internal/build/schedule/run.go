@@ -189,6 +189,7 @@ func (r *run) start(ctx context.Context, id graph.StepID, jobs int) error {
 			OrderOnly: g.Paths(inputs[orderOnlyInputs]),
 			Outputs:   g.Paths(g.Outputs(id)),
 			Reason:    r.steps[id].task.reason,
+			After:     r.steps[id].task.chain.last,
 		},
 		Explanations: r.explanations[id],
 		Start:        time.Now(),

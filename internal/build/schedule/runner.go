@@ -56,6 +56,9 @@ type Job struct {
 	Outputs   []string
 	// Reason says why the step is out of date.
 	Reason string
+	// After is the first output of the step that ends the longest chain of those
+	// that it had to wait for in this build, or "".
+	After string
 	// Slot serves until Run returns.
 	Slot *Slot
 }

@@ -121,6 +121,15 @@ type stepTask struct {
 	previous time.Duration
 	// depsUnknown keeps restat from pruning a step whose inputs we do not know.
 	depsUnknown bool
+	// chain is the longest that the step waited for, and once it has run, itself.
+	chain chain
+}
+
+// chain is steps that ran, each of which had to wait for the one before.
+type chain struct {
+	// last is the first output of the last.
+	last     string
+	duration time.Duration
 }
 
 type dependent struct {

@@ -125,6 +125,9 @@ func (s *Scheduler) finish(id graph.StepID) error {
 	}
 	for _, w := range step.task.dependents {
 		task := s.steps[w.step].task
+		if step.task.chain.duration > task.chain.duration {
+			task.chain = step.task.chain
+		}
 		if task.pending--; task.pending == 0 {
 			s.unblocked = append(s.unblocked, w.step)
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"regexp"
 	"runtime"
 	"strings"
 
@@ -77,9 +76,6 @@ func (v Step) Text(w io.Writer) {
 	}
 }
 
-// rawTimes are the two counts of nanoseconds that end one of ninja's reasons.
-var rawTimes = regexp.MustCompile(` \(\d+ vs \d+\)$`)
-
 // headline writes what became of a step, and why.
 func headline(w io.Writer, s *record.Step) {
 	switch took := units.Duration(s.Duration); {
@@ -93,7 +89,7 @@ func headline(w io.Writer, s *record.Step) {
 		fmt.Fprintf(w, "%s: ran%s in %s\n", stepName(s), when(s.Result == record.Remote, " remotely"), took)
 	}
 	field(w, "step", s.ID+", "+timestamp(s.Start))
-	field(w, "reason", line(rawTimes.ReplaceAllString(s.Reason, "")))
+	field(w, "reason", line(s.PlainReason()))
 	field(w, "opaque", line(s.Opaque))
 	field(w, "missed", line(s.Missed))
 	field(w, "uncached", line(s.Uncached))

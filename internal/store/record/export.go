@@ -48,6 +48,11 @@ func (r *Record) Export(w io.Writer) error {
 				steps.encode(&content, masked)
 			}
 		}
+		for _, stopped := range p.interruptions {
+			stopped.Output = nil
+			stopped = interruptionOf(stopped.Step().Masked(hidden))
+			appendFrame(&content, interruptionFrame, stopped.fields)
+		}
 		if build.Finished {
 			encodeEnd(&content, &build)
 		}

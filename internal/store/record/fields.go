@@ -47,6 +47,8 @@ func (s *Step) fields(c coder) {
 	c.text(35, &s.Header)
 	list(c, 36, &s.Secrets, secretFields)
 	list(c, 37, &s.Actions, (*Action).fields)
+	c.texts(38, &s.Targets)
+	c.text(39, &s.After)
 }
 
 func (a *Action) fields(c coder) {
@@ -113,6 +115,11 @@ func (i *Interruption) fields(c coder) {
 	c.text(2, &i.Command)
 	c.text(3, &i.Dir)
 	number(c, 4, &i.Duration)
+	c.time(5, &i.Start)
+	c.text(6, &i.After)
+	c.text(7, &i.Reason)
+	c.text(8, &i.Signal)
+	c.bytes(9, &i.Output)
 }
 
 // stepPayload is the content of a step's frame.

@@ -12,8 +12,8 @@ import (
 )
 
 // Find returns what a user means by name. For the ID of a build, the step is
-// nil. Otherwise name is a step's ID, or the path of one of its outputs or
-// sources, and the search goes back through this folder's builds and then the
+// nil. Otherwise name is a step's ID, the path of one of its outputs or sources,
+// or a label, and the search goes back through this folder's builds and then the
 // others, so it finds a step that has long been up to date.
 func (h *History) Find(name string) (*Record, *Step, error) {
 	id, _, dotted := strings.Cut(name, ".")
@@ -26,6 +26,9 @@ func (h *History) Find(name string) (*Record, *Step, error) {
 		if step := r.Step(name); step != nil {
 			return r, step, nil
 		}
+	}
+	if r, step := h.findLabel(name); step != nil {
+		return r, step, nil
 	}
 	base := filepath.Base(name)
 	for _, here := range []bool{true, false} {
@@ -40,6 +43,9 @@ func (h *History) Find(name string) (*Record, *Step, error) {
 const suggestedBuilds = 5
 
 func (h *History) notFound(name string) error {
+	if _, ok := parseLabel(name); ok {
+		return fmt.Errorf("no step on record belongs to %s: it has not been built, or has no command of its own", name)
+	}
 	err := fmt.Errorf("no step on record has the output, source or id %q", name)
 	names := h.Names("", suggestedBuilds)
 	for _, path := range names {

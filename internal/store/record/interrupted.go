@@ -8,18 +8,37 @@ type Interruption struct {
 	Outputs      []string
 	Command, Dir string
 	Duration     time.Duration
+	// The rest are as in a Step. Saggar 0.1 did not record them.
+	Start                 time.Time
+	After, Reason, Signal string
+	Output                []byte
+}
+
+func interruptionOf(s *Step) Interruption {
+	return Interruption{
+		Outputs: s.Outputs, Command: s.Command, Dir: s.Dir, Duration: s.Duration,
+		Start: s.Start, After: s.After, Reason: s.Reason, Signal: s.Signal, Output: s.Output,
+	}
+}
+
+// Step is as much of a step as was recorded. It has no ID and no Result.
+func (i Interruption) Step() *Step {
+	return &Step{
+		Outputs: i.Outputs, Command: i.Command, Dir: i.Dir, Duration: i.Duration,
+		Start: i.Start, After: i.After, Reason: i.Reason, Signal: i.Signal, Output: i.Output,
+	}
 }
 
 // AddInterrupted records a step as an Interruption, with its secrets masked.
 func (w *Writer) AddInterrupted(step *Step) {
-	masked := step.without(w.masker.learn(step))
+	stopped := interruptionOf(w.masker.mask(step))
+	stopped.Duration, stopped.Output = time.Since(stopped.Start), shorten(stopped.Output, smallFailedOutput)
 	w.Keep()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.err != nil {
 		return
 	}
-	stopped := Interruption{Outputs: masked.Outputs, Command: masked.Command, Dir: masked.Dir, Duration: time.Since(masked.Start)}
 	w.buffer.Data = w.buffer.Data[:0]
 	appendFrame(&w.buffer, interruptionFrame, stopped.fields)
 	w.err = w.flush()

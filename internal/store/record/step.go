@@ -4,6 +4,7 @@ package record
 
 import (
 	"cmp"
+	"regexp"
 	"time"
 
 	"github.com/saggar-build/saggar/driver"
@@ -53,6 +54,12 @@ type Step struct {
 	Outputs []string
 	// Sources are the inputs that the front end declared, as it spells them.
 	Sources []string
+	// Targets are the labels, in full, of the BUILD rule that has the step, and of
+	// its aliases.
+	Targets []string
+	// After is the first output of the step that ends the longest chain of those
+	// that this one had to wait for, if any.
+	After string
 	// Command is as written.
 	Command string
 	// Commands are as run, or for a cached step as they would have been.
@@ -134,6 +141,12 @@ func (s *Step) KindName() string {
 	}
 	return cmp.Or(string(s.Kind), "known")
 }
+
+// rawTimes are the two counts of nanoseconds that end one of ninja's reasons.
+var rawTimes = regexp.MustCompile(` \(\d+ vs \d+\)$`)
+
+// PlainReason is Reason for a person to read.
+func (s *Step) PlainReason() string { return rawTimes.ReplaceAllString(s.Reason, "") }
 
 // Absolute resolves a path as the step's front end spells it.
 func (s *Step) Absolute(path string) string { return absolute(s.Dir, path) }
