@@ -34,6 +34,7 @@ var _ interface {
 	Relocator
 	Porter
 	Surveyor
+	Narrower
 	Precompiler
 } = (*Plugin)(nil)
 

@@ -98,6 +98,9 @@ func newService(d Driver) *service {
 	if surveyor, ok := d.(Surveyor); ok {
 		methods["Survey"] = methodOf(surveyor.Survey)
 	}
+	if narrower, ok := d.(Narrower); ok {
+		methods["Narrow"] = methodOf(narrower.Narrow)
+	}
 	if precompiler, ok := d.(Precompiler); ok {
 		methods["Outline"] = methodOf(precompiler.Outline)
 		methods["Propose"] = methodOf(precompiler.Propose)

@@ -85,14 +85,15 @@ func (e *Engine) Run(ctx context.Context, inv *plan.Invocation, resources solve.
 	result := &Result{}
 	step, err := e.Planner.Recognize(ctx, inv)
 	if err == nil {
-		result, err = e.solveCommand(ctx, solver, step.Plan)
+		result, err = e.solveCommand(ctx, solver, step.PlanForChosenGPUs)
 	}
 	if _, opaque := errors.AsType[*plan.Opaque](err); opaque && step != nil && !step.IsScript() && e.Planner.AsScript(inv) != nil {
 		result, err = e.solveCommand(ctx, solver, e.Planner.AsScript(inv).Plan)
 	}
 	if opaque, ok := errors.AsType[*plan.Opaque](err); ok {
-		result, err = e.solveOpaque(ctx, solver, inv)
-		result.Opaque = opaque
+		narrowed, conditions := e.Planner.ForChosenGPUs(ctx, inv, step)
+		result, err = e.solveOpaque(ctx, solver, narrowed)
+		result.Opaque, result.Conditions = opaque, conditions
 	}
 	result.Actions, result.Waited = solver.Reports, solver.Waited
 	return result, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/toolchain"
+	"github.com/saggar-build/saggar/toolchain/cuda"
 )
 
 // Hermetic is how firmly steps are sealed.
@@ -70,6 +71,8 @@ type Settings struct {
 	Cache   bool
 	// PassEnv names more variables for known steps.
 	PassEnv []string
+	// CUDAArchs are the GPUs to compile for. Unset, commands keep their architectures.
+	CUDAArchs cuda.Selection
 	// Jobs is 0 when unset.
 	Jobs int
 	// Memory limits what the running steps use together, in bytes. It is 0 when

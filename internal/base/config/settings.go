@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/saggar-build/saggar/internal/base/units"
+	"github.com/saggar-build/saggar/toolchain/cuda"
 )
 
 // setting is one key of the files. Its variable is SAGGAR_ and the name in capitals.
@@ -35,6 +36,10 @@ func settings() []setting {
 		{name: "observe", set: func(s *Settings, v value) error { return toggle(&s.Observe, v) }},
 		{name: "cache", set: func(s *Settings, v value) error { return toggle(&s.Cache, v) }},
 		{name: "pass_env", set: setPassEnv},
+		{name: "cuda_archs", set: func(s *Settings, v value) (err error) {
+			s.CUDAArchs, err = cuda.ParseSelection(strings.Join(v.list(), ","))
+			return err
+		}},
 		{name: "jobs", set: func(s *Settings, v value) error { return setCount(&s.Jobs, v) }},
 		{name: "memory", set: func(s *Settings, v value) (err error) {
 			s.Memory, err = units.ParseSize(v.text)

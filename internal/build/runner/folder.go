@@ -35,6 +35,7 @@ type Folder struct {
 	// verdicts holds, for each context, why its steps are stale, or "".
 	verdicts map[string]string
 	ranAny   atomic.Bool
+	gpuTime  gpuTime
 	// firstKnown has the state get ready while the first known step runs.
 	firstKnown sync.Once
 }
@@ -126,6 +127,9 @@ func (s *Session) ToolsOf(ctx context.Context, g *graph.Graph) []*registry.Tool 
 
 // Close saves the folder's state.
 func (f *Folder) Close() {
+	if hint := f.gpuTime.hint(); hint != "" {
+		f.notify(hint)
+	}
 	if err := f.state().Close(); err != nil && f.ranAny.Load() {
 		f.notifyOnce("state", fmt.Sprintf("the next build will repeat some work: %v", err))
 	}

@@ -40,6 +40,9 @@ func (f *Folder) Run(ctx context.Context, job *schedule.Job) schedule.Result {
 	if rec.Result != record.Failed {
 		f.track(job, key, result)
 	}
+	if result.Run != nil {
+		f.gpuTime.add(ctx, result.Node, rec.CPU)
+	}
 	f.add(rec)
 	f.checkModules(rec)
 	return schedule.Result{ExitCode: rec.ExitCode, Output: result.Output, Cached: rec.Result == record.Cached, Saved: rec.Saved}
@@ -47,7 +50,9 @@ func (f *Folder) Run(ctx context.Context, job *schedule.Job) schedule.Result {
 
 // track notes in the folder's state what would make a step that succeeded stale.
 func (f *Folder) track(job *schedule.Job, key filestate.Key, r *engine.Result) {
-	if r.Opaque != nil {
+	if r.Opaque != nil && r.Conditions != "" {
+		f.state().Note(key, conditionalPrefix+string(r.Conditions))
+	} else if r.Opaque != nil {
 		f.noteOpaque(key, &job.Traits, r.Opaque)
 	} else {
 		// The scheduler removes the depfile.

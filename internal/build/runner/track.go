@@ -19,6 +19,10 @@ import (
 // the context of one that has to be looked at again by each build.
 const opaquePrefix = "opaque "
 
+// conditionalPrefix, with conditions after it, is the context of an opaque step whose
+// command depends on a setting.
+const conditionalPrefix = opaquePrefix + "while "
+
 func (f *Folder) key(id graph.StepID) filestate.Key {
 	return filestate.Key{Output: f.graph.FirstOutput(id), Command: f.graph.Traits(id).CommandHash}
 }
@@ -72,6 +76,9 @@ func (f *Folder) Stale(id graph.StepID) string {
 	recorded, ok := f.state().Context(key)
 	if recorded == f.opaqueContext(f.graph.Traits(id)) {
 		return ""
+	}
+	if conditions, ok := strings.CutPrefix(recorded, conditionalPrefix); ok {
+		return f.engine.Planner.Unmet(plan.Conditions(conditions))
 	}
 	if !ok || strings.HasPrefix(recorded, opaquePrefix) {
 		return f.untracked(id, key)

@@ -36,6 +36,8 @@ const (
 	// onTool has the tool's digest as its detail, to check against the lock.
 	onTool    = "tool"
 	onMachine = "machine"
+	// onGPUs has a GPU compiler as its detail, and the GPUs to compile for as its value.
+	onGPUs = "gpus"
 	// onNothing never holds. Its detail says why.
 	onNothing = "never"
 )
@@ -71,7 +73,7 @@ func (n *Node) Conditions() Conditions {
 	for _, program := range n.searchedPrograms() {
 		add(onProgram, program.Name, p.Dir)
 	}
-	return Conditions(strings.Join(all, ""))
+	return Conditions(strings.Join(all, "")) + n.gpuConditions()
 }
 
 // Broken returns conditions that send a step through the next build again.
@@ -107,6 +109,8 @@ func (p *Planner) evaluate(kind, name, detail string) string {
 		value = found.Real
 	case onMachine:
 		value = machine()
+	case onGPUs:
+		value = fmt.Sprint(p.chosenGPUs(detail))
 	}
 	p.evaluated.Store(key, value)
 	return value
@@ -143,7 +147,7 @@ func (p *Planner) Unmet(conditions Conditions) string {
 		case now == was:
 		case kind == onFolder:
 			return "the build folder has moved from " + was
-		case kind == onSetting, kind == onVariable:
+		case kind == onSetting, kind == onGPUs, kind == onVariable:
 			return name + " has changed"
 		case kind == onProgram && now == "":
 			// An install under sudo may have no compiler on its PATH. The one

@@ -32,6 +32,8 @@ type Step struct {
 	expanded []string
 	// removals are the absolute paths that the chain deletes before its calls.
 	removals []string
+	// gpuCompilers are the tools whose commands depend on the GPUs that the build is for.
+	gpuCompilers []string
 }
 
 // Call is one run of a known tool.
