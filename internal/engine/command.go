@@ -21,7 +21,6 @@ import (
 	"github.com/saggar-build/saggar/internal/engine/remoteexec"
 	"github.com/saggar-build/saggar/internal/engine/resultcache"
 	"github.com/saggar-build/saggar/internal/engine/solve"
-	"github.com/saggar-build/saggar/internal/exec/action"
 )
 
 // claimPatience is how long a step waits for another build, which may have hung.
@@ -106,7 +105,7 @@ func (c *command) LookUp(ctx context.Context) (bool, error) {
 	if r.Hit == nil {
 		return false, nil
 	}
-	r.Output, r.Inputs, r.Products, r.Since = action.NewOutput(r.Hit.Printed), r.Hit.Inputs, r.Hit.Products, r.Hit.Since
+	r.Output, r.Inputs, r.Products, r.Since = r.Hit.Printed, r.Hit.Inputs, r.Hit.Products, r.Hit.Since
 	// The record is to have the command that made the result.
 	return true, c.node.Reveal(ctx, r.Hit.Visible)
 }

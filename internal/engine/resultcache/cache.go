@@ -13,6 +13,7 @@ import (
 	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/base/secret"
 	"github.com/saggar-build/saggar/internal/engine/plan"
+	"github.com/saggar-build/saggar/internal/exec/action"
 	"github.com/saggar-build/saggar/internal/store/cache"
 )
 
@@ -33,6 +34,8 @@ type Cache struct {
 	Store Store
 	// Shared is nil if there is none.
 	Shared Shared
+	// Streams are what the commands print to.
+	Streams action.Streams
 
 	// unmarked holds the digests of private content that the Store could not note.
 	unmarked sync.Map

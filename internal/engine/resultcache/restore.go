@@ -8,6 +8,7 @@ import (
 
 	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/engine/relocate"
+	"github.com/saggar-build/saggar/internal/exec/action"
 	"github.com/saggar-build/saggar/internal/exec/remote"
 	"github.com/saggar-build/saggar/internal/store/cache"
 	"github.com/saggar-build/saggar/internal/store/record"
@@ -15,7 +16,7 @@ import (
 
 // Hit is a stored result that has been put in place.
 type Hit struct {
-	Printed []byte
+	Printed *action.Output
 	// Inputs were looked at after Since.
 	Inputs, Products []files.FileState
 	Since            time.Time
@@ -52,6 +53,11 @@ func (e *Entry) Restore() (hit *Hit, missed string) {
 			missed = "the umask, or the mode of an input, differs from its cached run's"
 			continue
 		}
+		printed, ok := e.decodePrinted(stored.Printed)
+		if !ok {
+			missed = "its cached run printed to another kind of stream"
+			continue
+		}
 		products, err := e.restore(stored)
 		if err != nil {
 			return nil, "its cached result could not be restored: " + err.Error()
@@ -60,7 +66,7 @@ func (e *Entry) Restore() (hit *Hit, missed string) {
 			e.share(remote.Entry{Action: e.Key, Probes: probes, Key: second, Result: stored, Old: true})
 		}
 		return &Hit{
-			Printed: []byte(n.Mapping.Restore(string(stored.Printed))), Inputs: e.distinct(inputs), Products: products, Since: since,
+			Printed: printed, Inputs: e.distinct(inputs), Products: products, Since: since,
 			Visible: e.rootsIn(probes, visibleProbe), Duration: stored.Duration, PeakMemory: stored.PeakMemory,
 		}, ""
 	}

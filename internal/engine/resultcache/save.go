@@ -23,7 +23,7 @@ func (e *Entry) Save(run *footprint.Run, seen *footprint.Footprint, took time.Du
 	} else if !whole {
 		return "it printed too much to keep"
 	}
-	stored := cache.Result{Printed: []byte(e.node.Mapping.Text(string(printed))), Duration: took, PeakMemory: run.PeakMemory}
+	stored := cache.Result{Printed: e.encodePrinted(run.Output), Duration: took, PeakMemory: run.PeakMemory}
 	if err := e.store(stored, seen, bound()); err != nil {
 		e.node.Planner.Notify("results are not being cached: " + disk.Cause(err).Error())
 		return "the cache could not be written: " + err.Error()

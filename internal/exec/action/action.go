@@ -16,9 +16,10 @@ type Action struct {
 	Env []string
 	// Scratch is the private temporary folder that Commands and Env mention, if any.
 	Scratch string
-	// Console gives the commands Saggar's own standard streams. Otherwise input
-	// is empty, and both output streams go to Outcome.Output.
+	// Console gives the commands the Executor's own standard streams. Otherwise input
+	// is empty, and both output streams go to Outcome.Output, by way of Streams.
 	Console bool
+	Streams Streams
 	// Observe asks for every file that the commands touch.
 	Observe bool
 	// AnyProgram is set when the commands may run any program, and not only tools

@@ -21,6 +21,8 @@ type Output struct {
 	spilled int64
 	// lost counts bytes that no temporary file would take.
 	lost int64
+	// stdout are the parts that are known to come from standard output, in order.
+	stdout []span
 }
 
 // NewOutput returns an Output that holds text.
@@ -75,10 +77,13 @@ func (o *Output) Bytes() (text []byte, whole bool) {
 	return append(text, tail...), false
 }
 
-// WriteTo copies all of the output to w.
+// WriteTo copies all of the output to w. Another Output keeps its streams apart.
 func (o *Output) WriteTo(w io.Writer) (int64, error) {
 	if o == nil {
 		return 0, nil
+	}
+	if other, ok := w.(*Output); ok {
+		w = &splitter{parts: o.stdout, stdout: other.Stdout(), stderr: other}
 	}
 	n, err := w.Write(o.head)
 	total := int64(n)
@@ -99,7 +104,7 @@ func (o *Output) Close() {
 	if o != nil && o.spill != nil {
 		_ = o.spill.Close()
 		_ = os.Remove(o.spill.Name())
-		*o = Output{head: o.head}
+		*o = Output{head: o.head, stdout: o.stdout}
 	}
 }
 

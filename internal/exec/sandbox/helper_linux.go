@@ -3,7 +3,6 @@ package sandbox
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -28,7 +27,7 @@ func helperEnvironment() []string {
 	return []string{"GOGC=off", "GOMAXPROCS=3", "GODEBUG=asyncpreemptoff=1"}
 }
 
-func startHelper(s setup) (*helper, *handshake, error) {
+func startHelper(s setup, console Console) (*helper, *handshake, error) {
 	null, err := nullDevice()
 	if err != nil {
 		return nil, nil, err
@@ -39,7 +38,7 @@ func startHelper(s setup) (*helper, *handshake, error) {
 	}
 	files := []uintptr{uintptr(null), uintptr(null), uintptr(null)}
 	if s.Service.Console {
-		files = []uintptr{0, 1, 2}
+		files = console.descriptors()
 	}
 	// The socket takes the first number that commands are not to inherit.
 	for inherited(len(files)) {
@@ -112,16 +111,20 @@ func (h *helper) send(a *action.Action) error { return h.Encode(request{Action: 
 
 // await passes on the running action's output, and returns its result. If ctx
 // has ended by then, the helper must not be used again.
-func (h *helper) await(ctx context.Context, output io.Writer) (*result, error) {
+func (h *helper) await(ctx context.Context, output outputs) (*result, error) {
 	defer context.AfterFunc(ctx, func() { _ = h.Encode(request{Signal: interruptingSignal(ctx)}) })()
-	for r := (reply{}); ; r.Output = r.Output[:0] {
+	for r := (reply{}); ; r = (reply{Output: r.Output[:0]}) {
 		if err := h.Decode(&r); err != nil {
 			return nil, fmt.Errorf("the sandbox helper was killed during the step: %w", err)
 		}
 		if r.Result != nil {
 			return r.Result, nil
 		}
-		_, _ = output.Write(r.Output)
+		if r.Stdout {
+			_, _ = output.stdout.Write(r.Output)
+		} else {
+			_, _ = output.stderr.Write(r.Output)
+		}
 	}
 }
 

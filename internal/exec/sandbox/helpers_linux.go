@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"sync"
 
 	"github.com/saggar-build/saggar/internal/exec/action"
@@ -14,6 +13,7 @@ import (
 // helpers keeps the idle helper processes. Each runs one action at a time, so
 // there come to be as many as the build has jobs.
 type helpers struct {
+	console   Console
 	probing   sync.Once
 	available Features
 	isolation isolation
@@ -23,7 +23,7 @@ type helpers struct {
 }
 
 // run gives an action to a helper, or returns errNoHelper.
-func (p *helpers) run(ctx context.Context, a *action.Action, output io.Writer) (*action.Outcome, error) {
+func (p *helpers) run(ctx context.Context, a *action.Action, output outputs) (*action.Outcome, error) {
 	s := p.serviceFor(a)
 	if s.Confine && p.available.Confine != nil {
 		return nil, fmt.Errorf("cannot confine the step: %w", p.available.Confine)
@@ -81,7 +81,7 @@ func (p *helpers) assign(s service, a *action.Action) (*helper, error) {
 		// In a user namespace other users' files have other owners, which a script may print.
 		how = filtered
 	}
-	h, g, err := startHelper(setup{Service: s, Isolation: how})
+	h, g, err := startHelper(setup{Service: s, Isolation: how}, p.console)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func (p *helpers) probe() {
 	f := &p.available
 	for p.isolation <= filtered {
 		s := service{Observe: f.Observe == nil, Offline: true}
-		h, g, err := startHelper(setup{Service: s, Isolation: p.isolation, Probe: true})
+		h, g, err := startHelper(setup{Service: s, Isolation: p.isolation, Probe: true}, p.console)
 		if err == nil {
 			if g.NoIsolation == "" && g.NoObserve == "" {
 				p.keep(s, h)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/saggar-build/saggar/internal/exec/action"
 )
@@ -14,9 +13,9 @@ import (
 var errNeedsLinux = errors.New("only Linux supports it")
 
 // helpers has nothing to offer on this system: every action runs plainly.
-type helpers struct{}
+type helpers struct{ console Console }
 
-func (*helpers) run(_ context.Context, a *action.Action, _ io.Writer) (*action.Outcome, error) {
+func (*helpers) run(_ context.Context, a *action.Action, _ outputs) (*action.Outcome, error) {
 	if a.Confine != nil {
 		return nil, fmt.Errorf("cannot confine the step: %w", errNeedsLinux)
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"sync"
 	"syscall"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/saggar-build/saggar/internal/exec/action"
+	"github.com/saggar-build/saggar/toolchain"
 )
 
 // Shell returns the command by which ninja would run a command line.
@@ -24,6 +24,7 @@ func Shell(line, dir string) action.Command {
 
 // launcher starts commands and waits for them.
 type launcher struct {
+	console Console
 	// start and await, if set, take the place of spawn and of waiting. A helper sets
 	// them, and needs no watchdog, since it outlives a killed build itself.
 	start    func(c *action.Command, attr *syscall.ProcAttr) (pid int, err error)
@@ -39,16 +40,16 @@ var nullDevice = sync.OnceValues(func() (int, error) {
 
 // runCommand runs one command, and adds what came of it to outcome. As under
 // ninja, it is over when it has exited and nothing holds its output open.
-func (l *launcher) runCommand(ctx context.Context, a *action.Action, c *action.Command, output io.Writer, outcome *action.Outcome) error {
+func (l *launcher) runCommand(ctx context.Context, a *action.Action, c *action.Command, output outputs, outcome *action.Outcome) error {
 	var (
-		job  job
-		pipe *os.File
-		err  error
+		job     job
+		reading pipes
+		err     error
 	)
 	if a.Console {
-		job.pid, err = l.launch(c, &syscall.ProcAttr{Dir: c.Dir, Env: a.Env, Files: []uintptr{0, 1, 2}})
+		job.pid, err = l.launch(c, &syscall.ProcAttr{Dir: c.Dir, Env: a.Env, Files: l.console.descriptors()})
 	} else {
-		job, pipe, err = l.launchPiped(c, a.Env)
+		job, reading, err = l.launchPiped(c, a)
 	}
 	if err != nil {
 		return startError(c, err)
@@ -62,13 +63,11 @@ func (l *launcher) runCommand(ctx context.Context, a *action.Action, c *action.C
 	disarm := context.AfterFunc(ctx, func() {
 		defer close(stopped)
 		job.stop(interruptingSignal(ctx))
-		if pipe != nil {
-			_ = pipe.SetReadDeadline(time.Now())
-		}
+		_, _ = reading.stdout.SetReadDeadline(time.Now()), reading.stderr.SetReadDeadline(time.Now())
 	})
-	if pipe != nil {
-		drain(pipe, output)
-		defer func() { _ = pipe.Close() }()
+	if !a.Console {
+		reading.drain(output)
+		defer reading.close()
 	}
 	err = l.wait(job.pid, outcome)
 	if !disarm() {
@@ -79,38 +78,62 @@ func (l *launcher) runCommand(ctx context.Context, a *action.Action, c *action.C
 	return err
 }
 
-// launchPiped starts a command in a process group of its own, with no input and
-// one pipe for both output streams.
-func (l *launcher) launchPiped(c *action.Command, env []string) (job, *os.File, error) {
+// launchPiped starts a command in a process group of its own, with no input.
+func (l *launcher) launchPiped(c *action.Command, a *action.Action) (_ job, _ pipes, err error) {
 	null, err := nullDevice()
 	if err != nil {
-		return job{}, nil, err
+		return job{}, pipes{}, err
 	}
-	ends, err := newPipe()
+	stdout, err := newPipe()
 	if err != nil {
-		return job{}, nil, err
+		return job{}, pipes{}, err
 	}
-	defer func() { _ = unix.Close(ends[1]) }()
-	// With this flag the runtime's poller waits for the pipe, not a thread.
-	_, _ = unix.FcntlInt(uintptr(ends[0]), unix.F_SETFL, unix.O_NONBLOCK)
-	pipe := os.NewFile(uintptr(ends[0]), "output")
+	defer func() { _ = unix.Close(stdout[1]) }()
+	stderr, env, reading := stdout, a.Env, pipes{stderr: readingEnd(stdout[0])}
+	if a.Streams.Apart {
+		if stderr, env, err = newStandardError(a); err != nil {
+			reading.close()
+			return job{}, pipes{}, err
+		}
+		defer func() { _ = unix.Close(stderr[1]) }()
+		reading = pipes{stdout: reading.stderr, stderr: readingEnd(stderr[0])}
+	}
 
 	// The watchdog hears of the pipe first, in case we die as the command starts.
-	piped := job{pipe: pipeIdentity(ends[0])}
+	piped := job{pipe: pipeIdentity(stdout[0])}
 	l.guard(piped)
 	piped.pid, err = l.launch(c, &syscall.ProcAttr{
 		Dir:   c.Dir,
 		Env:   env,
-		Files: []uintptr{uintptr(null), uintptr(ends[1]), uintptr(ends[1])},
+		Files: []uintptr{uintptr(null), uintptr(stdout[1]), uintptr(stderr[1])},
 		Sys:   &syscall.SysProcAttr{Setpgid: true},
 	})
 	if err != nil {
 		l.watchdog.release(piped)
-		_ = pipe.Close()
-		return job{}, nil, err
+		reading.close()
+		return job{}, pipes{}, err
 	}
-	return piped, pipe, nil
+	return piped, reading, nil
 }
+
+func readingEnd(fd int) *os.File {
+	// With this flag the runtime's poller waits for the pipe, not a thread.
+	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, unix.O_NONBLOCK)
+	return os.NewFile(uintptr(fd), "output")
+}
+
+// newStandardError also returns the environment that goes with it.
+func newStandardError(a *action.Action) (ends [2]int, env []string, err error) {
+	if len(a.Streams.Terminal) > 0 {
+		if ends, err = newTerminal(); err == nil {
+			return ends, toolchain.Setenv(a.Env, a.Streams.Terminal...), nil
+		}
+	}
+	ends, err = newPipe()
+	return ends, a.Env, err
+}
+
+func (c Console) descriptors() []uintptr { return []uintptr{c[0].Fd(), c[1].Fd(), c[2].Fd()} }
 
 func (l *launcher) launch(c *action.Command, attr *syscall.ProcAttr) (int, error) {
 	if l.start != nil {

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"time"
@@ -30,28 +29,33 @@ func Shell(line, dir string) action.Command {
 }
 
 // launcher starts commands and waits for them.
-type launcher struct{}
+type launcher struct{ console Console }
 
 // runCommand runs one command, and adds what came of it to outcome. As under
 // ninja, it is over when it has exited and nothing holds its output open.
-func (*launcher) runCommand(ctx context.Context, a *action.Action, c *action.Command, output io.Writer, outcome *action.Outcome) error {
-	streams := [3]*os.File{os.Stdin, os.Stdout, os.Stderr}
-	var pipe *os.File
+func (l *launcher) runCommand(ctx context.Context, a *action.Action, c *action.Command, output outputs, outcome *action.Outcome) error {
+	streams := l.console
+	var reading pipes
+	defer func() { reading.close() }()
 	if !a.Console {
 		null, err := os.Open(os.DevNull)
 		if err != nil {
 			return startError(c, err)
 		}
 		defer func() { _ = null.Close() }()
-		if pipe, streams[1], err = os.Pipe(); err != nil {
+		if reading.stderr, streams[2], err = os.Pipe(); err != nil {
 			return startError(c, err)
 		}
-		defer func() { _ = pipe.Close() }()
-		streams[0], streams[2] = null, streams[1]
+		if streams[0], streams[1] = null, streams[2]; a.Streams.Apart {
+			if reading.stdout, streams[1], err = os.Pipe(); err != nil {
+				_ = streams[2].Close()
+				return startError(c, err)
+			}
+		}
 	}
 	job, err := startJob(c, a.Env, streams, a.Console)
-	if pipe != nil {
-		_ = streams[1].Close()
+	if !a.Console {
+		_, _ = streams[1].Close(), streams[2].Close()
 	}
 	if err != nil {
 		return startError(c, err)
@@ -63,8 +67,8 @@ func (*launcher) runCommand(ctx context.Context, a *action.Action, c *action.Com
 		defer close(stopped)
 		job.stop()
 	})
-	if pipe != nil {
-		drain(pipe, output)
+	if !a.Console {
+		reading.drain(output)
 	}
 	err = job.wait(outcome)
 	if !disarm() {

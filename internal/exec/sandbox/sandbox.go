@@ -9,7 +9,7 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"io"
+	"os"
 
 	"github.com/saggar-build/saggar/internal/exec/action"
 )
@@ -31,9 +31,20 @@ type Features struct {
 	DropsPrivileges bool
 }
 
-// New returns an Executor. It starts nothing until it is used, and needs the
+// Console is the standard input, output and error of the actions that ask for them.
+type Console [3]*os.File
+
+// OwnConsole returns the streams of this process.
+func OwnConsole() Console { return Console{os.Stdin, os.Stdout, os.Stderr} }
+
+// New returns an Executor whose console is this process's.
+func New() *Executor { return NewWith(OwnConsole()) }
+
+// NewWith returns an Executor. It starts nothing until it is used, and needs the
 // program to have called Init.
-func New() *Executor { return &Executor{} }
+func NewWith(console Console) *Executor {
+	return &Executor{launcher: launcher{console: console}, helpers: helpers{console: console}}
+}
 
 // Execute runs an action to its end. Where observation or Offline is
 // unavailable the action runs without; where confinement is, Execute fails.
@@ -50,9 +61,10 @@ func (e *Executor) Execute(ctx context.Context, a *action.Action) (*action.Outco
 		return nil, err
 	}
 	output := new(action.Output)
-	outcome, err := e.helpers.run(ctx, a, output)
+	to := outputs{stdout: output.Stdout(), stderr: output}
+	outcome, err := e.helpers.run(ctx, a, to)
 	if errors.Is(err, errNoHelper) {
-		outcome, err = e.launcher.run(ctx, a, output)
+		outcome, err = e.launcher.run(ctx, a, to)
 	}
 	if err != nil {
 		output.Close()
@@ -75,7 +87,7 @@ func (e *Executor) Close() {
 var errNoHelper = errors.New("no helper takes this action")
 
 // run runs an action's commands in order, until one fails.
-func (l *launcher) run(ctx context.Context, a *action.Action, output io.Writer) (*action.Outcome, error) {
+func (l *launcher) run(ctx context.Context, a *action.Action, output outputs) (*action.Outcome, error) {
 	outcome := new(action.Outcome)
 	for i := 0; i < len(a.Commands) && outcome.ExitCode == 0; i++ {
 		if err := ctx.Err(); err != nil {

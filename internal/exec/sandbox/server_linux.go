@@ -51,7 +51,7 @@ func serveAsHelper(args []string) {
 	}
 	unix.CloseOnExec(fd)
 	s := &server{wire: newWire(fd), filtered: make(chan func())}
-	s.launcher.start, s.launcher.await = s.start, s.children.await
+	s.launcher.console, s.launcher.start, s.launcher.await = OwnConsole(), s.start, s.children.await
 	var wanted setup
 	if s.Decode(&wanted) != nil {
 		return
@@ -200,8 +200,9 @@ func (s *server) serve() {
 }
 
 func (s *server) execute(ctx context.Context, a *action.Action) (*action.Outcome, error) {
+	output := outputs{stdout: replyWriter{s, true}, stderr: replyWriter{s, false}}
 	if s.observer == nil {
-		return s.launcher.run(ctx, a, s)
+		return s.launcher.run(ctx, a, output)
 	}
 	var v *view
 	if a.Confine != nil {
@@ -220,7 +221,7 @@ func (s *server) execute(ctx context.Context, a *action.Action) (*action.Outcome
 		t.stop = func() { stop(interruption(syscall.SIGKILL)) }
 	}
 	s.observer.follow(t)
-	outcome, err := s.launcher.run(ctx, a, s)
+	outcome, err := s.launcher.run(ctx, a, output)
 	s.observer.follow(nil)
 	if t.privileged != "" {
 		job{pid: os.Getpid()}.stop(syscall.SIGKILL)
@@ -253,10 +254,15 @@ func (s *server) start(c *action.Command, attr *syscall.ProcAttr) (pid int, err 
 	return pid, err
 }
 
-// Write passes on a command's output.
-func (s *server) Write(p []byte) (int, error) {
-	s.chunk.Output = p
-	return len(p), s.Encode(&s.chunk)
+// replyWriter passes on one of a command's streams.
+type replyWriter struct {
+	*server
+	stdout bool
+}
+
+func (w replyWriter) Write(p []byte) (int, error) {
+	w.chunk.Output, w.chunk.Stdout = p, w.stdout
+	return len(p), w.Encode(&w.chunk)
 }
 
 // heapSize avoids runtime.ReadMemStats, which stops the world.

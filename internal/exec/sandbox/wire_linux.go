@@ -66,6 +66,8 @@ type request struct {
 // reply is some of an action's output, or else its result.
 type reply struct {
 	Output []byte
+	// Stdout is set if the output is known to come from standard output.
+	Stdout bool
 	Result *result
 }
 
