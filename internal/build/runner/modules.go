@@ -11,10 +11,11 @@ import (
 // interpreterVariable names the Python that a build's modules are for.
 const interpreterVariable = "SAGGAR_PYTHON"
 
-// checkModules warns of what would keep a link's result from being imported.
+// checkModules warns of what would keep a link's result from being imported, and
+// adds that to its record.
 // A plain ninja build says no more than ninja does.
 func (s *Session) checkModules(step *record.Step) {
-	if step.Kind != driver.Link || step.Result == record.Failed {
+	if step.Kind != driver.Link || step.ExitCode != 0 {
 		return
 	}
 	link := importcheck.Link{Interpreter: toolchain.Getenv(s.env, interpreterVariable), Env: s.env}
@@ -26,7 +27,8 @@ func (s *Session) checkModules(step *record.Step) {
 			link.Inputs = append(link.Inputs, input.Path)
 		}
 	}
-	for _, warning := range link.Check(toolchain.Abs(s.dir, step.Outputs[0])) {
+	step.Warnings = link.Check(toolchain.Abs(s.dir, step.Outputs[0]))
+	for _, warning := range step.Warnings {
 		s.notify("warning: " + warning)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/build/filestate"
+	"github.com/saggar-build/saggar/internal/build/relay"
 	"github.com/saggar-build/saggar/internal/build/schedule"
 	"github.com/saggar-build/saggar/internal/engine"
 	"github.com/saggar-build/saggar/internal/engine/solve"
@@ -43,8 +44,11 @@ func (f *Folder) Run(ctx context.Context, job *schedule.Job) schedule.Result {
 	if result.Run != nil {
 		f.gpuTime.add(ctx, result.Node, rec.CPU)
 	}
-	f.add(rec)
+	if rec.Result == record.Failed && relay.IsProbe(f.dir) {
+		rec.Result, rec.Probe = record.Ran, true
+	}
 	f.checkModules(rec)
+	f.add(rec)
 	return schedule.Result{ExitCode: rec.ExitCode, Output: result.Output, Cached: rec.Result == record.Cached, Saved: rec.Saved}
 }
 

@@ -57,6 +57,9 @@ func (b Build) Text(w io.Writer) {
 	field(w, "took", joined(units.Duration(r.Duration), when(r.Counts.Saved > 0, "the cache saved "+units.Duration(r.Counts.Saved))))
 	field(w, "steps", counts(r.Counts))
 	field(w, "note", when(r.Torn, "part of this record is unreadable, so steps may be missing"))
+	for _, warning := range r.Warnings() {
+		field(w, "note", line(warning))
+	}
 	stopped := r.Interruptions()
 	if len(stopped) > 0 {
 		fmt.Fprintln(w, "\nUnder way when it was interrupted:")
@@ -134,6 +137,7 @@ type ShowJSON struct {
 	Torn        bool               `json:"torn"`
 	Steps       []StepJSON         `json:"steps"`
 	Interrupted []InterruptionJSON `json:"interrupted"`
+	Warnings    []string           `json:"warnings"`
 }
 
 // InterruptionJSON is a step that was under way when its build was told to stop.
@@ -149,7 +153,7 @@ func showJSON(r *record.Record) ShowJSON {
 	interrupted := each(r.Interruptions(), func(step record.Interruption) InterruptionJSON {
 		return InterruptionJSON{orEmpty(step.Outputs), step.Command, step.Dir, step.Duration.Seconds()}
 	})
-	return ShowJSON{BuildJSON: buildJSON(r.Build), Torn: r.Torn, Steps: []StepJSON{}, Interrupted: interrupted}
+	return ShowJSON{BuildJSON: buildJSON(r.Build), Torn: r.Torn, Steps: []StepJSON{}, Interrupted: interrupted, Warnings: orEmpty(r.Warnings())}
 }
 
 // JSON returns the shape for scripts.

@@ -43,6 +43,9 @@ func (v Step) Text(w io.Writer) {
 		field(w, "action", line(a.Name)+": "+joined(line(a.Result)+" in "+units.Duration(a.Duration), when(a.CPU > 0, units.Duration(a.CPU)+" of CPU")))
 	}
 	field(w, "inputs", v.inputSummary())
+	for _, warning := range s.Warnings {
+		field(w, "warning", line(warning))
+	}
 	for _, product := range s.Products {
 		field(w, "wrote", entryLine(product))
 	}
@@ -83,6 +86,8 @@ func headline(w io.Writer, s *record.Step) {
 		fmt.Fprintf(w, "%s: killed by %s after %s\n", stepName(s), s.Signal, took)
 	case s.Result == record.Failed:
 		fmt.Fprintf(w, "%s: failed with exit code %d after %s\n", stepName(s), s.ExitCode, took)
+	case s.Probe:
+		fmt.Fprintf(w, "%s: a test of the compiler, which ended with exit code %d after %s\n", stepName(s), s.ExitCode, took)
 	case s.Result == record.Cached:
 		fmt.Fprintf(w, "%s: cached%s\n", stepName(s), when(s.Saved > 0, ", which saved "+units.Duration(s.Saved)))
 	default:

@@ -25,6 +25,8 @@ type StepJSON struct {
 	ExitCode    int               `json:"exit_code"`
 	Signal      string            `json:"signal"`
 	Output      string            `json:"output"`
+	Probe       bool              `json:"probe"`
+	Warnings    []string          `json:"warnings"`
 
 	Known    bool              `json:"known"`
 	Opaque   string            `json:"opaque"`
@@ -127,6 +129,7 @@ func stepJSON(s *record.Step, detail record.Detail) StepJSON {
 		ID: s.ID, Rule: s.Rule, Description: s.Description, Outputs: orEmpty(s.Outputs), Sources: orEmpty(s.Sources),
 		Command: s.Command, Commands: each(s.Commands, func(c record.Command) []string { return orEmpty(c.Args) }),
 		Cwd: s.Dir, Env: map[string]string{}, Result: s.Result, ExitCode: s.ExitCode, Signal: s.Signal, Output: string(s.Output),
+		Probe: s.Probe, Warnings: orEmpty(s.Warnings),
 		Known: s.Opaque == "", Opaque: s.Opaque, Kind: string(s.Kind),
 		Tools: each(s.Tools, func(t record.Tool) ToolJSON {
 			return ToolJSON{Driver: t.Driver, Family: t.Family, Path: t.Path, Version: t.Version, Digest: t.Digest, Files: fileList(t.Files)}

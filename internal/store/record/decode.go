@@ -20,6 +20,8 @@ type part struct {
 	entries func() []files.Entry
 
 	interruptions []Interruption
+	diagnoses     []Diagnosis
+	warnings      []string
 }
 
 // parsePart returns nil if not even the part's beginning is readable.
@@ -45,6 +47,15 @@ func parsePart(id string, number int, data []byte) *part {
 			if ok = p.format.interruption(payload, &stopped); ok {
 				p.interruptions = append(p.interruptions, stopped)
 			}
+		case diagnosisFrame:
+			var d Diagnosis
+			if ok = readMessage(payload, nil, d.fields); ok {
+				p.diagnoses = append(p.diagnoses, d)
+			}
+		case warningsFrame:
+			var lines warnings
+			ok = readMessage(payload, nil, lines.fields)
+			p.warnings = append(p.warnings, lines...)
 		case endFrame:
 			ok = p.format.end(payload, &p.build)
 			p.build.Finished = ok

@@ -49,6 +49,8 @@ func (s *Step) fields(c coder) {
 	list(c, 37, &s.Actions, (*Action).fields)
 	c.texts(38, &s.Targets)
 	c.text(39, &s.After)
+	c.texts(50, &s.Warnings)
+	flag(c, 51, &s.Probe)
 }
 
 func (a *Action) fields(c coder) {
@@ -121,6 +123,32 @@ func (i *Interruption) fields(c coder) {
 	c.text(8, &i.Signal)
 	c.bytes(9, &i.Output)
 }
+
+func (d *Diagnosis) fields(c coder) {
+	c.text(1, &d.StepID)
+	c.text(2, &d.Subject)
+	c.text(3, (*string)(&d.Kind))
+	c.text(4, (*string)(&d.First.Severity))
+	c.text(5, &d.First.Location.File)
+	number(c, 6, &d.First.Location.Line)
+	number(c, 7, &d.First.Location.Column)
+	c.text(8, &d.First.Code)
+	c.text(9, &d.First.Message)
+	c.texts(10, &d.First.Excerpt)
+	number(c, 11, &d.Errors)
+	c.text(12, &d.Own.File)
+	number(c, 13, &d.Own.Line)
+	number(c, 14, &d.Own.Column)
+	c.text(15, &d.OwnLine)
+	c.texts(16, &d.Violations)
+	c.text(17, &d.Cause.Name)
+	c.text(18, &d.Cause.Meaning)
+	c.text(19, &d.Cause.Remedy)
+	c.text(20, &d.Cause.Tried)
+	c.text(21, &d.Since)
+}
+
+func (w *warnings) fields(c coder) { c.texts(1, (*[]string)(w)) }
 
 // stepPayload is the content of a step's frame.
 type stepPayload struct {

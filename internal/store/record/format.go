@@ -19,6 +19,8 @@ import (
 //	step          the strings and file entries that are new, then the step, which
 //	              names every string and entry by its number in the part
 //	interruption  a step that was stopped: its outputs, command, folder and age
+//	diagnosis     the first error and the cause of a failure, in a step or outside one
+//	warnings      lines that Saggar printed about the build
 //	end           the outcome and the summary, then this frame's own size, so that a
 //	              listing finds it without reading the steps
 //
@@ -31,6 +33,8 @@ const (
 	stepFrame
 	endFrame
 	interruptionFrame
+	diagnosisFrame
+	warningsFrame
 )
 
 // endSizeTag is that of the last field of an end frame.

@@ -31,17 +31,13 @@ func (i Interruption) Step() *Step {
 
 // AddInterrupted records a step as an Interruption, with its secrets masked.
 func (w *Writer) AddInterrupted(step *Step) {
-	stopped := interruptionOf(w.masker.mask(step))
+	masked, _ := w.masker.mask(step)
+	stopped := interruptionOf(masked)
 	stopped.Duration, stopped.Output = time.Since(stopped.Start), shorten(stopped.Output, smallFailedOutput)
 	w.Keep()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.err != nil {
-		return
-	}
-	w.buffer.Data = w.buffer.Data[:0]
-	appendFrame(&w.buffer, interruptionFrame, stopped.fields)
-	w.err = w.flush()
+	w.addFrame(interruptionFrame, stopped.fields)
 }
 
 // Interruptions returns those of every contributor.

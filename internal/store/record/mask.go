@@ -42,7 +42,7 @@ func (s *Step) without(secrets *secret.Set) *Step {
 	for _, text := range [...]*string{&step.Command, &step.Description, &step.Opaque, &step.Reason, &step.Missed, &step.Uncached, &step.Header} {
 		*text = secrets.Mask(*text)
 	}
-	step.Env = secrets.MaskArgs(step.Env)
+	step.Env, step.Warnings = secrets.MaskArgs(step.Env), maskEach(secrets.Mask, step.Warnings)
 	step.Commands = slices.Clone(step.Commands)
 	for i, command := range step.Commands {
 		step.Commands[i].Args = secrets.MaskArgs(command.Args)

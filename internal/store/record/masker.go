@@ -66,8 +66,8 @@ func (m *masker) replace(before, after *secret.Set) bool {
 }
 
 // mask returns a copy of step without secrets, and with the checks by which a
-// replay knows them again.
-func (m *masker) mask(step *Step) *Step {
+// replay knows them again. It also returns the secrets.
+func (m *masker) mask(step *Step) (*Step, *secret.Set) {
 	secrets := m.learn(step).WithOutput(string(step.Output))
 	if step.Opaque != "" && len(step.Output) > 0 {
 		// A script may print what it has read from a file of settings.
@@ -81,7 +81,7 @@ func (m *masker) mask(step *Step) *Step {
 			masked.Secrets[i].Check = m.check(value, step.Result == Failed)()
 		}
 	}
-	return masked
+	return masked, secrets
 }
 
 func (m *masker) check(value string, failed bool) func() []byte {

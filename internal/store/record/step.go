@@ -102,6 +102,10 @@ type Step struct {
 	Signal   string
 	// Output is what the step printed, shortened if it was very long.
 	Output []byte
+	// Probe is set for a test of the compiler that failed as designed. Its Result is Ran.
+	Probe bool
+	// Warnings are Saggar's own, such as why a module that was linked will not import.
+	Warnings []string
 
 	// Reason says why the step was out of date.
 	Reason string

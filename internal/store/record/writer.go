@@ -10,6 +10,7 @@ import (
 
 	"github.com/saggar-build/saggar/internal/base/codec"
 	"github.com/saggar-build/saggar/internal/base/disk"
+	"github.com/saggar-build/saggar/internal/base/secret"
 )
 
 const (
@@ -38,6 +39,8 @@ type Writer struct {
 	summary summary
 	encoder stepEncoder
 	buffer  codec.Encoder
+	// failedSecrets holds those of each step that failed, by its ID, for its diagnosis.
+	failedSecrets map[string]*secret.Set
 	// err is the first failure. Nothing after a torn frame could be read.
 	err error
 }
@@ -52,7 +55,7 @@ func Begin(home string, b Build) *Writer {
 	if !isID(b.ID) {
 		b.ID = newID(b.Start)
 	}
-	return &Writer{home: home, build: b, masker: masker{args: b.Args}}
+	return &Writer{home: home, build: b, masker: masker{args: b.Args}, failedSecrets: map[string]*secret.Set{}}
 }
 
 // ID returns the ID of the build.
@@ -65,7 +68,7 @@ func (w *Writer) Growth() disk.Growth { return w.tally.Growth() }
 // and returns its ID. From then on, readers see it, even if the build is killed.
 // Add does not change step. After one error, every Add returns that error.
 func (w *Writer) Add(step *Step) (string, error) {
-	masked := w.masker.mask(step)
+	masked, secrets := w.masker.mask(step)
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -84,7 +87,11 @@ func (w *Writer) Add(step *Step) (string, error) {
 	w.output += len(masked.Output)
 	w.summary.add(step)
 	w.steps++
-	return stepID(w.build.ID, w.part, w.steps), nil
+	id := stepID(w.build.ID, w.part, w.steps)
+	if step.Result == Failed {
+		w.failedSecrets[id] = secrets
+	}
+	return id, nil
 }
 
 // Keep makes sure that the record exists even if no step is added, so that a

@@ -1,0 +1,37 @@
+package record
+
+import "path/filepath"
+
+// passLookBack is how many builds with steps LastPass reads. A failure waits for it.
+const passLookBack = 20
+
+// LastPass returns the latest record in which a step that has failed passed, or nil.
+// It must have made a file of the same name, in the same place or from the same source.
+func LastPass(home string, step *Step) *Step {
+	builds, err := List(home)
+	if err != nil || len(step.Outputs) == 0 {
+		return nil
+	}
+	output, read := step.Absolute(step.Outputs[0]), 0
+	for build := range builds {
+		if build.Counts.Total() == build.Counts.Failed || build.Start.After(step.Start) {
+			continue
+		}
+		if read++; read > passLookBack {
+			break
+		}
+		r, err := openMentioning(home, build.ID, filepath.Base(output))
+		if err != nil {
+			continue
+		}
+		for other := range r.Steps(Brief) {
+			if other.ExitCode != 0 || len(other.Outputs) == 0 || filepath.Base(other.Outputs[0]) != filepath.Base(output) {
+				continue
+			}
+			if whole := r.Step(other.ID); other.Absolute(other.Outputs[0]) == output || sameSource(step, whole) {
+				return whole
+			}
+		}
+	}
+	return nil
+}
