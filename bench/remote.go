@@ -13,9 +13,9 @@ import (
 
 	"github.com/saggar-build/saggar/internal/base/testtool"
 	"github.com/saggar-build/saggar/internal/base/units"
-	"github.com/saggar-build/saggar/internal/exec/remote"
 	"github.com/saggar-build/saggar/internal/exec/remote/remotetest"
 	"github.com/saggar-build/saggar/internal/exec/remote/worker"
+	"github.com/saggar-build/saggar/internal/store/transfer"
 )
 
 const torchFolders = `import importlib.util, sysconfig
@@ -179,7 +179,7 @@ func remoteSimulation(b *bench) error {
 
 // withoutOutputs makes a worker's report fit any step that reads the same files.
 func withoutOutputs(packed []byte) ([]byte, error) {
-	data, err := remote.Decompress(packed, 1<<30)
+	data, err := transfer.Decompress(packed, 1<<30)
 	if err != nil {
 		return nil, err
 	}
@@ -188,7 +188,7 @@ func withoutOutputs(packed []byte) ([]byte, error) {
 		return nil, err
 	}
 	report.Left = nil
-	return remote.Compress(report.Encode()), nil
+	return transfer.Compress(report.Encode()), nil
 }
 
 const lostManifest = `builddir = out

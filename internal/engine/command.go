@@ -21,6 +21,7 @@ import (
 	"github.com/saggar-build/saggar/internal/engine/remoteexec"
 	"github.com/saggar-build/saggar/internal/engine/resultcache"
 	"github.com/saggar-build/saggar/internal/engine/solve"
+	"github.com/saggar-build/saggar/internal/store/shared"
 )
 
 // claimPatience is how long a step waits for another build, which may have hung.
@@ -40,6 +41,8 @@ type command struct {
 	seen  footprint.Footprint
 	// askedShared is set once the shared cache has been asked.
 	askedShared bool
+	// lease is nil unless hosts agree on which of them runs it.
+	lease *shared.Lease
 	// visible are the roots that the program can see, as the drivers said at checked.
 	visible relocate.Mapping
 	checked time.Time
@@ -59,6 +62,7 @@ func (e *Engine) solveCommand(ctx context.Context, solver *solve.Solver, planNod
 	defer c.header.Starts()
 	r := c.result
 	err := solver.Solve(ctx, c)
+	c.lease.End(err == nil && (!r.Failed() || ctx.Err() == nil && r.Run.Signal == ""))
 	if r.Header = c.header.Note(); err != nil {
 		return r, err
 	}
@@ -97,7 +101,9 @@ func (c *command) Key(ctx context.Context) (key digest.Digest, err error) {
 func (c *command) LookUp(ctx context.Context) (bool, error) {
 	r := c.result
 	if r.Hit, r.Missed = c.entry.Restore(); r.Hit == nil && !c.askedShared && c.entry.MayFetch() {
-		c.solver.Resources.Yield(ctx)
+		if !c.Results.Shared.Near() {
+			c.solver.Resources.Yield(ctx)
+		}
 		if c.askedShared = true; c.entry.Fetch(ctx) {
 			r.Hit, r.Missed = c.entry.Restore()
 		}
@@ -114,7 +120,7 @@ func (c *command) StopsWaiting(waited time.Duration) bool {
 	if waited > claimPatience && !c.impatient.Swap(true) {
 		c.Planner.Notify(fmt.Sprintf("another build has held %s for %v, so this one no longer waits for it", c.node.Name, claimPatience))
 	}
-	if c.impatient.Load() || c.remote.Placed() {
+	if c.impatient.Load() || c.remote.Placed() || c.lease.Held() {
 		return true
 	}
 	c.Planner.Notify("waiting for steps that another build is already running")
@@ -123,6 +129,9 @@ func (c *command) StopsWaiting(waited time.Duration) bool {
 
 // Prepare picks the best plan that has not declined.
 func (c *command) Prepare(ctx context.Context, admitted bool) (solve.Next, error) {
+	if replan, err := c.awaitOtherHosts(ctx, admitted); replan {
+		return solve.Replan, err
+	}
 	c.tracker.NoteFolders(c.node)
 	if err := c.revealRoots(ctx); err != nil {
 		return solve.Admit, err

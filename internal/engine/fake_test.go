@@ -21,9 +21,9 @@ import (
 	"github.com/saggar-build/saggar/internal/engine/relocate"
 	"github.com/saggar-build/saggar/internal/engine/resultcache"
 	"github.com/saggar-build/saggar/internal/exec/action"
-	"github.com/saggar-build/saggar/internal/exec/remote"
 	"github.com/saggar-build/saggar/internal/exec/sandbox"
 	"github.com/saggar-build/saggar/internal/store/cache"
+	"github.com/saggar-build/saggar/internal/store/shared"
 )
 
 // world is an engine with a store in memory, and a machine on which every command
@@ -143,11 +143,14 @@ func (s *memoryStore) Restore(output cache.Output) error {
 type server struct{ asked, published int }
 
 func (s *server) Reachable() bool { return s.asked == 0 }
+func (s *server) Near() bool      { return false }
 func (s *server) Uploads() bool   { return s.Reachable() }
 
-func (s *server) Fetch(context.Context, remote.Lookup) bool {
+func (s *server) Fetch(context.Context, shared.Lookup) bool {
 	s.asked++
 	return false
 }
 
-func (s *server) Publish(remote.Entry) { s.published++ }
+func (s *server) Lease(context.Context, cache.ActionKey) *shared.Lease { return nil }
+
+func (s *server) Publish(shared.Entry) { s.published++ }

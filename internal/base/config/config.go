@@ -86,6 +86,7 @@ type Settings struct {
 	// PluginTimeout is how long a plugin may take over one answer.
 	PluginTimeout time.Duration
 	Remote        Remote
+	TimeLimit     TimeLimit
 }
 
 // Load returns the settings for a build in dir. A variable overrides the
@@ -118,6 +119,8 @@ func Load(dir string) (Settings, error) {
 	if err := s.readVariables(); err != nil {
 		return Settings{}, err
 	}
+	s.Remote.moveLogin()
+	s.TimeLimit.start()
 	s.Warnings = append(s.Warnings, misspelt(os.Environ())...)
 	return s, nil
 }

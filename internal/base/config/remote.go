@@ -11,18 +11,22 @@ import (
 	"strings"
 	"time"
 
-	"github.com/saggar-build/saggar/toolchain"
+	"github.com/saggar-build/saggar/internal/base/units"
 )
 
 // headersVariable holds tokens, and so reaches no step and no record.
 const headersVariable = "SAGGAR_REMOTE_HEADERS"
 
-// Remote is how to use servers of the Remote Execution API.
+// Remote is how to use a shared cache, and servers of the Remote Execution API.
 type Remote struct {
 	// Cache and Exec are zero when unset.
 	Cache, Exec Address
-	Upload      bool
-	Instance    string
+	// Store is the shared cache if that speaks no gRPC, or else nil. It has no password.
+	Store *url.URL
+	// CacheSize limits a file:// store, in bytes. It is 0 for no limit.
+	CacheSize int64
+	Upload    bool
+	Instance  string
 	// Headers go with every call. Their values are secrets.
 	Headers []Pair
 	// Platform selects workers. It is sorted.
@@ -59,17 +63,18 @@ func defaultRemote() Remote {
 	return Remote{Jobs: 64, Timeout: 4 * time.Second, StepTimeout: time.Hour, Standby: 2 * time.Second}
 }
 
-// Enabled reports whether any server is named.
-func (r *Remote) Enabled() bool { return r.Cache.Host != "" || r.Exec.Host != "" }
+// UsesGRPC reports whether a server of the Remote Execution API is named.
+func (r *Remote) UsesGRPC() bool { return r.Cache.Host != "" || r.Exec.Host != "" }
 
 // ExtraSteps is how many steps it pays to start beyond the jobs, since they may well
-// need none. It exceeds the remote slots so that a step is ready for each.
+// need none. It exceeds the remote slots so that a step is ready for each. A shared
+// disk has none, so that a host takes no more leases than it has jobs.
 func (r *Remote) ExtraSteps() int {
 	const lookups = 32
 	switch {
 	case r.Exec.Host != "":
 		return r.Jobs + lookups
-	case r.Cache.Host != "":
+	case r.Shares() && r.Folder() == "":
 		return lookups
 	}
 	return 0
@@ -77,18 +82,24 @@ func (r *Remote) ExtraSteps() int {
 
 // WithoutTokens returns an environment for steps.
 func WithoutTokens(env []string) []string {
-	if toolchain.Getenv(env, headersVariable) == "" {
+	isToken := func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		return strings.EqualFold(name, headersVariable) ||
+			strings.EqualFold(name, cacheVariable) && strings.Contains(value, "@") && !strings.HasPrefix(value, "file:")
+	}
+	if !slices.ContainsFunc(env, isToken) {
 		return env
 	}
-	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return strings.EqualFold(name, headersVariable)
-	})
+	return slices.DeleteFunc(slices.Clone(env), isToken)
 }
 
 func remoteSettings() []setting {
 	all := []setting{
-		{name: "remote_cache", set: func(s *Settings, v value) error { return setAddress(&s.Remote.Cache, v) }},
+		{name: "remote_cache", set: setCache},
+		{name: "remote_cache_size", set: func(s *Settings, v value) (err error) {
+			s.Remote.CacheSize, err = units.ParseSize(v.text)
+			return err
+		}},
 		{name: "remote_exec", set: func(s *Settings, v value) error { return setAddress(&s.Remote.Exec, v) }},
 		{name: "remote_upload", set: func(s *Settings, v value) error { return toggle(&s.Remote.Upload, v) }},
 		{name: "remote_instance", set: setInstance},
@@ -100,7 +111,7 @@ func remoteSettings() []setting {
 		{name: "remote_jobs", set: func(s *Settings, v value) error { return setCount(&s.Remote.Jobs, v) }},
 		{name: "remote_timeout", set: func(s *Settings, v value) error { return setDuration(&s.Remote.Timeout, v) }},
 		{name: "remote_step_timeout", set: func(s *Settings, v value) error { return setDuration(&s.Remote.StepTimeout, v) }},
-		{name: "remote_standby", set: setStandby},
+		{name: "remote_standby", set: func(s *Settings, v value) error { return setDurationOrOff(&s.Remote.Standby, v) }},
 	}
 	for i := range all {
 		all[i].userOnly = true
@@ -174,10 +185,10 @@ func setPlatform(s *Settings, v value) error {
 	return nil
 }
 
-func setStandby(s *Settings, v value) error {
+func setDurationOrOff(duration *time.Duration, v value) error {
 	if v.text == "off" {
-		s.Remote.Standby = 0
-	} else if err := setDuration(&s.Remote.Standby, v); err != nil {
+		*duration = 0
+	} else if err := setDuration(duration, v); err != nil {
 		return fmt.Errorf("%w, or off", err)
 	}
 	return nil

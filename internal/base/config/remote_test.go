@@ -20,9 +20,37 @@ func TestRemoteSettings(t *testing.T) {
 	}
 }
 
+func TestStoreAddresses(t *testing.T) {
+	for value, want := range map[string]string{
+		"file:///mnt/a b#1/100%": "file:///mnt/a b#1/100%", "file://localhost/mnt/a%20b/": "file:///mnt/a b",
+		"s3://bucket/a/b?region=eu-west-1": "s3://bucket/a/b", "https://me:open%2Fsesame@host:8/a": "https://host:8/a",
+	} {
+		_, dir := setUp(t, "remote_cache = 'http://earlier:login@host'", "")
+		t.Setenv(cacheVariable, value)
+		got, err := Load(dir)
+		if err != nil || got.Remote.CacheAddress() != want {
+			t.Fatalf("%s is %s, %v", value, got.Remote.CacheAddress(), err)
+		}
+		var headers []Pair
+		if strings.Contains(value, "@") {
+			headers = []Pair{{"authorization", "Basic bWU6b3Blbi9zZXNhbWU="}}
+		}
+		if env := WithoutTokens([]string{cacheVariable + "=" + value}); !cmp.Equal(got.Remote.Headers, headers) || len(env)+len(headers) != 1 {
+			t.Errorf("%s gives the headers %v, and steps %v", value, got.Remote.Headers, env)
+		}
+	}
+}
+
 func TestRemoteMistakesQuoteNoSecret(t *testing.T) {
 	for _, c := range []struct{ name, value, want string }{
-		{"CACHE", "https://me:sesame@host", "expected grpc://"},
+		{"CACHE", "ftp://me:sesame@host", "expected file://"},
+		{"EXEC", "https://me:sesame@host", "expected grpc://"},
+		{"CACHE", "https://me:sesame/1@host", "well-formed"},
+		{"CACHE", "https://me:12/sesame@host", "well-formed"},
+		{"CACHE", "https://host/?token=sesame", "remote_headers"},
+		{"CACHE", "s3://me:sesame@bucket", "AWS variables"},
+		{"CACHE", "s3://bucket?key=sesame", `not "key"`},
+		{"CACHE", "file://sesame/cache", "whole path"},
 		{"CACHE", "grpcs://me:sesame@host", "cannot hold credentials"},
 		{"EXEC", "grpc://host/sesame", "remote_instance"},
 		{"EXEC", "grpc://host:70000", "not a port"},

@@ -49,6 +49,7 @@ func settings() []setting {
 			s.CacheSize, err = units.ParseSize(v.text)
 			return err
 		}},
+		{name: "time_limit", userOnly: true, set: setTimeLimit},
 		{name: "plugins", userOnly: true, set: setPlugins},
 		{name: "plugin_timeout", set: func(s *Settings, v value) error { return setDuration(&s.PluginTimeout, v) }},
 	}, remoteSettings()...)

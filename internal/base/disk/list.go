@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,6 +34,39 @@ func (i Item) Remove() error {
 		return err
 	}
 	return failed
+}
+
+// SizeOf is the space that items take together.
+func SizeOf(items []Item) (size int64) {
+	for _, item := range items {
+		size += item.Size
+	}
+	return size
+}
+
+// clockSlack is how far ahead another host's clock may plausibly be.
+const clockSlack = time.Hour
+
+// Evict removes the least recently used items, until it has freed excess. now is by the
+// clock that dates them.
+func Evict(items []Item, excess int64, now time.Time) (removed int, freed int64) {
+	// What was stamped while a clock ran ahead would otherwise outlive all else.
+	future := now.Add(clockSlack)
+	for i, item := range items {
+		if item.Used.After(future) {
+			items[i].Used = time.Time{}
+		}
+	}
+	slices.SortFunc(items, func(a, b Item) int { return a.Used.Compare(b.Used) })
+	for _, item := range items {
+		if freed >= excess {
+			break
+		}
+		if item.Remove() == nil {
+			removed, freed = removed+1, freed+item.Size
+		}
+	}
+	return removed, freed
 }
 
 // List returns an Item for each entry of dir whose name is one that Saggar gives.

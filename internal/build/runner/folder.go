@@ -94,8 +94,11 @@ func (s *Session) newEngine(planner *plan.Planner) *engine.Engine {
 	if s.Settings.Home != "" {
 		e.Headers = &pch.Headers{Store: &pch.Store{Cache: s.cache}, Processes: s.executor, Processors: processors}
 	}
-	if s.remote != nil {
-		e.Results.Shared, e.Workers = s.remote, remoteexec.NewWorkers(s.remote, s.executor, processors)
+	if e.Results.Used = s.record.AddCacheUse; s.servers.shared != nil {
+		e.Results.Shared = s.servers.shared
+	}
+	if s.servers.grpc != nil {
+		e.Workers = remoteexec.NewWorkers(s.servers.grpc, s.executor, processors)
 	}
 	return e
 }

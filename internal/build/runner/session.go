@@ -20,7 +20,6 @@ import (
 	"github.com/saggar-build/saggar/internal/build/schedule"
 	"github.com/saggar-build/saggar/internal/engine/actionlock"
 	"github.com/saggar-build/saggar/internal/engine/registry"
-	"github.com/saggar-build/saggar/internal/exec/remote"
 	"github.com/saggar-build/saggar/internal/exec/sandbox"
 	"github.com/saggar-build/saggar/internal/store/cache"
 	"github.com/saggar-build/saggar/internal/store/evict"
@@ -57,8 +56,7 @@ type Session struct {
 	budget   *memlimit.Budget
 	record   *record.Writer
 	relay    *relay.Sender
-	// remote is nil if no server is named.
-	remote *remote.Client
+	servers  servers
 	// buildVariables is the part of env that an opaque step's record may hold.
 	buildVariables func() []string
 
@@ -77,7 +75,7 @@ func Start(options Options) *Session {
 	s.claims = actionlock.Open(options.Settings.Home)
 	s.reader = files.NewReader(s.cache)
 	s.drivers = registry.New(options.Settings, s.cache, s.reader)
-	s.remote = remote.New(options.Settings.Remote, s.cache, s.notify)
+	s.servers = openServers(options.Settings.Remote, s.cache, s.notify)
 	s.relay = relay.Connect(s.env, s.dir)
 	s.record = record.Begin(options.Settings.Home, record.Build{ID: s.relay.Record, Args: options.Args, Dir: s.dir, Start: time.Now(), Version: version.Number})
 	s.buildVariables = sync.OnceValue(func() []string { return record.BuildVariables(s.env) })
@@ -98,7 +96,7 @@ func (s *Session) Memo() files.Memo { return s.cache }
 
 // Finish closes the record, and ends the session's own processes.
 func (s *Session) Finish(exitCode int) {
-	s.remote.Close(exitCode != schedule.ExitInterrupted)
+	s.servers.close(exitCode, s.Settings.TimeLimit)
 	s.drivers.Close()
 	s.executor.Close()
 	s.budget.Close()

@@ -18,6 +18,7 @@ import (
 	"github.com/saggar-build/saggar/internal/exec/remote"
 	"github.com/saggar-build/saggar/internal/exec/remote/worker"
 	"github.com/saggar-build/saggar/internal/store/cache"
+	"github.com/saggar-build/saggar/internal/store/transfer"
 )
 
 // inputTree is the part of this machine's files that goes to a worker, by real path.
@@ -50,8 +51,8 @@ func readTree(n *plan.Node, probes []files.Probe) inputTree {
 
 func isKernels(path string) bool { return path != footprint.LoaderCache && footprint.IsUntracked(path) }
 
-func fileContent(seen files.FileState, path string) remote.Content {
-	return remote.Content{
+func fileContent(seen files.FileState, path string) transfer.Content {
+	return transfer.Content{
 		Blob: cache.Blob{Digest: seen.Digest, Size: seen.Stamp.Size},
 		Open: func() (io.ReadCloser, error) { return os.Open(path) },
 	}
@@ -70,7 +71,7 @@ func (tree inputTree) addTo(job *worker.Job, dated bool) []remote.Input {
 			target, _ := os.Readlink(path)
 			job.Links = append(job.Links, driver.File{Path: path, Content: []byte(target)})
 		case seen.Query == files.Presence:
-			inputs = append(inputs, remote.Input{Path: worker.Root + path, Content: remote.ContentOf(nil), Executable: seen.Stamp.Executable})
+			inputs = append(inputs, remote.Input{Path: worker.Root + path, Content: transfer.ContentOf(nil), Executable: seen.Stamp.Executable})
 		default:
 			inputs = append(inputs, remote.Input{Path: worker.Root + path, Content: fileContent(seen, path), Executable: seen.Stamp.Executable})
 			twins[seen.Digest] = append(twins[seen.Digest], seen)

@@ -24,6 +24,7 @@ import (
 	"github.com/saggar-build/saggar/internal/exec/action"
 	"github.com/saggar-build/saggar/internal/exec/remote"
 	"github.com/saggar-build/saggar/internal/exec/remote/worker"
+	"github.com/saggar-build/saggar/internal/store/transfer"
 )
 
 // maxReport bounds a worker's report, which holds nvcc's preprocessed sources.
@@ -152,7 +153,7 @@ func (x *execution) send(ctx context.Context, tree inputTree) error {
 		if reported, _ := x.done.Has(worker.ReportPath); !reported {
 			return x.done.Failure(ctx)
 		}
-		err = x.done.Fetch(ctx, map[string]remote.Sink{worker.ReportPath: remote.Into(&packed)}, maxReport/4)
+		err = x.done.Fetch(ctx, map[string]transfer.Sink{worker.ReportPath: transfer.Into(&packed)}, maxReport/4)
 		if err == nil || !x.done.Reused || task.Fresh {
 			break
 		}
@@ -161,7 +162,7 @@ func (x *execution) send(ctx context.Context, tree inputTree) error {
 	}
 	x.takeTurn()
 	if err == nil {
-		packed, err = remote.Decompress(packed, maxReport)
+		packed, err = transfer.Decompress(packed, maxReport)
 	}
 	if err == nil {
 		x.report, err = worker.DecodeReport(packed)
@@ -193,9 +194,9 @@ func (x *execution) task(tree inputTree) (*remote.Task, error) {
 	}
 	task.Inputs = append(task.Inputs,
 		remote.Input{Path: worker.ProgramPath, Content: fileContent(program, self), Executable: true},
-		remote.Input{Path: worker.JobPath, Content: remote.ContentOf(job.Encode())})
+		remote.Input{Path: worker.JobPath, Content: transfer.ContentOf(job.Encode())})
 	for _, file := range planned.Files {
-		task.Inputs = append(task.Inputs, remote.Input{Path: worker.Root + file.Path, Content: remote.ContentOf(file.Content)})
+		task.Inputs = append(task.Inputs, remote.Input{Path: worker.Root + file.Path, Content: transfer.ContentOf(file.Content)})
 	}
 	for _, output := range x.node.Outputs {
 		task.Outputs = append(task.Outputs, worker.Root+output.Path)
@@ -206,7 +207,7 @@ func (x *execution) task(tree inputTree) (*remote.Task, error) {
 // fetchOutputs asks for the planned outputs by name, so a result can write no other.
 // They wait beside their places until all have come: only then is the standby needless.
 func (x *execution) fetchOutputs(ctx context.Context) error {
-	sinks, staged := map[string]remote.Sink{}, map[string]string{}
+	sinks, staged := map[string]transfer.Sink{}, map[string]string{}
 	defer func() {
 		for _, temp := range staged {
 			_ = os.Remove(temp)

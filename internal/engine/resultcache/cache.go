@@ -34,6 +34,8 @@ type Cache struct {
 	Store Store
 	// Shared is nil if there is none.
 	Shared Shared
+	// Used, if set, is told of each result that is stored or restored, unless it is private.
+	Used func(cache.ActionKey, cache.ResultKey)
 	// Streams are what the commands print to.
 	Streams action.Streams
 

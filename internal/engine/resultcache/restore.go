@@ -9,9 +9,9 @@ import (
 	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/engine/relocate"
 	"github.com/saggar-build/saggar/internal/exec/action"
-	"github.com/saggar-build/saggar/internal/exec/remote"
 	"github.com/saggar-build/saggar/internal/store/cache"
 	"github.com/saggar-build/saggar/internal/store/record"
+	"github.com/saggar-build/saggar/internal/store/shared"
 )
 
 // Hit is a stored result that has been put in place.
@@ -62,9 +62,7 @@ func (e *Entry) Restore() (hit *Hit, missed string) {
 		if err != nil {
 			return nil, "its cached result could not be restored: " + err.Error()
 		}
-		if !e.fetched {
-			e.share(remote.Entry{Action: e.Key, Probes: probes, Key: second, Result: stored, Old: true})
-		}
+		e.share(shared.Entry{Action: e.Key, Probes: probes, Key: second, Result: stored, Old: true})
 		return &Hit{
 			Printed: printed, Inputs: e.distinct(inputs), Products: products, Since: since,
 			Visible: e.rootsIn(probes, visibleProbe), Duration: stored.Duration, PeakMemory: stored.PeakMemory,

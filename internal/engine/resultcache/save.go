@@ -5,11 +5,12 @@ import (
 	"os"
 	"time"
 
+	"github.com/saggar-build/saggar/internal/base/digest"
 	"github.com/saggar-build/saggar/internal/base/disk"
 	"github.com/saggar-build/saggar/internal/engine/footprint"
 	"github.com/saggar-build/saggar/internal/engine/relocate"
-	"github.com/saggar-build/saggar/internal/exec/remote"
 	"github.com/saggar-build/saggar/internal/store/cache"
+	"github.com/saggar-build/saggar/internal/store/shared"
 )
 
 // Save stores the result of a run that succeeded, if that is sure to be right, and
@@ -53,9 +54,12 @@ func (e *Entry) store(stored cache.Result, seen *footprint.Footprint, bound relo
 	e.storeModes(&stored, seen)
 	probes, answers := e.spell(seen, bound)
 	second := e.resultKey(e.Key, probes, answers)
+	// The marks come first, so that no export finds the result without them.
+	e.MarkPrivate(seen.Products)
+	e.markPrivate(digest.Digest(e.Key), digest.Digest(second))
 	err := e.cache.Store.Put(e.Key, probes, second, &stored)
 	if err == nil {
-		e.share(remote.Entry{Action: e.Key, Probes: probes, Key: second, Result: &stored})
+		e.share(shared.Entry{Action: e.Key, Probes: probes, Key: second, Result: &stored})
 	}
 	return err
 }

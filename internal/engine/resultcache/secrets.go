@@ -71,12 +71,18 @@ func fileHolds(path string, secrets *secret.Set) bool {
 
 // MarkPrivate notes the content that a private step wrote, for this build and later ones.
 func (e *Entry) MarkPrivate(products []files.FileState) {
-	if !e.private {
-		return
-	}
 	for _, product := range products {
-		if product.Stamp.Size > 0 && e.cache.Store.PutMemo(privateKey(product.Digest), []byte{1}) != nil {
-			e.cache.unmarked.Store(product.Digest, true)
+		if product.Stamp.Size > 0 {
+			e.markPrivate(product.Digest)
+		}
+	}
+}
+
+// markPrivate takes digests of content, or keys.
+func (e *Entry) markPrivate(digests ...digest.Digest) {
+	for _, sum := range digests {
+		if e.private && e.cache.Store.PutMemo(privateKey(sum), []byte{1}) != nil {
+			e.cache.unmarked.Store(sum, true)
 		}
 	}
 }
@@ -85,7 +91,8 @@ func privateKey(content digest.Digest) digest.Digest {
 	return digest.Of(append([]byte("private content 1\x00"), content[:]...))
 }
 
-func (c *Cache) isPrivate(content digest.Digest) bool {
+// IsPrivate reports whether a digest is that of a private step's key or output.
+func (c *Cache) IsPrivate(content digest.Digest) bool {
 	if _, unmarked := c.unmarked.Load(content); unmarked {
 		return true
 	}
@@ -94,7 +101,7 @@ func (c *Cache) isPrivate(content digest.Digest) bool {
 }
 
 func (e *Entry) readsPrivate(inputs []files.FileState) bool {
-	return slices.ContainsFunc(inputs, func(input files.FileState) bool { return isProjects(input) && e.cache.isPrivate(input.Digest) })
+	return slices.ContainsFunc(inputs, func(input files.FileState) bool { return isProjects(input) && e.cache.IsPrivate(input.Digest) })
 }
 
 // MayBeSent reports whether files can go to a worker.

@@ -3,9 +3,6 @@ package remote
 import (
 	"context"
 	"errors"
-	"fmt"
-	"math/rand/v2"
-	"sync/atomic"
 	"time"
 
 	api "github.com/bazelbuild/remote-apis/build/bazel/remote/execution/v2"
@@ -14,25 +11,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+
+	"github.com/saggar-build/saggar/internal/store/transfer"
 )
-
-// The pauses between tries double from firstDelay, and so add up to 1.5 s at most.
-const (
-	firstDelay = 50 * time.Millisecond
-	maxTries   = 6
-)
-
-// minTransferRate is the rate, in bytes a second, below which a transfer has stalled.
-const minTransferRate = 32 << 10
-
-var errTooSlow = errors.New("a transfer has moved less than 32K a second")
-
-// timeoutError is the error of a call that was left unanswered for so long.
-type timeoutError time.Duration
-
-func (s timeoutError) Error() string {
-	return fmt.Sprintf("it has not answered for %v", time.Duration(s).Round(100*time.Millisecond))
-}
 
 // attempt is one try at a call. It calls progress with the number of bytes that it moves.
 type attempt func(ctx context.Context, progress func(int)) error
@@ -56,7 +37,7 @@ func (s *server) call(ctx context.Context, timeout time.Duration, try attempt) e
 			tries = 1
 		}
 		delay, passing := retryDelay(err, tries)
-		if passing && tries < maxTries && delay <= s.settings.Timeout && pause(ctx, delay) == nil {
+		if passing && tries < transfer.MaxTries && delay <= s.settings.Timeout && transfer.Pause(ctx, delay) == nil {
 			continue
 		}
 		if code := status.Code(err); ctx.Err() == nil && (code == codes.Unauthenticated || code == codes.Unavailable && !s.isReachable(ctx)) {
@@ -84,24 +65,9 @@ func (s *server) try(ctx context.Context, timeout time.Duration, try attempt) er
 	if timeout == 0 {
 		return try(ctx, func(int) {})
 	}
-	deadline := time.Now().Add(timeout)
-	var moved atomic.Bool
-	timer := time.AfterFunc(timeout, func() {
-		if moved.Load() {
-			s.giveUp(errTooSlow)
-		} else {
-			s.giveUp(timeoutError(timeout))
-		}
-	})
-	defer timer.Stop()
-	// Bytes earn only the time that the slowest link takes over them, or a trickle
-	// could hold a step for days.
-	return try(ctx, func(bytes int) {
-		moved.Store(true)
-		left := min(time.Until(deadline)+slowestTransferTime(int64(bytes)), timeout)
-		deadline = time.Now().Add(left)
-		timer.Reset(left)
-	})
+	watchdog := transfer.Watch(timeout, s.giveUp)
+	defer watchdog.Stop()
+	return try(ctx, watchdog.Progress)
 }
 
 // callUnary is call for a unary RPC.
@@ -125,12 +91,7 @@ func (s *server) transfer(ctx context.Context, size int64, try attempt) error {
 }
 
 func (s *server) timeoutFor(size int64) time.Duration {
-	return s.settings.Timeout + slowestTransferTime(size)
-}
-
-// slowestTransferTime is how long the slowest link takes over size bytes.
-func slowestTransferTime(size int64) time.Duration {
-	return time.Duration(size) * time.Second / minTransferRate
+	return s.settings.Timeout + transfer.SlowestTime(size)
 }
 
 func retryDelay(err error, tries int) (delay time.Duration, passing bool) {
@@ -145,19 +106,8 @@ func retryDelay(err error, tries int) (delay time.Duration, passing bool) {
 	}
 	switch refusal.Code() {
 	case codes.Unavailable, codes.Aborted, codes.Internal, codes.Unknown, codes.ResourceExhausted:
-		// Jitter keeps steps that failed together from retrying together.
-		most := firstDelay << (tries - 1)
-		return most - rand.N(most/4), true
+		return transfer.Backoff(tries), true
 	default:
 		return 0, false
-	}
-}
-
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

@@ -14,45 +14,31 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/saggar-build/saggar/internal/store/cache"
+	"github.com/saggar-build/saggar/internal/store/transfer"
 )
 
-const (
-	errEvicted = unusableError("it no longer has a blob that a result needs")
-	errCorrupt = unusableError("it sent content that does not match its digest")
-)
-
-// Sink takes a blob's bytes. Reading them fails unless they are right, and a
-// Sink that fails must keep nothing. It may be called again after a failure.
-type Sink func(content io.Reader) error
-
-// Into returns the Sink that keeps a blob in memory.
-func Into(data *[]byte) Sink {
-	return func(content io.Reader) (err error) {
-		*data, err = io.ReadAll(content)
-		return err
-	}
-}
+const errEvicted = transfer.Unusable("it no longer has a blob that a result needs")
 
 // wanted is a blob to fetch.
 type wanted struct {
 	cache.Blob
 	// inline is what the server sent with the digest, if anything.
 	inline []byte
-	sink   Sink
+	sink   transfer.Sink
 }
 
 // take hands a blob's bytes to its sink.
 func (w wanted) take(from io.Reader, compressed bool) error {
 	if compressed {
-		plain := decompressor(from)
+		plain := transfer.Decompressor(from)
 		defer plain.Close()
 		from = plain
 	}
-	err := w.sink(check(from, w.Blob, errCorrupt))
-	if _, fromServer := status.FromError(err); fromServer || errors.Is(err, errUnusable) {
+	err := w.sink(transfer.Check(from, w.Blob, transfer.ErrCorrupt))
+	if _, fromServer := status.FromError(err); fromServer || transfer.IsUnusable(err) {
 		return err
 	}
-	return unusablef("a blob could not be stored: %v", err)
+	return transfer.Unusablef("a blob could not be stored: %v", err)
 }
 
 func (s *server) fetch(ctx context.Context, all ...wanted) error {
@@ -95,7 +81,7 @@ func blobFault(refusal *status.Status) error {
 	if refusal.Code() == codes.NotFound {
 		return errEvicted
 	}
-	return unusablef("it could not send a blob: %s (%s)", refusal.Message(), refusal.Code())
+	return transfer.Unusablef("it could not send a blob: %s (%s)", refusal.Message(), refusal.Code())
 }
 
 func (s *server) readBatch(ctx context.Context, group []wanted) error {
@@ -163,7 +149,7 @@ func (r *streamReader) Read(p []byte) (int, error) {
 		r.rest = message.GetData()
 		r.progress(len(r.rest))
 		if r.allowance -= int64(len(r.rest)); r.allowance < 0 {
-			r.rest, r.err = nil, errCorrupt
+			r.rest, r.err = nil, transfer.ErrCorrupt
 		}
 	}
 	n := copy(p, r.rest)

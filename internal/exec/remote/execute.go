@@ -10,6 +10,8 @@ import (
 	api "github.com/bazelbuild/remote-apis/build/bazel/remote/execution/v2"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"github.com/saggar-build/saggar/internal/store/transfer"
 )
 
 const (
@@ -157,7 +159,7 @@ func (d *Done) Has(path string) (written, executable bool) {
 
 // Fetch hands outputs, by path, to their sinks. Whatever else the result lists
 // is never looked at. A limit of 0 is the one for any output.
-func (d *Done) Fetch(ctx context.Context, sinks map[string]Sink, limit int64) error {
+func (d *Done) Fetch(ctx context.Context, sinks map[string]transfer.Sink, limit int64) error {
 	if limit == 0 {
 		limit = maxBlob
 	}
@@ -165,7 +167,7 @@ func (d *Done) Fetch(ctx context.Context, sinks map[string]Sink, limit int64) er
 	for path, sink := range sinks {
 		file := outputFile(d.result, path)
 		if file == nil {
-			return unusablef("its result lacks %s", path)
+			return transfer.Unusablef("its result lacks %s", path)
 		}
 		blob, err := fromWire(file.GetDigest(), limit)
 		if err != nil {
@@ -180,7 +182,7 @@ func (d *Done) Fetch(ctx context.Context, sinks map[string]Sink, limit int64) er
 func (d *Done) Failure(ctx context.Context) error {
 	complaint := d.result.GetStderrRaw()
 	if blob, err := fromWire(d.result.GetStderrDigest(), maxStderr); err == nil && len(complaint) == 0 {
-		if d.store.fetch(ctx, wanted{Blob: blob, sink: Into(&complaint)}) != nil {
+		if d.store.fetch(ctx, wanted{Blob: blob, sink: transfer.Into(&complaint)}) != nil {
 			complaint = nil
 		}
 	}

@@ -14,6 +14,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+
+	"github.com/saggar-build/saggar/internal/store/transfer"
 )
 
 // queueTimeouts is how many times the timeout a step may be queued while none of
@@ -66,7 +68,7 @@ func (o *operation) supervise(ctx context.Context, abandon context.CancelCauseFu
 	// lastActivity is when the step was last seen queued, or another was seen to end. Not
 	// every server says that a step is waiting for its turn.
 	began, moved, lastActivity, answers := time.Now(), time.Now(), time.Now(), o.answers.Load()
-	for pause(ctx, min(o.settings.Timeout, o.settings.StepTimeout)/4) == nil {
+	for transfer.Pause(ctx, min(o.settings.Timeout, o.settings.StepTimeout)/4) == nil {
 		if o.executing.Load() > 0 {
 			moved = time.Now()
 		}

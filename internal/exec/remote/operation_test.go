@@ -8,6 +8,7 @@ import (
 
 	"github.com/saggar-build/saggar/internal/base/config"
 	"github.com/saggar-build/saggar/internal/exec/remote/remotetest"
+	"github.com/saggar-build/saggar/internal/store/transfer"
 )
 
 func TestAnAbandonedOperationIsCancelled(t *testing.T) {
@@ -23,7 +24,7 @@ func TestAnAbandonedOperationIsCancelled(t *testing.T) {
 		abandon()
 	}()
 	_, err := u.Execute(ctx, &Task{Args: []string{"true"}})
-	if u.Close(false); !errors.Is(err, context.Canceled) || server.TakeCounts().Cancelled != 1 {
+	if u.Close(); !errors.Is(err, context.Canceled) || server.TakeCounts().Cancelled != 1 {
 		t.Errorf("it was not cancelled: %v", err)
 	}
 }
@@ -34,15 +35,15 @@ func TestBusyWorkersDoNotCostTheCache(t *testing.T) {
 	server.Misbehave(remotetest.Full)
 	settings.Exec, settings.StepTimeout = settings.Cache, time.Hour
 	u := newUser(t, settings)
-	if _, err := u.Execute(t.Context(), &Task{Args: []string{"true"}}); err == nil || !u.Reachable() {
+	if _, err := u.Execute(t.Context(), &Task{Args: []string{"true"}}); err == nil || u.cache.life.Err() != nil {
 		t.Errorf("the server was given up: %v", err)
 	}
 }
 
 func TestAWarningNamesTheServerThatWasLost(t *testing.T) {
 	u := newUser(t, config.Remote{Cache: config.Address{Host: "blobs"}, Exec: config.Address{Host: "workers"}})
-	u.cache.giveUp(errTooSlow)
-	u.NoteFailure(t.Context(), "a.o", errTooSlow)
+	u.cache.giveUp(transfer.ErrTooSlow)
+	u.NoteFailure(t.Context(), "a.o", transfer.ErrTooSlow)
 	u.expectWarning(t, "grpc://blobs: ")
 }
 

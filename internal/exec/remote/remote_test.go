@@ -21,17 +21,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
-	"pgregory.net/rapid"
 
 	"github.com/saggar-build/saggar/internal/base/config"
 	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/exec/remote/remotetest"
 	"github.com/saggar-build/saggar/internal/store/cache"
+	"github.com/saggar-build/saggar/internal/store/shared"
+	"github.com/saggar-build/saggar/internal/store/transfer"
 )
 
 func must(t testing.TB, err error) {
@@ -52,14 +52,19 @@ func start(t *testing.T, options remotetest.Options) (*remotetest.Server, config
 // user is a client with a home of its own.
 type user struct {
 	*Client
+	local    *cache.Cache
 	warnings []string
 }
 
 func newUser(t *testing.T, settings config.Remote) *user {
-	u := &user{}
-	u.Client = New(settings, cache.Open(t.TempDir()), func(line string) { u.warnings = append(u.warnings, line) })
-	t.Cleanup(func() { u.Close(false) })
+	u := &user{local: cache.Open(t.TempDir())}
+	u.Client = New(settings, &transfer.Warner{Notify: func(line string) { u.warnings = append(u.warnings, line) }})
+	t.Cleanup(u.Close)
 	return u
+}
+
+func (u *user) shared() *shared.Cache {
+	return shared.New(shared.Options{Store: u.Store(), Settings: u.settings, Local: u.local, Warner: u.warner})
 }
 
 // publish uploads a result with those outputs, and waits for that.
@@ -70,25 +75,16 @@ func (u *user) publish(t *testing.T, outputs ...[]byte) {
 		must(t, err)
 		result.Outputs = append(result.Outputs, cache.Output{Path: "/out", Blob: blob})
 	}
-	u.Publish(Entry{Probes: []files.Probe{{Path: "/in"}}, Result: result, Outputs: len(outputs)})
-	u.uploads.Wait()
+	c := u.shared()
+	c.Publish(shared.Entry{Probes: []files.Probe{{Path: "/in"}}, Result: result})
+	c.Close(t.Context())
 }
 
-// find returns the outputs that publish uploaded, or nil.
-func (u *user) find(t *testing.T, count int, unfit error) (outputs [][]byte) {
-	if !u.Fetch(t.Context(), Lookup{
-		Outputs: count, Key: func([]files.Probe) (cache.ResultKey, bool) { return cache.ResultKey{}, true },
-		Fits: func(*cache.Result) error { return unfit },
-	}) {
-		return nil
-	}
-	result, _ := u.local.Result(cache.ResultKey{})
-	for _, output := range result.Outputs {
-		data, err := u.local.Bytes(output.Blob)
-		must(t, err)
-		outputs = append(outputs, data)
-	}
-	return outputs
+// find reports whether what publish uploaded is there.
+func (u *user) find(t *testing.T) bool {
+	return u.shared().Fetch(t.Context(), shared.Lookup{
+		Key: func([]files.Probe) (cache.ResultKey, bool) { return cache.ResultKey{}, true }, Fits: func(*cache.Result) error { return nil },
+	})
 }
 
 func (u *user) expectWarning(t *testing.T, words string) {
@@ -113,12 +109,22 @@ func TestBlobsOfEverySizeWithEveryKindOfServer(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			server, settings := start(t, options)
 			first, second := newUser(t, settings), newUser(t, settings)
-			first.publish(t, outputs...)
-			received[name] = server.TakeCounts().Received
-			if got := second.find(t, len(outputs), nil); !cmp.Equal(got, outputs, cmp.Comparer(bytes.Equal)) || len(first.warnings)+len(second.warnings) > 0 {
-				t.Errorf("got %d outputs; warnings %q %q", len(got), first.warnings, second.warnings)
+			each := func(do func(shared.Name, []byte)) {
+				for i, data := range outputs {
+					do(shared.Name{Key: [32]byte{byte(i)}}, data)
+				}
 			}
-			second.publish(t, outputs...)
+			each(func(name shared.Name, data []byte) {
+				must(t, first.Store().Put(t.Context(), name, transfer.ContentOf(data)))
+			})
+			received[name] = server.TakeCounts().Received
+			each(func(name shared.Name, data []byte) {
+				var got []byte
+				if err := second.Store().Get(t.Context(), name, transfer.Into(&got)); err != nil || !bytes.Equal(got, data) {
+					t.Errorf("got %d bytes of %d: %v", len(got), len(data), err)
+				}
+			})
+			must(t, second.Store().Put(t.Context(), shared.Name{}, transfer.ContentOf(noise(5<<20))))
 			if counts := server.TakeCounts(); counts.Blobs > 0 {
 				t.Errorf("%d blobs were sent again", counts.Blobs)
 			}
@@ -133,9 +139,9 @@ func TestStepsThatShareBlobsSendThemOnce(t *testing.T) {
 	server, settings := start(t, remotetest.Options{Latency: 5 * time.Millisecond})
 	s := newUser(t, settings).cache
 	must(t, s.ready(t.Context()))
-	var contents []Content
+	var contents []transfer.Content
 	for size := range 300 {
-		contents = append(contents, ContentOf(noise(size+1)))
+		contents = append(contents, transfer.ContentOf(noise(size+1)))
 	}
 	var steps sync.WaitGroup
 	for i := range 8 {
@@ -160,22 +166,22 @@ func TestAStepIsNotTiedToAnothersUpload(t *testing.T) {
 	server, settings := start(t, remotetest.Options{})
 	s := newUser(t, settings).cache
 	must(t, s.ready(t.Context()))
-	shared, reading, fail := ContentOf([]byte("shared")), make(chan struct{}), make(chan struct{})
-	vanishing := Content{Blob: ContentOf([]byte("own")).Blob, Open: func() (io.ReadCloser, error) {
+	shared, reading, fail := transfer.ContentOf([]byte("shared")), make(chan struct{}), make(chan struct{})
+	vanishing := transfer.Content{Blob: transfer.ContentOf([]byte("own")).Blob, Open: func() (io.ReadCloser, error) {
 		close(reading)
 		<-fail
 		return nil, os.ErrNotExist
 	}}
-	go func() { _ = s.store(t.Context(), []Content{shared, vanishing}) }()
+	go func() { _ = s.store(t.Context(), []transfer.Content{shared, vanishing}) }()
 	<-reading
 	interrupted, interrupt := context.WithCancel(t.Context())
 	interrupt()
-	if err := s.store(interrupted, []Content{shared}); !errors.Is(err, context.Canceled) {
+	if err := s.store(interrupted, []transfer.Content{shared}); !errors.Is(err, context.Canceled) {
 		t.Errorf("an interrupted step got %v", err)
 	}
 	// By the time that this step reads its own blob, it has left the shared one to the first.
-	later := ContentOf([]byte("later"))
-	must(t, s.store(t.Context(), []Content{shared, {Blob: later.Blob, Open: func() (io.ReadCloser, error) {
+	later := transfer.ContentOf([]byte("later"))
+	must(t, s.store(t.Context(), []transfer.Content{shared, {Blob: later.Blob, Open: func() (io.ReadCloser, error) {
 		close(fail)
 		return later.Open()
 	}}}))
@@ -186,7 +192,7 @@ func TestAStepIsNotTiedToAnothersUpload(t *testing.T) {
 func TestATrickleIsNoProgress(t *testing.T) {
 	s := newServer(config.Address{}, &config.Remote{})
 	_ = s.call(t.Context(), 200*time.Millisecond, func(ctx context.Context, progress func(int)) error {
-		for i := 0; i < 10_000 && pause(ctx, time.Millisecond) == nil; i++ {
+		for i := 0; i < 10_000 && transfer.Pause(ctx, time.Millisecond) == nil; i++ {
 			progress(1)
 		}
 		return nil
@@ -202,15 +208,15 @@ func TestWhatIsNotTheBlobIsRefused(t *testing.T) {
 		s := newUser(t, settings).cache
 		must(t, s.ready(t.Context()))
 		for _, size := range []int{100, 2 * maxBatch} {
-			content := ContentOf(noise(size))
-			changed := Content{Blob: content.Blob, Open: ContentOf(noise(size + 1)).Open}
-			if err := s.store(t.Context(), []Content{changed}); !errors.Is(err, errUnusable) {
+			content := transfer.ContentOf(noise(size))
+			changed := transfer.Content{Blob: content.Blob, Open: transfer.ContentOf(noise(size + 1)).Open}
+			if err := s.store(t.Context(), []transfer.Content{changed}); !transfer.IsUnusable(err) {
 				t.Errorf("a changed file of %d bytes was sent: %v", size, err)
 			}
-			must(t, s.store(t.Context(), []Content{content}))
-			for fault, want := range map[remotetest.Fault]error{remotetest.Corrupt: errCorrupt, remotetest.Evicted: errEvicted} {
+			must(t, s.store(t.Context(), []transfer.Content{content}))
+			for fault, want := range map[remotetest.Fault]error{remotetest.Corrupt: transfer.ErrCorrupt, remotetest.Evicted: errEvicted} {
 				server.Misbehave(fault)
-				if err := s.fetch(t.Context(), wanted{Blob: content.Blob, sink: Into(new([]byte))}); !errors.Is(err, want) {
+				if err := s.fetch(t.Context(), wanted{Blob: content.Blob, sink: transfer.Into(new([]byte))}); !errors.Is(err, want) {
 					t.Errorf("%d bytes, %s: %v", size, fault, err)
 				}
 			}
@@ -220,34 +226,23 @@ func TestWhatIsNotTheBlobIsRefused(t *testing.T) {
 }
 
 func TestCompressedDataCannotOutgrowItsDigest(t *testing.T) {
-	bomb := Compress(make([]byte, 8<<20))
+	bomb := transfer.Compress(make([]byte, 8<<20))
 	var read int64
-	err := wanted{Blob: ContentOf([]byte("small")).Blob, sink: func(content io.Reader) (err error) {
+	err := wanted{Blob: transfer.ContentOf([]byte("small")).Blob, sink: func(content io.Reader) (err error) {
 		read, err = io.Copy(io.Discard, content)
 		return err
 	}}.take(bytes.NewReader(bomb), true)
-	if _, tooLarge := Decompress(bomb, 1<<20); !errors.Is(err, errCorrupt) || read > 5 || tooLarge == nil {
+	if _, tooLarge := transfer.Decompress(bomb, 1<<20); !errors.Is(err, transfer.ErrCorrupt) || read > 5 || tooLarge == nil {
 		t.Errorf("read %d bytes: %v; %v", read, err, tooLarge)
 	}
-}
-
-func TestAResultThatDoesNotFitIsNotStored(t *testing.T) {
-	_, settings := start(t, remotetest.Options{})
-	newUser(t, settings).publish(t, []byte("x"))
-	u := newUser(t, settings)
-	got := u.find(t, 1, errors.New("it would write\n\x1b[2Jelsewhere"))
-	if _, stored := u.local.Result(cache.ResultKey{}); stored || got != nil {
-		t.Error("it was taken")
-	}
-	u.expectWarning(t, "it would write [2Jelsewhere")
 }
 
 func TestTheLimitOnBlobsIsHonoured(t *testing.T) {
 	server, settings := start(t, remotetest.Options{MaxBlob: 1000})
 	u := newUser(t, settings)
 	u.publish(t, noise(1001))
-	u.expectWarning(t, "no file of more than 1000 bytes")
-	if counts := server.TakeCounts(); counts.Calls["BatchUpdateBlobs"] > 0 || !u.Uploads() {
+	u.expectWarning(t, "no file of more than 1000 bytes; a result is not uploaded")
+	if counts := server.TakeCounts(); counts.Calls["BatchUpdateBlobs"] > 0 {
 		t.Errorf("%+v", counts)
 	}
 }
@@ -274,7 +269,7 @@ func TestTLSWithAClientCertificate(t *testing.T) {
 
 	settings.CA, settings.Cert, settings.Key = certPath, certPath, keyPath
 	newUser(t, settings).publish(t, []byte("x"))
-	if u := newUser(t, settings); u.find(t, 1, nil) == nil {
+	if u := newUser(t, settings); !u.find(t) {
 		t.Fatalf("no result: %q", u.warnings)
 	}
 	for warning, paths := range map[string][3]string{
@@ -285,7 +280,7 @@ func TestTLSWithAClientCertificate(t *testing.T) {
 			settings := settings
 			settings.CA, settings.Cert, settings.Key = paths[0], paths[1], paths[2]
 			u := newUser(t, settings)
-			if u.find(t, 1, nil) != nil {
+			if u.find(t) {
 				t.Error("there was a result")
 			}
 			u.expectWarning(t, warning)
@@ -303,47 +298,11 @@ func TestRetries(t *testing.T) {
 		t.Error("a refusal is tried again")
 	}
 	var total, last time.Duration
-	for tries := 1; tries < maxTries; tries++ {
+	for tries := 1; tries < transfer.MaxTries; tries++ {
 		delay, _ := retryDelay(status.Error(codes.Unavailable, "soon"), tries)
 		if total += delay; delay <= last || total > 2*time.Second {
 			t.Errorf("pause %d is %v, after %v, and makes %v", tries, delay, last, total)
 		}
 		last = delay
 	}
-}
-
-func TestSharedPrefixesCannotOutgrowTheLimit(t *testing.T) {
-	probes := []files.Probe{{Path: "/long/shared/prefix/a"}, {Path: "/long/shared/prefix/b"}}
-	set, size := cache.EncodeProbes(probes), 2*len(probes[0].Path)
-	if _, ok := cache.DecodeProbes(set, 2, size); !ok {
-		t.Error("a set within the limits was refused")
-	}
-	if _, ok := cache.DecodeProbes(set, 1, size); ok {
-		t.Error("too many probes were accepted")
-	}
-	if _, ok := cache.DecodeProbes(set, 2, size-1); ok {
-		t.Error("too many bytes were accepted")
-	}
-	set[0]-- // The set now understates the size of its paths.
-	if _, ok := cache.DecodeProbes(set, 2, size-1); ok {
-		t.Error("a set was accepted by the size that it claims")
-	}
-}
-
-func TestSetsOfPaths(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		var probes []files.Probe
-		for _, path := range rapid.SliceOf(rapid.SliceOf(rapid.Byte())).Draw(t, "paths") {
-			probes = append(probes, files.Probe{Path: string(path), Query: files.Query(len(path) % 3)})
-		}
-		if got, err := decompressProbes(compressProbes(probes)); err != nil || !cmp.Equal(got, probes) {
-			t.Fatal(got, err)
-		}
-		got, _ := decompressProbes(Compress(rapid.SliceOf(rapid.Byte()).Draw(t, "junk")))
-		for _, probe := range got {
-			if probe.Query > files.Names {
-				t.Fatal(probe)
-			}
-		}
-	})
 }

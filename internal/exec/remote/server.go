@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -25,6 +22,7 @@ import (
 	"github.com/saggar-build/saggar/internal/base/config"
 	"github.com/saggar-build/saggar/internal/base/version"
 	"github.com/saggar-build/saggar/internal/store/cache"
+	"github.com/saggar-build/saggar/internal/store/transfer"
 )
 
 const (
@@ -97,7 +95,7 @@ func (s *server) connect(ctx context.Context) error {
 			grpc.WithTransportCredentials(transport), grpc.WithDisableServiceConfig(), grpc.WithUserAgent("saggar/"+version.Number),
 			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessage)),
 			grpc.WithConnectParams(grpc.ConnectParams{
-				Backoff:           backoff.Config{BaseDelay: firstDelay, Multiplier: 2, MaxDelay: time.Second},
+				Backoff:           backoff.Config{BaseDelay: transfer.FirstDelay, Multiplier: 2, MaxDelay: time.Second},
 				MinConnectTimeout: s.settings.Timeout,
 			}))
 		if err != nil {
@@ -134,25 +132,8 @@ func (s *server) transport() (credentials.TransportCredentials, error) {
 	if !s.address.TLS {
 		return insecure.NewCredentials(), nil
 	}
-	setup := &tls.Config{MinVersion: tls.VersionTLS12}
-	if path := s.settings.CA; path != "" {
-		pem, err := os.ReadFile(path)
-		if err != nil {
-			return nil, fmt.Errorf("remote_ca: %w", err)
-		}
-		if setup.RootCAs = x509.NewCertPool(); !setup.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("remote_ca: %s holds no PEM certificate", path)
-		}
-	}
-	if s.settings.Cert != "" || s.settings.Key != "" {
-		// One file may hold both.
-		pair, err := tls.LoadX509KeyPair(cmp.Or(s.settings.Cert, s.settings.Key), cmp.Or(s.settings.Key, s.settings.Cert))
-		if err != nil {
-			return nil, fmt.Errorf("remote_cert and remote_key: %w", err)
-		}
-		setup.Certificates = []tls.Certificate{pair}
-	}
-	return credentials.NewTLS(setup), nil
+	setup, err := transfer.TLS(s.settings)
+	return credentials.NewTLS(setup), err
 }
 
 func (s *server) capabilities(ctx context.Context) (*api.ServerCapabilities, error) {
@@ -163,7 +144,7 @@ func (s *server) capabilities(ctx context.Context) (*api.ServerCapabilities, err
 // watch notices a server that has fallen silent during a long call. gRPC's own
 // keep-alive takes ten seconds at least, and servers hang up on those who use it.
 func (s *server) watch() {
-	for pause(s.life, s.settings.Timeout/8) == nil {
+	for transfer.Pause(s.life, s.settings.Timeout/8) == nil {
 		if s.pending.Load() > 0 {
 			// Without an answer the server is given up. Any answer will do.
 			_, _ = s.capabilities(s.life)

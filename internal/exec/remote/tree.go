@@ -6,13 +6,15 @@ import (
 	"strings"
 
 	api "github.com/bazelbuild/remote-apis/build/bazel/remote/execution/v2"
+
+	"github.com/saggar-build/saggar/internal/store/transfer"
 )
 
 // Input is a file of an action's tree.
 type Input struct {
 	// Path is clean, relative to the tree's root, and has forward slashes.
 	Path string
-	Content
+	transfer.Content
 	Executable bool
 }
 

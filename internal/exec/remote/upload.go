@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/saggar-build/saggar/internal/store/cache"
+	"github.com/saggar-build/saggar/internal/store/transfer"
 )
 
 const (
@@ -32,7 +33,7 @@ type upload struct {
 
 // store sees to it that the server has every blob. However many steps need one,
 // it is asked about once, and sent once.
-func (s *server) store(ctx context.Context, contents []Content) error {
+func (s *server) store(ctx context.Context, contents []transfer.Content) error {
 	for again := true; again; {
 		others, err := s.uploadUnclaimed(ctx, contents)
 		if err != nil {
@@ -45,7 +46,7 @@ func (s *server) store(ctx context.Context, contents []Content) error {
 			case <-ctx.Done():
 				return ctx.Err()
 			}
-			if errors.Is(other.err, errUnusable) {
+			if transfer.IsUnusable(other.err) {
 				// That may be a blob which this step does not need.
 				again = true
 			} else if other.err != nil {
@@ -57,10 +58,10 @@ func (s *server) store(ctx context.Context, contents []Content) error {
 }
 
 // uploadUnclaimed sends the blobs that no step has, and returns the uploads of the rest.
-func (s *server) uploadUnclaimed(ctx context.Context, contents []Content) (map[*upload]bool, error) {
+func (s *server) uploadUnclaimed(ctx context.Context, contents []transfer.Content) (map[*upload]bool, error) {
 	own := &upload{done: make(chan struct{})}
 	defer close(own.done)
-	var fresh []Content
+	var fresh []transfer.Content
 	others := map[*upload]bool{}
 	s.mu.Lock()
 	for _, content := range contents {
@@ -78,7 +79,7 @@ func (s *server) uploadUnclaimed(ctx context.Context, contents []Content) (map[*
 }
 
 // forget is for blobs that the server may have evicted.
-func (s *server) forget(contents []Content) {
+func (s *server) forget(contents []transfer.Content) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, content := range contents {
@@ -86,12 +87,12 @@ func (s *server) forget(contents []Content) {
 	}
 }
 
-func (s *server) uploadMissing(ctx context.Context, contents []Content) (err error) {
+func (s *server) uploadMissing(ctx context.Context, contents []transfer.Content) (err error) {
 	var total int64
 	limit := cmp.Or(s.abilities.GetCacheCapabilities().GetMaxCasBlobSizeBytes(), maxBlob)
 	for _, content := range contents {
 		if total += content.Size; content.Size > limit {
-			return unusablef("it takes no file of more than %d bytes", limit)
+			return transfer.Unusablef("it takes no file of more than %d bytes", limit)
 		}
 	}
 	if total > fewBytes {
@@ -99,7 +100,7 @@ func (s *server) uploadMissing(ctx context.Context, contents []Content) (err err
 			return err
 		}
 	}
-	groups, large := batches(s, contents, func(c Content) int64 { return c.Size })
+	groups, large := batches(s, contents, func(c transfer.Content) int64 { return c.Size })
 	sending, ctx := errgroup.WithContext(ctx)
 	sending.SetLimit(maxTransfers)
 	for _, content := range large {
@@ -111,7 +112,7 @@ func (s *server) uploadMissing(ctx context.Context, contents []Content) (err err
 	return sending.Wait()
 }
 
-func (s *server) missing(ctx context.Context, contents []Content) ([]Content, error) {
+func (s *server) missing(ctx context.Context, contents []transfer.Content) ([]transfer.Content, error) {
 	lacking := map[string]bool{}
 	for some := range slices.Chunk(contents, maxFindMissing) {
 		question := &api.FindMissingBlobsRequest{InstanceName: s.settings.Instance}
@@ -126,21 +127,10 @@ func (s *server) missing(ctx context.Context, contents []Content) ([]Content, er
 			lacking[wire.GetHash()] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(contents), func(c Content) bool { return !lacking[c.Digest.String()] }), nil
+	return slices.DeleteFunc(slices.Clone(contents), func(c transfer.Content) bool { return !lacking[c.Digest.String()] }), nil
 }
 
-// copyTo fails unless the bytes are still the blob's, since not every server checks.
-func (c Content) copyTo(w io.Writer) error {
-	from, err := c.Open()
-	if err != nil {
-		return unusablef("%v", err)
-	}
-	defer from.Close()
-	_, err = io.Copy(w, check(from, c.Blob, unusableError("a file changed while it was being sent")))
-	return err
-}
-
-func (s *server) writeBatch(ctx context.Context, contents []Content) error {
+func (s *server) writeBatch(ctx context.Context, contents []transfer.Content) error {
 	if !s.noBatchWrites.Load() {
 		err := s.tryWriteBatch(ctx, contents)
 		if status.Code(err) != codes.Unimplemented {
@@ -156,18 +146,18 @@ func (s *server) writeBatch(ctx context.Context, contents []Content) error {
 	return nil
 }
 
-func (s *server) tryWriteBatch(ctx context.Context, contents []Content) error {
+func (s *server) tryWriteBatch(ctx context.Context, contents []transfer.Content) error {
 	batch := &api.BatchUpdateBlobsRequest{InstanceName: s.settings.Instance}
 	var size int64
 	for _, content := range contents {
 		buffer := bytes.NewBuffer(make([]byte, 0, content.Size+bytes.MinRead))
-		if err := content.copyTo(buffer); err != nil {
+		if err := content.CopyTo(buffer); err != nil {
 			return err
 		}
 		data := buffer.Bytes()
 		request := &api.BatchUpdateBlobsRequest_Request{Digest: toWire(content.Blob), Data: data}
 		if hasZstd(s.abilities.GetCacheCapabilities().GetSupportedBatchUpdateCompressors()) {
-			if packed := Compress(data); len(packed) < len(data) {
+			if packed := transfer.Compress(data); len(packed) < len(data) {
 				request.Data, request.Compressor = packed, api.Compressor_ZSTD
 			}
 		}
@@ -191,7 +181,7 @@ func (s *server) tryWriteBatch(ctx context.Context, contents []Content) error {
 }
 
 // write streams one blob. Each try starts from its beginning, under a new name.
-func (s *server) write(ctx context.Context, content Content) error {
+func (s *server) write(ctx context.Context, content transfer.Content) error {
 	compressed := hasZstd(s.abilities.GetCacheCapabilities().GetSupportedCompressors())
 	// The last answer waits for all that the buffers on the way hold.
 	return s.transfer(ctx, min(content.Size, 16*chunkSize), func(ctx context.Context, progress func(int)) error {
@@ -230,12 +220,11 @@ type streamWriter struct {
 	held []byte
 }
 
-func (w *streamWriter) send(content Content, compressed bool) (err error) {
+func (w *streamWriter) send(content transfer.Content, compressed bool) (err error) {
 	if compressed {
-		packer := newCompressor(w)
-		err = cmp.Or(content.copyTo(packer), packer.Close())
+		err = transfer.CompressTo(w, content.CopyTo)
 	} else {
-		err = content.copyTo(w)
+		err = content.CopyTo(w)
 	}
 	if err != nil {
 		return err

@@ -23,7 +23,7 @@ const (
 // the most recently stored first. Each is decoded only when it is asked for.
 func (c *Cache) ProbeSets(key ActionKey) iter.Seq[[]files.Probe] {
 	return func(yield func([]files.Probe) bool) {
-		for _, set := range c.encodedSets(key) {
+		for _, set := range c.EncodedSets(key) {
 			if probes, ok := DecodeProbes(set, maxEntrySize, maxEntrySize); ok && !yield(probes) {
 				return
 			}
@@ -31,7 +31,8 @@ func (c *Cache) ProbeSets(key ActionKey) iter.Seq[[]files.Probe] {
 	}
 }
 
-func (c *Cache) encodedSets(key ActionKey) [][]byte {
+// EncodedSets returns the same as ProbeSets, as EncodeProbes wrote them.
+func (c *Cache) EncodedSets(key ActionKey) [][]byte {
 	payload, _ := c.readEntry(digest.Digest(key), probesKind)
 	var sets [][]byte
 	for d := codec.NewDecoder(payload); d.More(); {
@@ -40,10 +41,10 @@ func (c *Cache) encodedSets(key ActionKey) [][]byte {
 	return sets
 }
 
-// addProbeSet puts a set first in its action's list. When two builds do so at
+// AddProbeSet puts a set first in its action's list. When two builds do so at
 // once, one set is lost, and is stored again after its next miss.
-func (c *Cache) addProbeSet(key ActionKey, probes []files.Probe) error {
-	newest, older := EncodeProbes(probes), c.encodedSets(key)
+func (c *Cache) AddProbeSet(key ActionKey, probes []files.Probe) error {
+	newest, older := EncodeProbes(probes), c.EncodedSets(key)
 	if len(older) > 0 && bytes.Equal(older[0], newest) {
 		return nil
 	}

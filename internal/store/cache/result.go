@@ -47,10 +47,15 @@ func (c *Cache) Result(key ResultKey) (*Result, bool) {
 // Put stores a result, whose blobs must be stored already, and the probes that
 // lead to it from action. Probes take least space when sorted by path.
 func (c *Cache) Put(action ActionKey, probes []files.Probe, key ResultKey, result *Result) error {
-	if err := c.writeEntry(digest.Digest(key), resultKind, result.Encode); err != nil {
+	if err := c.PutResult(key, result); err != nil {
 		return err
 	}
-	return c.addProbeSet(action, probes)
+	return c.AddProbeSet(action, probes)
+}
+
+// PutResult is Put without the probes.
+func (c *Cache) PutResult(key ResultKey, result *Result) error {
+	return c.writeEntry(digest.Digest(key), resultKind, result.Encode)
 }
 
 // Encode writes the stored form.

@@ -6,7 +6,6 @@ package evict
 import (
 	"errors"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/saggar-build/saggar/internal/base/config"
@@ -81,17 +80,10 @@ func scan(home string) (usage Usage, cached, records []disk.Item, err error) {
 	inventory, cacheErr := cache.Open(home).Scan()
 	records, recordErr := record.Scan(home)
 	usage = Usage{
-		CacheSize: sizeOf(inventory.Items), RecordSize: sizeOf(records),
+		CacheSize: disk.SizeOf(inventory.Items), RecordSize: disk.SizeOf(records),
 		Results: inventory.Results, Blobs: inventory.Blobs, Records: len(records),
 	}
 	return usage, inventory.Items, records, errors.Join(cacheErr, recordErr)
-}
-
-func sizeOf(items []disk.Item) (size int64) {
-	for _, item := range items {
-		size += item.Size
-	}
-	return size
 }
 
 // limit is the size that a home which now holds size may reach.
@@ -124,7 +116,7 @@ func trim(settings config.Settings, log usageLog, full bool) (Removal, error) {
 	var removal Removal
 	if most := limit(settings, usage.Size(), log.ceiling()); usage.Size() > most {
 		// The newest record stays, since a failure summary has just pointed to it.
-		removal = evict(append(cached, records[min(1, len(records)):]...), usage.Size()-most/10*9)
+		removal.Items, removal.Size = disk.Evict(append(cached, records[min(1, len(records)):]...), usage.Size()-most/10*9, time.Now())
 	}
 	cache.Open(settings.Home).Sweep()
 
@@ -134,30 +126,4 @@ func trim(settings config.Settings, log usageLog, full bool) (Removal, error) {
 		return removal, err
 	}
 	return removal, errors.Join(err, log.write(settings.Home))
-}
-
-// clockSlack is how far ahead another host's clock may plausibly be.
-const clockSlack = time.Hour
-
-// evict removes the least recently used items, until it has freed excess.
-func evict(items []disk.Item, excess int64) Removal {
-	// What was stamped while a clock ran ahead would otherwise outlive all else.
-	future := time.Now().Add(clockSlack)
-	for i, item := range items {
-		if item.Used.After(future) {
-			items[i].Used = time.Time{}
-		}
-	}
-	slices.SortFunc(items, func(a, b disk.Item) int { return a.Used.Compare(b.Used) })
-	var removal Removal
-	for _, item := range items {
-		if removal.Size >= excess {
-			break
-		}
-		if item.Remove() == nil {
-			removal.Items++
-			removal.Size += item.Size
-		}
-	}
-	return removal
 }

@@ -20,6 +20,7 @@ type part struct {
 	entries func() []files.Entry
 
 	interruptions []Interruption
+	cacheUses     [][]byte
 	diagnoses     []Diagnosis
 	warnings      []string
 }
@@ -56,6 +57,8 @@ func parsePart(id string, number int, data []byte) *part {
 			var lines warnings
 			ok = readMessage(payload, nil, lines.fields)
 			p.warnings = append(p.warnings, lines...)
+		case cacheUsesFrame:
+			p.cacheUses = append(p.cacheUses, payload)
 		case endFrame:
 			ok = p.format.end(payload, &p.build)
 			p.build.Finished = ok

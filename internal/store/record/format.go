@@ -21,6 +21,7 @@ import (
 //	interruption  a step that was stopped: its outputs, command, folder and age
 //	diagnosis     the first error and the cause of a failure, in a step or outside one
 //	warnings      lines that Saggar printed about the build
+//	cache uses    the keys of the results that were stored or restored since the last
 //	end           the outcome and the summary, then this frame's own size, so that a
 //	              listing finds it without reading the steps
 //
@@ -35,6 +36,7 @@ const (
 	interruptionFrame
 	diagnosisFrame
 	warningsFrame
+	cacheUsesFrame
 )
 
 // endSizeTag is that of the last field of an end frame.

@@ -37,6 +37,7 @@ type Writer struct {
 	output  int
 	size    int64
 	summary summary
+	uses    cacheUses
 	encoder stepEncoder
 	buffer  codec.Encoder
 	// failedSecrets holds those of each step that failed, by its ID, for its diagnosis.
@@ -80,6 +81,7 @@ func (w *Writer) Add(step *Step) (string, error) {
 		return "", w.err
 	}
 	masked.Output = shorten(masked.Output, w.outputLimit(step.Result))
+	w.bufferUses()
 	w.encoder.encode(&w.buffer, masked)
 	if w.err = w.flush(); w.err != nil {
 		return "", w.err
@@ -122,6 +124,7 @@ func (w *Writer) Close(exitCode int) error {
 		w.build.ExitCode, w.build.Duration = exitCode, max(0, time.Since(w.build.Start))
 		w.build.Counts, w.build.SourceDirs = w.summary.counts, w.summary.sourceDirs
 		w.buffer.Data = w.buffer.Data[:0]
+		w.bufferUses()
 		encodeEnd(&w.buffer, &w.build)
 		err = w.flush()
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/exec/action"
-	"github.com/saggar-build/saggar/internal/exec/remote"
 	"github.com/saggar-build/saggar/internal/exec/sandbox"
+	"github.com/saggar-build/saggar/internal/store/transfer"
 )
 
 // Init must come early in main. In a process that a worker started, it does the
@@ -23,7 +23,7 @@ func Init() {
 	}
 	report, err := work()
 	if err == nil {
-		err = os.WriteFile(ReportPath, remote.Compress(report.Encode()), 0o644)
+		err = os.WriteFile(ReportPath, transfer.Compress(report.Encode()), 0o644)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
