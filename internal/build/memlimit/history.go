@@ -39,7 +39,9 @@ type history struct {
 	steps map[uint64]entry
 	// families has the largest peak in each.
 	families map[uint64]int64
-	changed  bool
+	// split has the sums of the steps that this build runs as several commands.
+	split   map[uint64]entry
+	changed bool
 	// keepsAll is set where a family's peak does not stand in for a step's own.
 	keepsAll bool
 }
@@ -58,7 +60,7 @@ func (h *history) load() {
 	if h.steps != nil {
 		return
 	}
-	h.steps, h.families = map[uint64]entry{}, map[uint64]int64{}
+	h.steps, h.families, h.split = map[uint64]entry{}, map[uint64]int64{}, map[uint64]entry{}
 	data, _ := h.memo.Memo(h.key())
 	for d := codec.NewDecoder(data); d.More(); {
 		step := d.Uint()
@@ -100,6 +102,14 @@ func (h *history) note(step uint64, e entry) {
 	h.changed = h.changed || !familiar || e.failed != old.failed || !known && (h.keepsAll || largest >= littleMemory) ||
 		differs(e.peak, old.peak, littleMemory) || differs(int64(e.took), int64(old.took), int64(littleTime))
 	h.put(step, e)
+}
+
+// notePart adds a command to its step, whose time decides the order of the next build.
+func (h *history) notePart(step uint64, part entry) {
+	h.load()
+	sum := h.split[step]
+	h.split[step] = entry{peak: max(sum.peak, part.peak), took: sum.took + part.took, failed: sum.failed || part.failed}
+	h.note(step, h.split[step])
 }
 
 // clearFailure is for a step that has since succeeded without running.

@@ -211,7 +211,10 @@ func (s *Share) Learn(largest int64, failed bool) {
 	b := s.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.history.note(s.step, entry{family: s.family, peak: max(largest, s.peak/int64(s.Threads), 1), took: time.Since(s.began), failed: failed})
+	e := entry{family: s.family, peak: max(largest, s.peak/int64(s.Threads), 1), took: time.Since(s.began), failed: failed}
+	if b.history.note(s.step, e); s.request.PartOf != "" {
+		b.history.notePart(stepKey(s.request.PartOf), e)
+	}
 }
 
 // Release gives the share back. A nil Share has nothing to give.

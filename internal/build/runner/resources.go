@@ -20,6 +20,7 @@ type resources struct {
 
 var _ interface {
 	solve.Resources
+	solve.Forker
 	pch.Build
 } = resources{}
 
@@ -50,6 +51,11 @@ func (r resources) Wait(ctx context.Context, ready func() bool) (time.Duration, 
 }
 
 func (r resources) Yield(ctx context.Context) { r.slot.Yield(ctx) }
+
+func (r resources) Fork(ctx context.Context) (solve.Resources, func(), error) {
+	slot, end, err := r.slot.Fork(ctx)
+	return resources{slot, r.memory}, end, err
+}
 
 func (r resources) Running() int { return r.memory.Running() }
 

@@ -46,6 +46,8 @@ type admission struct {
 	tokens  int
 	// waiting steps have started, and wait without a job, the most urgent first.
 	waiting []*waitingStep
+	// forks wait for a spare job, in the same order.
+	forks []*waitingStep
 	// jobless counts the steps that have started, and neither hold a job nor wait.
 	jobless int
 	// leases are those asked for and not yet ended, the oldest first.
@@ -171,7 +173,7 @@ func (a *admission) retry() <-chan time.Time {
 	if a.needsToken {
 		return time.After(tokenRetry)
 	}
-	if len(a.waiting) > 0 || len(a.leases) > 0 {
+	if len(a.waiting) > 0 || len(a.leases) > 0 || len(a.forks) > 0 {
 		return time.After(waitRetry)
 	}
 	return nil

@@ -10,7 +10,7 @@ import (
 
 // finishAttempt reports an attempt, and on success logs it and lets the build go on.
 func (r *run) finishAttempt(a *attempt) error {
-	if a.slot.withdrawn {
+	if a.slot.withdrawn && a.Result.Interrupted {
 		a.Result.Output.Close()
 		r.progress.Started--
 		return nil

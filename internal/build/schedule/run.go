@@ -14,17 +14,14 @@ import (
 // run is the state of Scheduler.Run.
 type run struct {
 	*Scheduler
+	*requests
 	admission *admission
 	// ended receives each attempt when its goroutine is done with it.
 	ended chan *attempt
 	// idle hands an attempt to a goroutine that has done with another.
-	idle              chan *attempt
-	waitRequests      chan *waitingStep
-	remainingRequests chan chan Remaining
-	// leaseRequests and leaseEnds receive a lease as it is asked for, and as it ends.
-	leaseRequests, leaseEnds chan *lease
-	running                  int
-	turns                    turns
+	idle    chan *attempt
+	running int
+	turns   turns
 	// dryRunQueue are a dry run's steps that have started, oldest first.
 	dryRunQueue []*attempt
 	clock       string
@@ -39,16 +36,13 @@ func (s *Scheduler) Run(ctx context.Context, limits Limits) error {
 		limits.Jobs, limits.Load, limits.Tokens, limits.ExtraSteps = 0, 0, nil, 0
 	}
 	r := &run{
-		Scheduler:         s,
-		admission:         newAdmission(limits, s.graph.Pools),
-		ended:             make(chan *attempt),
-		idle:              make(chan *attempt),
-		waitRequests:      make(chan *waitingStep),
-		remainingRequests: make(chan chan Remaining),
-		leaseRequests:     make(chan *lease),
-		leaseEnds:         make(chan *lease),
-		clock:             filepath.Join(s.graph.StateDir, clockName),
-		exitCode:          1,
+		Scheduler: s,
+		admission: newAdmission(limits, s.graph.Pools),
+		ended:     make(chan *attempt),
+		idle:      make(chan *attempt),
+		requests:  newRequests(),
+		clock:     filepath.Join(s.graph.StateDir, clockName),
+		exitCode:  1,
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	err := r.loop(ctx)
@@ -60,6 +54,8 @@ func (s *Scheduler) Run(ctx context.Context, limits Limits) error {
 			r.discard(r.collect(a))
 		case l := <-r.leaseEnds:
 			r.admission.endLease(l)
+		case fork := <-r.forkEnds:
+			r.admission.releaseHeld(fork.held)
 		}
 	}
 	close(r.idle)
@@ -97,6 +93,12 @@ func (r *run) loop(ctx context.Context) error {
 			case p := <-r.waitRequests:
 				p.notifyWait(r.options.Observer)
 				r.admission.addWaiting(p)
+				continue
+			case p := <-r.waitCancels:
+				r.admission.cancelWait(p)
+				continue
+			case fork := <-r.forkEnds:
+				r.admission.releaseHeld(fork.held)
 				continue
 			case l := <-r.leaseRequests:
 				r.admission.leases = append(r.admission.leases, l)
@@ -153,6 +155,7 @@ func (r *run) startReady(ctx context.Context) error {
 		}
 		id, jobs, ok := r.admission.next()
 		if !ok {
+			r.admission.grantForks()
 			r.admission.grantLeases()
 			break
 		}
@@ -202,10 +205,7 @@ func (r *run) start(ctx context.Context, id graph.StepID, jobs int) error {
 	}
 	r.running++
 	a.turn = r.turns.next()
-	a.slot, a.Job.Slot = Slot{
-		waitRequests: r.waitRequests, remainingRequests: r.remainingRequests, leaseRequests: r.leaseRequests, leaseEnds: r.leaseEnds,
-		job: a.Job, priority: r.steps[id].task.priority, held: jobs,
-	}, &a.slot
+	a.slot, a.Job.Slot = Slot{requests: r.requests, job: a.Job, priority: r.steps[id].task.priority, held: jobs}, &a.slot
 	select {
 	case r.idle <- a:
 	default:

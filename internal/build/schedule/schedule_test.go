@@ -253,7 +253,7 @@ func TestDryRunTouchesNothing(t *testing.T) {
 	}
 }
 
-func chain(w *world, length int) {
+func chainOf(w *world, length int) {
 	for i := range length {
 		w.steps = append(w.steps, testStep{output: "p" + strconv.Itoa(i+1), inputs: []string{"p" + strconv.Itoa(i)}, Traits: graph.Traits{Phony: true}})
 	}
@@ -262,7 +262,7 @@ func chain(w *world, length int) {
 func TestDeepChain(t *testing.T) {
 	w := newWorld(t, "p0: src", "top: p100000")
 	w.steps[0].Restat, w.steps[0].constant = true, true
-	chain(w, 100_000)
+	chainOf(w, 100_000)
 	w.expect("p0 top")
 	w.write("src", "2")
 	w.expect("p0")
@@ -271,7 +271,7 @@ func TestDeepChain(t *testing.T) {
 func TestScanAllocatesOnlyToStat(t *testing.T) {
 	const steps = 2000
 	w := newWorld(t, "p0: src")
-	chain(w, steps)
+	chainOf(w, steps)
 	w.expect("p0")
 	g := w.load()
 	options := Options{Graph: g, Journal: ninjalog.Open(g, ninjalog.Options{})}

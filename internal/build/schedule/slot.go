@@ -3,7 +3,6 @@ package schedule
 import (
 	"cmp"
 	"context"
-	"errors"
 	"runtime"
 	"slices"
 	"time"
@@ -18,18 +17,35 @@ const (
 	waitRetry = 50 * time.Millisecond
 )
 
-// Slot is a step's place among the jobs. Only the step's own goroutine uses it,
-// except to Borrow.
+// requests are the channels by which steps reach the scheduler.
+type requests struct {
+	waitRequests, waitCancels chan *waitingStep
+	remainingRequests         chan chan Remaining
+	// leaseRequests and leaseEnds receive a lease as it is asked for, and as it ends.
+	leaseRequests, leaseEnds chan *lease
+	forkEnds                 chan *Slot
+}
+
+func newRequests() *requests {
+	return &requests{
+		waitRequests: make(chan *waitingStep), waitCancels: make(chan *waitingStep), remainingRequests: make(chan chan Remaining),
+		leaseRequests: make(chan *lease), leaseEnds: make(chan *lease), forkEnds: make(chan *Slot),
+	}
+}
+
+// Slot is a step's place among the jobs. One goroutine at a time uses it, except to
+// Borrow and to Fork.
 type Slot struct {
-	job                      *Job
-	waitRequests             chan<- *waitingStep
-	remainingRequests        chan<- chan Remaining
-	leaseRequests, leaseEnds chan<- *lease
-	priority                 int64
+	*requests
+	// A fork has a parent, and no job.
+	job      *Job
+	parent   *Slot
+	priority int64
 	// held is how many jobs the step counts as. The scheduler changes it only
 	// while the step waits.
-	held      int
-	waited    time.Duration
+	held   int
+	waited time.Duration
+	// withdrawn is the scheduler's own. It is set if the step, or a fork of it, was refused.
 	withdrawn bool
 }
 
@@ -51,6 +67,8 @@ type ResourceRequest struct {
 type waitingStep struct {
 	ResourceRequest
 	slot *Slot
+	// isFork is set if the slot is new, and asks only for a spare job.
+	isFork bool
 	// resumed gets nil, or why the step is not to run.
 	resumed chan error
 	// observer, if set, has been told of the wait.
@@ -59,7 +77,7 @@ type waitingStep struct {
 
 // notifyWait tells an Observer of the wait, if there is one.
 func (p *waitingStep) notifyWait(to Observer) {
-	if p.Try != nil {
+	if p.Try != nil && p.slot.parent == nil {
 		p.observer = to
 		to.Waits(p.slot.job, true)
 	}
@@ -88,9 +106,9 @@ func (s *Slot) Await(ctx context.Context, request ResourceRequest) (time.Duratio
 		err := poll(ctx, request)
 		return time.Since(began), err
 	}
-	err := s.ask(ctx, request)
+	err := s.send(ctx, &waitingStep{ResourceRequest: request, slot: s})
 	waited := time.Since(began)
-	s.waited, s.withdrawn = s.waited+waited, err != nil && !errors.Is(err, solve.ErrElsewhere)
+	s.waited += waited
 	return waited, err
 }
 
@@ -99,18 +117,28 @@ func (s *Slot) Await(ctx context.Context, request ResourceRequest) (time.Duratio
 func (s *Slot) Yield(ctx context.Context) {
 	if s != nil && s.held > 0 {
 		// Without an answer the build is over, which the step will notice.
-		_ = s.ask(ctx, ResourceRequest{})
+		_ = s.send(ctx, &waitingStep{slot: s})
 	}
 }
 
-// ask hands the scheduler a request. The empty one is met at once, with no job.
-func (s *Slot) ask(ctx context.Context, request ResourceRequest) error {
-	p := &waitingStep{ResourceRequest: request, slot: s, resumed: make(chan error, 1)}
+// send hands the scheduler a request. The empty one is met at once, with no job.
+func (s *Slot) send(ctx context.Context, p *waitingStep) error {
+	p.resumed = make(chan error, 1)
 	select {
 	case s.waitRequests <- p:
-		return <-p.resumed
 	case <-ctx.Done():
 		return ctx.Err()
+	}
+	select {
+	case err := <-p.resumed:
+		return err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-p.resumed:
+		return err
+	case s.waitCancels <- p:
+		return <-p.resumed
 	}
 }
 
@@ -129,16 +157,25 @@ func poll(ctx context.Context, request ResourceRequest) error {
 
 // addWaiting takes a step's jobs and queues its request. It keeps its place in its pool.
 func (a *admission) addWaiting(p *waitingStep) {
+	if p.isFork {
+		a.forks = enqueue(a.forks, p)
+		return
+	}
 	a.releaseHeld(p.slot.held)
 	if p.slot.held = 0; p.Try == nil {
 		a.resumeWithoutJob(p, nil)
 		return
 	}
-	at := slices.IndexFunc(a.waiting, func(other *waitingStep) bool { return other.slot.priority < p.slot.priority })
+	a.waiting = enqueue(a.waiting, p)
+}
+
+// enqueue keeps the most urgent first.
+func enqueue(queue []*waitingStep, p *waitingStep) []*waitingStep {
+	at := slices.IndexFunc(queue, func(other *waitingStep) bool { return other.slot.priority < p.slot.priority })
 	if at < 0 {
-		at = len(a.waiting)
+		at = len(queue)
 	}
-	a.waiting = slices.Insert(a.waiting, at, p)
+	return slices.Insert(queue, at, p)
 }
 
 // resume lets the waiting steps go on whose requests can be met, the most urgent
@@ -188,9 +225,13 @@ func (a *admission) jobs() int { return cmp.Or(a.limits.Jobs, runtime.GOMAXPROCS
 // withdraw ends every wait.
 func (a *admission) withdraw(why error) {
 	for _, p := range a.waiting {
+		cmp.Or(p.slot.parent, p.slot).withdrawn = true
 		a.resumeWithoutJob(p, why)
 	}
-	a.waiting, a.reserved = nil, false
+	for _, p := range a.forks {
+		p.end(why)
+	}
+	a.waiting, a.forks, a.reserved = nil, nil, false
 }
 
 // resumeWithoutJob ends a wait without giving the step a job.

@@ -24,6 +24,8 @@ type testStep struct {
 	constant bool
 	// run replaces the command.
 	run func(ctx context.Context) Result
+	// runIn precedes it. It may lend its job, and so checks the limit itself.
+	runIn func(ctx context.Context, slot *Slot)
 }
 
 // world builds steps in the current folder. It is their runner, their tracker
@@ -138,6 +140,9 @@ func (w *world) result(step *testStep) string {
 
 func (w *world) Run(ctx context.Context, job *Job) Result {
 	step := &w.steps[job.Step]
+	if step.runIn != nil {
+		step.runIn(ctx, job.Slot)
+	}
 	if step.run != nil {
 		return step.run(ctx)
 	}
@@ -162,7 +167,7 @@ func (w *world) Started(event *Event) {
 		w.t.Errorf("%d steps run in a pool of %d", inPool, depth)
 	}
 	w.running = append(w.running, job)
-	if w.limits.Jobs > 0 && len(w.running) > w.limits.Jobs && !w.switches.DryRun {
+	if w.limits.Jobs > 0 && len(w.running) > w.limits.Jobs && !w.switches.DryRun && w.steps[job.Step].runIn == nil {
 		w.t.Errorf("%d steps run under a limit of %d", len(w.running), w.limits.Jobs)
 	}
 	w.ran = append(w.ran, job.Outputs[0])

@@ -14,6 +14,7 @@ var (
 )
 
 // Resources hands out a step's jobs and memory. In a build that is the scheduler.
+// Each wait ends with its context.
 type Resources interface {
 	// Admit waits until a request fits.
 	Admit(ctx context.Context, request Request) (*Grant, error)
@@ -26,10 +27,21 @@ type Resources interface {
 	Yield(ctx context.Context)
 }
 
+// Forker is Resources that let a step run commands side by side. With any other,
+// they run one at a time.
+type Forker interface {
+	// Fork waits for a job that no other step wants, and returns Resources that hold
+	// it, for another goroutine. end gives it back. Fork may be called while the
+	// Forker is in use.
+	Fork(ctx context.Context) (_ Resources, end func(), err error)
+}
+
 // Request describes a command that is about to run.
 type Request struct {
 	// Name tells it from others, and Rule names those that are like it.
 	Name, Rule string
+	// PartOf, if set, is the Name of the step that it is one of several commands of.
+	PartOf string
 	// Estimate is in bytes for each thread, or 0.
 	Estimate int64
 	// Threads is how many it runs, and MostThreads how many ThreadOption can make
