@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/saggar-build/saggar/internal/base/process"
 )
 
 const (
@@ -79,7 +81,7 @@ func (l *locking) try(first bool) bool {
 	case err != nil && systemErr != nil:
 		l.say(Warning, fmt.Sprintf("another build may run in this folder at the same time, since it cannot be locked: %v", err))
 	case err == nil:
-		l.nested = slices.Contains(l.above, h.token) || h.isHere() && slices.Contains(ancestors(), h.pid)
+		l.nested = slices.Contains(l.above, h.token) || h.isHere() && slices.Contains(slices.Collect(process.Ancestors()), h.pid)
 		return l.nested
 	}
 	return true

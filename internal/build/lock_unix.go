@@ -10,6 +10,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/saggar-build/saggar/internal/base/process"
 )
 
 // folderLock is a lock on the folder itself, which needs no file and no right
@@ -50,7 +52,7 @@ func (l *folderLock) close() { _ = unix.Close(l.fd) }
 // heldByAncestor finds the build above a step that cleared its environment, as
 // sudo does, or above flock(1). It needs Linux's /proc.
 func (l *folderLock) heldByAncestor() bool {
-	for _, pid := range ancestors() {
+	for pid := range process.Ancestors() {
 		process := "/proc/" + strconv.Itoa(pid)
 		descriptors, _ := os.ReadDir(process + "/fd")
 		for _, descriptor := range descriptors {

@@ -19,7 +19,7 @@ func startSession(dir string, options runner.Options) (*runner.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Settings, options.Args = settings, os.Args
+	options.Settings, options.Args, options.Process = settings, os.Args, runner.OwnProcess()
 	if options.Notify == nil {
 		options.Notify = func(line string) { fmt.Fprintln(os.Stderr, line) }
 	}

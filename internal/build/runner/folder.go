@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -46,19 +45,15 @@ func (s *Session) Open(g *graph.Graph) (*Folder, error) {
 	if s.dirErr != nil {
 		return nil, fmt.Errorf("cannot tell the current folder: %w", s.dirErr)
 	}
-	lock, err := toolchain.FindLock(s.dir)
-	if err != nil {
+	// By now the build has taken the folder's lock, and says so in a variable.
+	s.env = config.WithoutTokens(s.Process.Environ())
+	planner := s.newPlanner()
+	if err := s.enforce(planner); err != nil {
 		return nil, err
 	}
-	// By now the build has taken the folder's lock, and says so in a variable.
-	s.env = config.WithoutTokens(os.Environ())
 	f := &Folder{Session: s, graph: g, verdicts: map[string]string{}}
-	f.engine = s.newEngine(s.newPlanner())
-	f.engine.Planner.Lock = lock
+	f.engine = s.newEngine(planner)
 	if s.Settings.Hermetic == config.HermeticStrict {
-		if err := s.executor.Features().Confine; err != nil && !s.DryRun {
-			return nil, fmt.Errorf("SAGGAR_HERMETIC=strict cannot be enforced here: %w", err)
-		}
 		f.engine.Planner.Unalias = aliases(g)
 	}
 	f.engine.Planner.Roots = f.roots()
@@ -77,6 +72,17 @@ func (s *Session) Open(g *graph.Graph) (*Folder, error) {
 		s.record.Keep()
 	}
 	return f, nil
+}
+
+// enforce gives a planner the toolchain lock, and checks that strict can be kept to.
+func (s *Session) enforce(planner *plan.Planner) (err error) {
+	if planner.Lock, err = toolchain.FindLock(s.dir); err != nil || s.Settings.Hermetic != config.HermeticStrict || s.DryRun {
+		return err
+	}
+	if err := s.executor.Features().Confine; err != nil {
+		return fmt.Errorf("SAGGAR_HERMETIC=strict cannot be enforced here: %w", err)
+	}
+	return nil
 }
 
 func (s *Session) newPlanner() *plan.Planner {

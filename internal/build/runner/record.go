@@ -17,22 +17,22 @@ import (
 )
 
 // newRecord makes a step's record from its result. err is why it could not be run.
-func (f *Folder) newRecord(job *schedule.Job, began time.Time, r *engine.Result, err error) *record.Step {
+func (s *Session) newRecord(job *schedule.Job, began time.Time, r *engine.Result, err error) *record.Step {
 	rec := &record.Step{
 		Rule: job.Recipe.Rule, Description: job.Recipe.Description, Command: job.Recipe.Command,
-		Outputs: job.Outputs, Sources: job.Inputs, Dir: f.dir, Reason: job.Reason, Start: began.Add(r.Waited),
+		Outputs: job.Outputs, Sources: job.Inputs, Dir: s.dir, Reason: job.Reason, Start: began.Add(r.Waited),
 		Targets: job.Recipe.Targets, After: job.After,
 		Key: r.Key, Missed: r.Missed, Uncached: r.Uncached, Header: r.Header,
-		Inputs: files.Entries(r.Inputs), Products: files.Entries(r.Products), Prepared: f.responseFile(job.Recipe.ResponseFile, job.Recipe.ResponseContent),
+		Inputs: files.Entries(r.Inputs), Products: files.Entries(r.Products), Prepared: s.responseFile(job.Recipe.ResponseFile, job.Recipe.ResponseContent),
 	}
 	if r.Opaque != nil {
-		rec.Opaque, rec.Env, rec.Tracking = r.Opaque.Reason, f.buildVariables(), record.Declared
+		rec.Opaque, rec.Env, rec.Tracking = r.Opaque.Reason, s.buildVariables(), record.Declared
 	} else if r.Node != nil {
 		describePlan(rec, r)
 	}
 	if r.Run != nil {
 		describeRun(rec, r.Run)
-		rec.Offline = r.Run.Action.Offline && f.executor.Features().Offline == nil
+		rec.Offline = r.Run.Action.Offline && s.executor.Features().Offline == nil
 	}
 	for _, a := range r.Actions {
 		rec.CPU, rec.PeakMemory = rec.CPU+a.CPU, max(rec.PeakMemory, a.PeakMemory)

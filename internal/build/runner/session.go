@@ -4,8 +4,8 @@
 package runner
 
 import (
+	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -29,6 +29,9 @@ import (
 // Options describe a Session.
 type Options struct {
 	Settings config.Settings
+	Process  Process
+	// Executor, if nil, is the sandbox.
+	Executor Executor
 	// Args is the command line, for the record.
 	Args []string
 	// Notify prints a one-line notice. It may be called from any goroutine.
@@ -40,19 +43,19 @@ type Options struct {
 	DryRun bool
 }
 
-// Session is one run of Saggar in the current folder: one record, however often
+// Session is one run of Saggar in one folder: one record, however often
 // the graph is loaded.
 type Session struct {
 	Options
 	env []string
-	// dir is the current folder's real path.
+	// dir is the folder's real path.
 	dir      string
 	dirErr   error
 	cache    *cache.Cache
 	claims   *actionlock.Table
 	reader   *files.Reader
 	drivers  *registry.Registry
-	executor *sandbox.Executor
+	executor Executor
 	budget   *memlimit.Budget
 	record   *record.Writer
 	relay    *relay.Sender
@@ -67,9 +70,12 @@ type Session struct {
 
 // Start begins a session. It starts no process, and writes no file.
 func Start(options Options) *Session {
-	s := &Session{Options: options, env: config.WithoutTokens(os.Environ()), cache: cache.Open(options.Settings.Home), executor: sandbox.New(), noticed: map[string]bool{}}
-	if s.dir, s.dirErr = os.Getwd(); s.dirErr == nil {
-		s.dir, s.dirErr = filepath.EvalSymlinks(s.dir)
+	s := &Session{Options: options, env: config.WithoutTokens(options.Process.Environ()), cache: cache.Open(options.Settings.Home), noticed: map[string]bool{}}
+	if s.executor = options.Executor; s.executor == nil {
+		s.executor = sandbox.NewWith(options.Process.Console)
+	}
+	if s.dir, s.dirErr = filepath.EvalSymlinks(options.Process.Dir); options.Process.Dir == "" {
+		s.dirErr = errors.New("it has been removed, or cannot be read")
 	}
 	s.budget = memlimit.New(options.Settings.Memory, s.dir, s.cache)
 	s.claims = actionlock.Open(options.Settings.Home)
@@ -100,6 +106,7 @@ func (s *Session) Finish(exitCode int) {
 	s.drivers.Close()
 	s.executor.Close()
 	s.budget.Close()
+	s.record.AddWarnings(s.Notices()...)
 	if err := s.record.Close(exitCode); err != nil {
 		s.recordFailed(err)
 	}
@@ -151,6 +158,9 @@ func (s *Session) Lead() string {
 	s.record.Keep()
 	return s.record.ID()
 }
+
+// ExcuseProbes is for the session that leads, once the command that it ran has ended.
+func (s *Session) ExcuseProbes(exitCode int) { s.record.ExcuseProbes(exitCode) }
 
 // Observe returns the Observer for a build that has this display. It also tells
 // the `saggar run` that the build is under, if any.

@@ -82,7 +82,7 @@ func runBuild(f *flags) int {
 			failed.Add(settings, step)
 		}
 	}
-	session := runner.Start(runner.Options{Failed: explain, Settings: settings, Args: os.Args, DryRun: f.DryRun, Notify: display.notify})
+	session := runner.Start(runner.Options{Failed: explain, Settings: settings, Args: os.Args, Process: runner.OwnProcess(), DryRun: f.DryRun, Notify: display.notify})
 	options.Observer = session.Observe(display)
 	options.Open = func(g *graph.Graph) (build.Folder, error) { return session.Open(g) }
 

@@ -151,7 +151,7 @@ func (h *job) Execute(ctx context.Context, a *action.Action) (*action.Outcome, e
 	outcome.Accesses = append(slices.DeleteFunc(outcome.Accesses, func(access action.Access) bool {
 		return slices.ContainsFunc(own, func(path string) bool { return files.Within(path, access.Path) })
 	}), h.accesses...)
-	outcome.Output = action.NewOutput(verdict.Output)
+	outcome.Output = outcome.Output.Rewritten(verdict.Output)
 	return outcome, nil
 }
 

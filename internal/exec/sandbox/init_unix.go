@@ -18,6 +18,9 @@ const (
 // copyName is what such a copy is called in a list of processes.
 const copyName = "saggar-sandbox"
 
+// IsHelper reports whether a command line is that of a process which runs steps.
+func IsHelper(args []string) bool { return len(args) > 0 && args[0] == copyName }
+
 // Init must come first in main and in TestMain. In a process that an Executor
 // started as its helper, it does that work and exits.
 func Init() {

@@ -20,6 +20,9 @@ const grace = 2 * time.Second
 // process, so here it returns at once.
 func Init() {}
 
+// IsHelper is false, since Windows has none.
+func IsHelper([]string) bool { return false }
+
 // Shell returns the command by which ninja would run a command line. No shell
 // is involved: the system finds the program from the start of the line.
 func Shell(line, dir string) action.Command {

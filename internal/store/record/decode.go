@@ -23,6 +23,9 @@ type part struct {
 	cacheUses     [][]byte
 	diagnoses     []Diagnosis
 	warnings      []string
+	// probes are those that it names, and isProbe those that any part of its record does.
+	probes  probeIDs
+	isProbe map[string]bool
 }
 
 // parsePart returns nil if not even the part's beginning is readable.
@@ -59,6 +62,8 @@ func parsePart(id string, number int, data []byte) *part {
 			p.warnings = append(p.warnings, lines...)
 		case cacheUsesFrame:
 			p.cacheUses = append(p.cacheUses, payload)
+		case probesFrame:
+			ok = readMessage(payload, nil, p.probes.fields)
 		case endFrame:
 			ok = p.format.end(payload, &p.build)
 			p.build.Finished = ok
@@ -81,6 +86,7 @@ func (p *part) summarize() {
 			p.build.Duration = max(p.build.Duration, step.Start.Add(step.Duration).Sub(p.build.Start))
 		}
 	}
+	sum.counts.Add(p.probes.move())
 	p.build.Counts, p.build.SourceDirs = sum.counts, sum.sourceDirs
 }
 
@@ -105,7 +111,9 @@ func (p *part) step(index int, detail Detail) *Step {
 	if !p.format.step(p.steps[index], &tableReader{p, detail}, step) {
 		return nil
 	}
-	step.ID = stepID(p.build.ID, p.number, index+1)
+	if step.ID = stepID(p.build.ID, p.number, index+1); p.isProbe[step.ID] {
+		step.Result, step.Probe = Ran, true
+	}
 	return step
 }
 

@@ -22,6 +22,7 @@ import (
 //	diagnosis     the first error and the cause of a failure, in a step or outside one
 //	warnings      lines that Saggar printed about the build
 //	cache uses    the keys of the results that were stored or restored since the last
+//	probes        the steps of other parts that proved to have failed as designed
 //	end           the outcome and the summary, then this frame's own size, so that a
 //	              listing finds it without reading the steps
 //
@@ -37,6 +38,7 @@ const (
 	diagnosisFrame
 	warningsFrame
 	cacheUsesFrame
+	probesFrame
 )
 
 // endSizeTag is that of the last field of an end frame.

@@ -66,6 +66,7 @@ func openMentioning(home, id, text string) (*Record, error) {
 	}
 	switch {
 	case len(r.parts) > 0:
+		r.shareProbes()
 		return r, nil
 	case err != nil:
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -142,7 +143,7 @@ func (w *Writer) create() (err error) {
 	if w.home == "" {
 		return disk.ErrNoHome
 	}
-	for ; ; w.part++ {
+	for w.part = w.partsTaken(); ; w.part++ {
 		w.file, err = disk.Create(partPath(w.home, w.build.ID, w.part))
 		if failed, ok := errors.AsType[*fs.PathError](err); !ok || failed.Op != "open" || !errors.Is(err, fs.ErrExist) {
 			break
@@ -158,6 +159,19 @@ func (w *Writer) create() (err error) {
 	w.build.Args = w.Secrets().MaskArgs(w.build.Args)
 	encodeBegin(&w.buffer, &w.build)
 	return nil
+}
+
+// partsTaken is about how many parts the record has. Under make, each compile adds one.
+func (w *Writer) partsTaken() int {
+	isFree := func(part int) bool {
+		_, err := os.Lstat(partPath(w.home, w.build.ID, part))
+		return err != nil
+	}
+	bound := 0
+	for !isFree(bound) {
+		bound = 2*bound + 1
+	}
+	return sort.Search(bound, isFree)
 }
 
 // folderSpace is what a record's folder takes by itself.
