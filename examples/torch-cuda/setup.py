@@ -1,19 +1,9 @@
-from pathlib import Path
-
 from setuptools import setup
-from torch.utils.cpp_extension import CUDA_HOME, BuildExtension, CUDAExtension
-
-extension = CUDAExtension("saxpy", ["saxpy.cpp", "saxpy_kernel.cu"])
-
-# NVIDIA's wheels have libcudart.so.13, but not the libcudart.so that -lcudart needs.
-for runtime in Path(CUDA_HOME, "lib").glob("libcudart.so.[0-9][0-9]"):
-    extension.libraries = [
-        f":{runtime.name}" if name == "cudart" else name for name in extension.libraries
-    ]
+from torch.utils.cpp_extension import BuildExtension, CUDAExtension
 
 setup(
     name="saxpy",
     version="1.0",
-    ext_modules=[extension],
+    ext_modules=[CUDAExtension("saxpy", ["saxpy.cpp", "saxpy_kernel.cu"])],
     cmdclass={"build_ext": BuildExtension},
 )

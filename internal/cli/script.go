@@ -36,7 +36,7 @@ func newSetupScript() *cobra.Command {
 			}
 			return json.NewEncoder(os.Stdout).Encode(changed)
 		}),
-	})
+	}, newCUDASetup())
 	return cmd
 }
 

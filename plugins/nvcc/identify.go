@@ -14,12 +14,10 @@ import (
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/toolchain"
+	"github.com/saggar-build/saggar/toolchain/cuda"
 )
 
 var (
-	versionPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`Cuda compilation tools, release [\d.]+, V([\d.]+)`)
-	})
 	// Debian's /usr/bin/nvcc is such a script.
 	forwarderPattern = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`\A(?:#.*\n|\s)*exec "?/[\w./+-]+/nvcc"? "\$@"\s*\z`)
@@ -34,8 +32,8 @@ var (
 func (d *Driver) Identify(ctx context.Context, req driver.IdentifyRequest) (driver.Tool, error) {
 	p := prober{ctx: ctx, path: req.Path, env: toolchain.Setenv(req.Env, "NVCC_PREPEND_FLAGS=", "NVCC_APPEND_FLAGS=")}
 	report, _ := p.run("--version")
-	version := versionPattern().FindStringSubmatch(report)
-	if version == nil {
+	version := cuda.VersionIn(report)
+	if version == "" {
 		return driver.Tool{}, cmp.Or(ctx.Err(), driver.ErrNotMine)
 	}
 	// A mistake in the variables' flags makes each command opaque, later.
@@ -46,7 +44,7 @@ func (d *Driver) Identify(ctx context.Context, req driver.IdentifyRequest) (driv
 		return driver.Tool{}, err
 	}
 
-	tool := driver.Tool{Driver: name, Path: req.Path, Family: name, Version: version[1], Report: report, Details: kit}
+	tool := driver.Tool{Driver: name, Path: req.Path, Family: name, Version: version, Report: report, Details: kit}
 	if err := addToolkit(&tool, req.Env); err != nil {
 		return driver.Tool{}, err
 	}

@@ -10,6 +10,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from ._errors import BuildError
+from ._imports import watch_torch
 
 if TYPE_CHECKING:
     from torch.utils.cpp_extension import load, load_inline
@@ -26,6 +27,10 @@ _MODULES = {
     "load": "._jit",
     "load_inline": "._jit",
 }
+
+# Under another name, this is the copy of `saggar run`, which watches imports itself.
+if __name__ == "saggar":
+    watch_torch()
 
 
 def __getattr__(name: str) -> Any:

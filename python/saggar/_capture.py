@@ -21,7 +21,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import _manifest, _program
+from . import _cuda, _manifest, _program
 from ._deferral import Deferral
 from ._patching import replaced, wrapped
 from ._runner import Runner
@@ -132,6 +132,7 @@ class Capture:
             if not objects and not (module and module.path == place.locate(output)):
                 return None
             step = Step("link", place, [output], objects, sorted({*linked} - {*objects}), error)
+            words = _cuda.with_libraries(words, place.env)
         if not shutil.which(words[0], path=place.env.get("PATH", os.defpath)):
             return None
         if not _manifest.can_hold([*words, self._runner.folder]):
@@ -203,7 +204,8 @@ class _Subprocess:
 
 def _here(env: Any) -> Place:
     settings = (_inherited() if env is None else env).items()
-    return Place(os.getcwd(), {os.fsdecode(k): os.fsdecode(v) for k, v in settings})
+    variables = {os.fsdecode(k): os.fsdecode(v) for k, v in settings}
+    return Place(os.getcwd(), _cuda.with_headers(variables))
 
 
 def _inherited() -> Any:

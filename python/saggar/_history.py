@@ -11,7 +11,7 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from . import _program
+from . import _cuda, _program
 from ._files import digest, modification_time, read_json, store_json
 from ._steps import Module
 
@@ -132,6 +132,8 @@ def _request(command: Any, extension: Any) -> _Request:
     for name in ("build", "build_ext"):
         given = distribution.command_options.get(name, {})
         options.update((k, str(value)) for k, (_, value) in given.items() if k not in _NO_FLAGS)
+    if any(os.fsdecode(source).endswith(".cu") for source in extension.sources):
+        options["gpus"] = _cuda.chosen_gpus()
     script = b""
     with contextlib.suppress(OSError, TypeError):
         script = Path(distribution.script_name).read_bytes()

@@ -5,13 +5,15 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import os
 import types
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 from torch.utils import cpp_extension
 
-from . import _program
+from . import _cuda, _program
 from ._lock import locked
 from ._stock import is_ours, unrecognized_torch
 
@@ -20,7 +22,10 @@ _torch: Any = cpp_extension
 
 def _build(build_directory: str, verbose: bool, error_prefix: str) -> None:
     arguments = [f"--directory={build_directory}", *(["--verbose"] if verbose else [])]
-    outcome = _program.build(arguments, quiet=not verbose)
+    manifest = os.fsdecode(Path(build_directory, "build.ninja").read_bytes())
+    outcome = _program.build(
+        arguments, quiet=not verbose, env=_cuda.with_headers(os.environ, manifest)
+    )
     if outcome.exit_code != 0:
         raise outcome.error(error_prefix)
 

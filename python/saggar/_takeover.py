@@ -36,9 +36,10 @@ def adjust_setuptools_backend(module: Any) -> None:
 
 
 def adjust_torch(module: Any) -> None:
-    """Replace `load` and `load_inline`."""
-    from . import _jit
+    """Replace `load` and `load_inline`, and supply what CUDA builds lack."""
+    from . import _cuda, _jit
 
+    _cuda.prepare(module)
     module.load, module.load_inline = _jit.load, _jit.load_inline
     if "setuptools.build_meta" in sys.modules:
         # This process is soon over. Searching torch's objects for cycles, now and then

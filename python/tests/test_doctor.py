@@ -33,23 +33,11 @@ def test_toolkits_and_architectures(project: Project) -> None:
     if nvcc is None:
         missing("nvcc from pip")
     home = str(nvcc.parents[1])
+    assert f"under Saggar, torch uses {home}" in project.run(project.program, "doctor")
     assert f"=> set CUDA_HOME={home}" in complaints(project, python, 1, CUDA_HOME="/absent")
     found = complaints(project, python, 1, CUDA_HOME=home, TORCH_CUDA_ARCH_LIST="5.0;7.5+PTX")
     assert "=> remove it (5.0 in TORCH_CUDA_ARCH_LIST" in found
     assert len(found.splitlines()) == 1
-
-
-def test_the_toolkit_beside_torch(project: Project) -> None:
-    torch = "from types import SimpleNamespace as N\n__version__, version = '9', N(cuda='99.1')\n"
-    torch += "cuda, _C = N(is_available=bool), N(_GLIBCXX_USE_CXX11_ABI=1)\n"
-    project.write({"site/torch/__init__.py": torch, "site/nvidia/cu99/lib/keep": ""})
-    project.write({"site/torch/utils/cpp_extension.py": "CUDA_HOME = '/absent'"})
-    site = project.folder / "site"
-    remedy = f"set CUDA_HOME={site}/nvidia/cu99"
-    found = complaints(project, PYTHON, 1, PYTHONPATH=str(site))
-    assert found.endswith(f"=> pip install 'cuda-toolkit[nvcc,cccl]==99.1.*', and {remedy}")
-    project.write({"site/nvidia/cu99/bin/nvcc": ""})
-    assert complaints(project, PYTHON, 1, PYTHONPATH=str(site)).endswith(f"=> {remedy}")
 
 
 def test_many_jobs_are_no_fault_but_too_little_memory_is(project: Project) -> None:

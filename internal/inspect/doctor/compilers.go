@@ -51,7 +51,5 @@ func (e *checker) compilers(ctx context.Context, torch *torchFacts) {
 			}
 		}
 	}
-	if nvcc := e.toolkit(torch, tools[driver.CUDACompiler]); nvcc != nil {
-		e.tryToolkit(ctx, nvcc, e.architectures(torch))
-	}
+	e.toolkit(ctx, torch, tools[driver.CUDACompiler])
 }

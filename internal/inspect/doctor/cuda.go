@@ -5,73 +5,71 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/saggar-build/saggar/driver"
-	"github.com/saggar-build/saggar/internal/base/shell"
+	"github.com/saggar-build/saggar/internal/build/cudasetup"
 	"github.com/saggar-build/saggar/internal/engine/registry"
 	"github.com/saggar-build/saggar/toolchain"
 	"github.com/saggar-build/saggar/toolchain/cuda"
 )
 
-// toolkit returns the CUDA compiler that builds will use, or nil.
-func (e *checker) toolkit(torch *torchFacts, found []*registry.Tool) *registry.Tool {
+// toolkit checks the CUDA compiler that builds will use. torch may be nil.
+func (e *checker) toolkit(ctx context.Context, torch *torchFacts, found []*registry.Tool) {
 	if torch == nil || torch.CUDA == "" {
 		if len(found) == 0 {
 			e.ok("toolkit", "no CUDA toolkit")
-			return nil
+		} else {
+			e.tryToolkit(ctx, found[0], nil)
 		}
-		return found[0]
+		return
 	}
-	major := func(version string) string { return strings.Split(version, ".")[0] }
-	remedy := fmt.Sprintf("install CUDA %s, and set CUDA_HOME to it", torch.CUDA)
-	if i := slices.IndexFunc(found, func(t *registry.Tool) bool { return major(t.Version) == major(torch.CUDA) }); i >= 0 {
-		remedy = "set CUDA_HOME=" + string(cuda.ToolkitOf(found[i].Path))
-	} else if wheels := cuda.InSitePackages(filepath.Dir(torch.Path), major(torch.CUDA)); exists(wheels.Program("nvcc")) {
-		remedy = "set CUDA_HOME=" + string(wheels)
-	} else if exists(string(wheels)) {
-		remedy = fmt.Sprintf("pip install 'cuda-toolkit[nvcc,cccl]==%s.*', and set CUDA_HOME=%s", torch.CUDA, wheels)
+	setup := cudasetup.For(ctx, torch.Torch, e.Drivers, e.Env)
+	var nvcc *registry.Tool
+	if path, ok := setup.Toolkit.Compiler(); ok && setup.Toolkit != "" {
+		nvcc, _ = e.Drivers.IdentifyCandidate(ctx, driver.Candidate{Role: driver.CUDACompiler, Path: path}, e.Env)
 	}
-	home := cuda.Toolkit(torch.CUDAHome)
-	i := slices.IndexFunc(found, func(t *registry.Tool) bool {
-		return toolchain.SameFile(t.Path, home.Program(filepath.Base(t.Path)))
-	})
-	switch {
-	case torch.CUDAHome == "":
-		e.add("toolkit", Warning, "torch finds no CUDA toolkit, so it builds only C++ extensions", remedy)
-	case i < 0:
-		e.add("toolkit", Problem, fmt.Sprintf("torch looks for nvcc in %s, where there is none that works", torch.CUDAHome), remedy)
-	case major(found[i].Version) != major(torch.CUDA):
-		e.add("toolkit", Problem, fmt.Sprintf("torch was built with CUDA %s, and refuses the %s in %s", torch.CUDA, found[i].Version, torch.CUDAHome), remedy)
+	switch mixed := torch.mixedWheels(setup); {
+	case setup.Toolkit == "":
+		e.add("toolkit", Warning, fmt.Sprintf("no CUDA toolkit suits this torch, which has CUDA %s, so it builds only C++ extensions", torch.CUDA), e.toolkitRemedy(ctx, torch))
+	case mixed != "":
+		e.add("toolkit", Problem, mixed, e.toolkitRemedy(ctx, torch))
+	case nvcc == nil:
+		e.add("toolkit", Problem, fmt.Sprintf("torch looks for nvcc in %s, where there is none that works", setup.Toolkit), e.toolkitRemedy(ctx, torch))
+	case !torch.Accepts(nvcc.Version):
+		e.add("toolkit", Problem, fmt.Sprintf("torch was built with CUDA %s, and refuses the %s in %s", torch.CUDA, nvcc.Version, setup.Toolkit), e.toolkitRemedy(ctx, torch))
 	default:
-		e.ok("toolkit", "torch uses %s", torch.CUDAHome)
-		e.libraryHeaders(home)
-		e.runtimeLibrary(home)
-		return found[i]
-	}
-	return nil
-}
-
-// libraryHeaders looks for what torch's own CUDA headers include.
-func (e *checker) libraryHeaders(home cuda.Toolkit) {
-	lacking := slices.DeleteFunc([]string{"cublas_v2.h", "cusparse.h", "cusolverDn.h"}, func(header string) bool {
-		return len(home.IncludeDirs(header)) > 0
-	})
-	if len(lacking) > 0 {
-		e.add("toolkit", Warning, fmt.Sprintf("%s lacks %s, which ATen/cuda includes", home, strings.Join(lacking, ", ")),
-			"install the development files of cuBLAS, cuSPARSE and cuSOLVER, or add their folder to CPATH")
+		if setup.Notice == "" {
+			e.ok("toolkit", "torch uses %s", setup.Toolkit)
+		} else {
+			e.ok("toolkit", "under Saggar, torch uses %s", setup.Toolkit)
+		}
+		if lacking := setup.Lacking(); len(lacking) > 0 {
+			e.add("toolkit", Warning, fmt.Sprintf("%s lacks %s, which ATen/cuda includes", setup.Toolkit, strings.Join(lacking, ", ")),
+				"install the development files of cuBLAS, cuSPARSE and cuSOLVER, or add their folder to CPATH")
+		}
+		e.tryToolkit(ctx, nvcc, e.architectures(torch, setup))
 	}
 }
 
-// runtimeLibrary looks for the name that torch links by, which NVIDIA's wheels lack.
-func (e *checker) runtimeLibrary(home cuda.Toolkit) {
-	plain := home.WheelLibrary("libcudart.so")
-	versioned, _ := filepath.Glob(plain + ".*")
-	if !exists(plain) && len(versioned) > 0 {
-		e.add("toolkit", Warning, "a CUDAExtension will not link, since there is no "+plain, shell.QuotePOSIX("ln", "-s", filepath.Base(versioned[0]), plain))
+// toolkitRemedy says how to come by a toolkit that suits torch.
+func (e *checker) toolkitRemedy(ctx context.Context, torch *torchFacts) string {
+	variable := cudasetup.NamedBy(e.Env)
+	fix, suitable := e.planFix(ctx, torch)
+	remedy := fix.advice
+	switch {
+	case suitable != "" && variable != "":
+		return fmt.Sprintf("set %s=%s, or unset it", variable, suitable)
+	case suitable != "":
+		return "install that toolkit again, with a host compiler that it accepts"
+	case fix.command != nil:
+		remedy = "saggar doctor --fix, which runs: " + fix.line()
 	}
+	if variable != "" && !toolchain.SameFile(torch.CUDAHome, string(torch.Wheels())) {
+		return "unset " + variable + "; then " + remedy
+	}
+	return remedy
 }
 
 func exists(path string) bool {
@@ -80,18 +78,18 @@ func exists(path string) bool {
 }
 
 // architectures returns those that torch will ask for by number.
-func (e *checker) architectures(torch *torchFacts) (names []string) {
-	if torch == nil || torch.CUDA == "" {
-		return nil
-	}
+func (e *checker) architectures(torch *torchFacts, setup cudasetup.Setup) (names []string) {
 	const variable = "TORCH_CUDA_ARCH_LIST"
 	wanted := strings.FieldsFunc(toolchain.Getenv(e.Env, variable), func(r rune) bool { return r == ';' || r == ' ' })
 	gpus := slices.Compact(slices.Sorted(slices.Values(torch.GPUs)))
-	if len(wanted) == 0 && len(gpus) == 0 {
+	switch {
+	case len(wanted) > 0 || len(gpus) > 0:
+		e.ok("architectures", "%s: %s; GPUs: %s", variable, cmp.Or(strings.Join(wanted, " "), "unset"), cmp.Or(strings.Join(gpus, " "), "none"))
+	case len(setup.Architectures) > 0:
+		e.ok("architectures", "there is no GPU, so builds under Saggar are for torch's own: %s", strings.Join(setup.Architectures, " "))
+	default:
 		e.add("architectures", Warning, "there is no GPU, so torch cannot tell what to compile CUDA for", "set "+variable+", as in "+variable+"='8.0;9.0+PTX'")
-		return nil
 	}
-	e.ok("architectures", "%s: %s; GPUs: %s", variable, cmp.Or(strings.Join(wanted, " "), "unset"), cmp.Or(strings.Join(gpus, " "), "none"))
 	for _, gpu := range gpus {
 		if len(wanted) > 0 && !slices.ContainsFunc(wanted, func(entry string) bool { return runsOn(entry, gpu) }) {
 			e.add("architectures", Problem, fmt.Sprintf("no kernel will run on this machine's %s GPU", gpu), fmt.Sprintf("add %s to %s", gpu, variable))
@@ -101,24 +99,18 @@ func (e *checker) architectures(torch *torchFacts) (names []string) {
 		wanted = gpus
 	}
 	for _, entry := range wanted {
-		if major, minor, ok := capability(entry); ok {
-			names = append(names, fmt.Sprintf("sm_%d%d", major, minor))
+		if listed := cuda.ParseNumbered(entry); listed != nil {
+			names = append(names, listed[0].String())
 		}
 	}
 	return names
 }
 
-func capability(entry string) (major, minor int, ok bool) {
-	_, err := fmt.Sscanf(entry, "%d.%d", &major, &minor)
-	return major, minor, err == nil
-}
-
 // runsOn reports whether code for an entry of TORCH_CUDA_ARCH_LIST may run on a GPU.
 // An entry that is a name, such as Hopper, is assumed to.
 func runsOn(entry, gpu string) bool {
-	major, minor, ok := capability(entry)
-	gpuMajor, gpuMinor, _ := capability(gpu)
-	return !ok || major == gpuMajor && minor <= gpuMinor || major < gpuMajor && strings.HasSuffix(entry, "+PTX")
+	listed, device := cuda.ParseNumbered(entry), cuda.ParseNumbered(gpu)
+	return listed == nil || device == nil || len(cuda.Used(listed, device[0].GPU)) > 0
 }
 
 // tryToolkit asks the driver what would stop a compile.

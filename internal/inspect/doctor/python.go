@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/saggar-build/saggar/internal/base/shell"
+	"github.com/saggar-build/saggar/internal/build/cudasetup"
 	"github.com/saggar-build/saggar/toolchain"
 )
 
@@ -33,13 +34,20 @@ type pythonFacts struct {
 }
 
 type torchFacts struct {
-	Version, Path, CUDA string
-	CUDAHome            string `json:"cuda_home"`
-	CXX11ABI            bool   `json:"cxx11_abi"`
+	cudasetup.Torch
+	Version  string
+	CXX11ABI bool `json:"cxx11_abi"`
 	// GPUs are compute capabilities, such as "9.0".
 	GPUs            []string
 	JITRoot         string `json:"jit_root"`
 	WaitsOnLockFile bool   `json:"waits_on_lock_file"`
+
+	// Python is its interpreter, and Installer the program that installed it.
+	Python, Installer string
+	HasPip            bool `json:"has_pip"`
+	// Installed holds the versions of NVIDIA's packages, and Demands what others require of them.
+	Installed map[string]string
+	Demands   map[string][]string
 }
 
 // python returns what is known of torch, or nil.
