@@ -10,6 +10,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/saggar-build/saggar/internal/base/config"
 	"github.com/saggar-build/saggar/internal/build/backup"
 	"github.com/saggar-build/saggar/internal/build/graph"
 	"github.com/saggar-build/saggar/internal/build/ninjalog"
@@ -44,7 +45,8 @@ type Options struct {
 	// Failures is how many steps may fail before no more start. 0 is no limit.
 	Failures int
 	// MaxLoad, if positive, is the load average that new steps must not exceed.
-	MaxLoad float64
+	MaxLoad   float64
+	TimeLimit config.TimeLimit
 	schedule.Switches
 
 	Observer schedule.Observer
@@ -112,9 +114,7 @@ func ExitCode(err error) int {
 	return 1
 }
 
-// Run builds. It stops when ctx ends, or on SIGINT, SIGTERM or SIGHUP. The error
-// is a *schedule.StoppedError once steps have begun, or a *ManifestError.
-func Run(ctx context.Context, options Options) (Result, error) {
+func run(ctx context.Context, options Options) (Result, error) {
 	delayGC()
 	b := &build{Options: options, begin: time.Now()}
 	ctx, stop := withSignals(ctx)

@@ -107,7 +107,7 @@ func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []s
 		Manifest: f.manifest, LoadDyndep: ninja.LoadDyndep, Targets: targets,
 		Open: func(g *graph.Graph) (build.Folder, error) { return session.Open(g) },
 		Jobs: f.jobs, ConfiguredJobs: session.Settings.Jobs, ExtraSteps: session.Settings.Remote.ExtraSteps(), Failures: f.failures,
-		Observer: session.Observe(display), Say: say,
+		Observer: session.Observe(display), Say: say, TimeLimit: session.Settings.TimeLimit,
 	}
 	options.DryRun = f.dryRun
 	if workspace != nil {

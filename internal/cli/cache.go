@@ -16,7 +16,7 @@ import (
 func newCache() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cache",
-		Short: "Measure, trim or check the cache",
+		Short: "Measure, trim, check, export or import the cache",
 		Long: `The cache and the records share one size limit, which builds keep by themselves.
 These commands are safe while builds run.`,
 		Example: `  saggar cache stats
@@ -24,7 +24,7 @@ These commands are safe while builds run.`,
 		Args: onlySubcommands,
 		RunE: showHelp,
 	}
-	cmd.AddCommand(newCacheStats(), newCacheGC(), newCacheVerify())
+	cmd.AddCommand(newCacheStats(), newCacheGC(), newCacheVerify(), newCacheExport(), newCacheImport())
 	return cmd
 }
 

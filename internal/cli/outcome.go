@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/saggar-build/saggar/internal/base/config"
 	"github.com/saggar-build/saggar/internal/build/graph"
 	"github.com/saggar-build/saggar/internal/build/schedule"
 	"github.com/saggar-build/saggar/internal/inspect/diagnose"
@@ -22,6 +23,7 @@ type outcome struct {
 	// Error is why the build stopped.
 	Error       string `json:"error"`
 	Interrupted bool   `json:"interrupted"`
+	OutOfTime   bool   `json:"out_of_time"`
 	// Steps answers a request, by each step's place in the manifest.
 	Steps map[graph.StepID]*stepOutcome `json:"steps"`
 }
@@ -53,6 +55,7 @@ func writeOutcome(path string, failures []diagnose.Failure, notices []string, as
 	o.Summary = diagnose.Summary(failures)
 	if stopped != nil {
 		o.Error, o.Interrupted = stopped.Error(), errors.Is(stopped, schedule.ErrInterrupted)
+		o.OutOfTime = errors.As(stopped, new(config.OutOfTime))
 	}
 	for _, f := range failures {
 		o.Failures = append(o.Failures, failedStep{f.Step.Outputs[0], f.Step.Command, f.Headline(), f.Replay(), diagnose.Summary([]diagnose.Failure{f})})

@@ -12,6 +12,7 @@ import sys
 import sysconfig
 import tempfile
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -120,6 +121,11 @@ def build(
     if quiet and "SAGGAR_RUN" not in env:
         for notice in details.get("notices") or []:
             print(notice, file=sys.stderr)
+    if details.get("out_of_time"):
+        if quiet and "SAGGAR_RUN" not in env:
+            say(details["error"])
+        # A script may take any other exception for a compiler's failure, and do without the module.
+        raise SystemExit(exit_code)
     return Outcome(exit_code, printed, details)
 
 
@@ -143,6 +149,8 @@ class Record:
     def __init__(self) -> None:
         #: Saggar's own variables, which a script may leave out of a command's environment.
         self._variables = {k: v for k, v in os.environ.items() if k.startswith("SAGGAR_")}
+        # The time limit covers all of the script's builds together.
+        self._variables.setdefault("SAGGAR_STARTED", str(time.time_ns() // 1_000_000))
         self._leader: subprocess.Popen[str] | None = None
         self._lock = threading.Lock()
 
