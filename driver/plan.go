@@ -149,6 +149,8 @@ type Account struct {
 	Absent []string
 	// Writes are further outputs.
 	Writes []string
+	// Dated are the files whose modification times are in an output.
+	Dated []string
 	// Uncacheable, if set, says why the result must not be stored: it depends
 	// on the time, say, or the driver cannot tell all that it read.
 	Uncacheable string

@@ -28,7 +28,7 @@ func (d *gccDriver) Analyze(ctx context.Context, req driver.AnalyzeRequest) (dri
 
 	plan := driver.Plan{
 		Kind:       driver.Compile,
-		Args:       slices.Concat(inv.Args, inv.determinismFlags()),
+		Args:       slices.Clone(inv.Args),
 		Inputs:     inv.namedInputs(),
 		Outputs:    inv.outputs(),
 		SearchDirs: inv.allSearchDirs(),
@@ -47,11 +47,16 @@ func (d *gccDriver) Analyze(ctx context.Context, req driver.AnalyzeRequest) (dri
 	plan.UnknownCode, plan.Env = inv.unknownCode, inv.keyedEnv()
 	plan.Programs = append(plan.Programs, selfOnPath(req)...)
 	plan.Facts = d.nativeFacts(ctx, inv)
+	seed := inv.output
 	if maps, ok := inv.relocation(req); ok {
 		// They go first so that the user's own maps win.
 		plan.Args = slices.Insert(plan.Args, 1, maps...)
-		plan.Relocated = true
+		plan.Relocated, seed = true, toolchain.WithRootNames(inv.abs(seed), req.Roots)
+		if inv.usesLTO() {
+			plan.Env = append(plan.Env, "PWD="+currentFolder)
+		}
 	}
+	plan.Args = append(plan.Args, inv.determinismFlags(seed)...)
 	plan.Uncacheable = inv.volatile
 	if !req.Observed {
 		plan.Args = append(plan.Args, d.listingFlags(ctx, inv, linker)...)
@@ -62,7 +67,7 @@ func (d *gccDriver) Analyze(ctx context.Context, req driver.AnalyzeRequest) (dri
 }
 
 // determinismFlags replace what the compiler would take from the clock.
-func (inv *invocation) determinismFlags() []string {
+func (inv *invocation) determinismFlags(seed string) []string {
 	switch {
 	case inv.tool.Family == familyClang && inv.makesPrecompiledHeader():
 		// Otherwise clang refuses a cached header once its sources are touched.
@@ -71,7 +76,7 @@ func (inv *invocation) determinismFlags() []string {
 		!inv.makesPrecompiledHeader():
 		// gcc names LTO sections by a random number, which must differ
 		// between the objects of one link.
-		return []string{"-frandom-seed=" + inv.output}
+		return []string{"-frandom-seed=" + seed}
 	}
 	return nil
 }

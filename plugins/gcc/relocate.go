@@ -16,13 +16,13 @@ import (
 // or false if a root could get into one in a form that no search would find.
 func (inv *invocation) relocation(req driver.AnalyzeRequest) ([]string, bool) {
 	roots := req.Roots
-	if len(roots) == 0 || inv.tool.Wrapper != "" || inv.unnamedFiles != "" || len(inv.sideOutputs) > 0 || inv.usesLTO() {
+	if len(roots) == 0 || inv.tool.Wrapper != "" || inv.unnamedFiles != "" || len(inv.sideOutputs) > 0 || inv.usesLTO() && !inv.ltoRelocates(req) {
 		return nil, false
 	}
 	if inv.links() && !inv.linkRelocates() {
 		return nil, false
 	}
-	if len(inv.sources) == 0 {
+	if len(inv.sources) == 0 && !inv.usesLTO() {
 		return nil, true
 	}
 	if !inv.compileRelocates(roots) {
@@ -40,7 +40,20 @@ func (inv *invocation) relocation(req driver.AnalyzeRequest) ([]string, bool) {
 	for _, root := range roots {
 		maps = append(maps, option+root.Path+"="+root.Name)
 	}
+	if inv.usesLTO() {
+		maps = append(maps, "-fdebug-prefix-map="+currentFolder+"="+toolchain.WithRootNames(inv.Dir, roots))
+	}
 	return maps, true
+}
+
+// currentFolder is a name that every folder has. gcc writes $PWD, unmapped, into its
+// LTO objects, where it serves only the link's debug information and warnings.
+const currentFolder = "/proc/self/cwd"
+
+// ltoRelocates is false for clang, whose bitcode holds the source's path unmapped.
+// Observation shows that there is a /proc.
+func (inv *invocation) ltoRelocates(req driver.AnalyzeRequest) bool {
+	return inv.tool.Family == familyGCC && req.Observed
 }
 
 // renamesFiles reports whether the maps reach __FILE__ as well as debug information.

@@ -83,7 +83,8 @@ func (d *Driver) account(ctx context.Context, req driver.AccountRequest, account
 	if missedGPU(req) {
 		return errors.New("nvcc did not find this machine's GPU for -arch=native")
 	}
-	return nil
+	account.Dated, err = w.lineInfoFiles(req.Scratch)
+	return err
 }
 
 // definitions are the macros of -D, and every word for the host compiler, since any

@@ -219,7 +219,7 @@ func (p *planner) addSeed() {
 	for _, a := range p.arguments {
 		text := strings.Join(a.text, " ")
 		if p.plan.Relocated {
-			text = withRootNames(text, p.req.Roots)
+			text = toolchain.WithRootNames(text, p.req.Roots)
 		}
 		_, _ = sum.Write([]byte(text + "\x00"))
 	}

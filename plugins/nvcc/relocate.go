@@ -22,16 +22,7 @@ func (w *work) deviceCodeRelocates(roots []driver.Root) bool {
 	}
 	// nvlink records its library folders in the device code.
 	folders := strings.Join(w.libraryDirs(), "\x00")
-	return !w.linksDeviceCode() || withRootNames(folders, roots) == folders
-}
-
-// withRootNames replaces each root in text with its name, innermost first.
-func withRootNames(text string, roots []driver.Root) string {
-	var pairs []string
-	for _, root := range slices.Backward(roots) {
-		pairs = append(pairs, root.Path, root.Name)
-	}
-	return strings.NewReplacer(pairs...).Replace(text)
+	return !w.linksDeviceCode() || toolchain.WithRootNames(folders, roots) == folders
 }
 
 // renameSource overrides the real path that nvcc gives both front ends. They
@@ -41,7 +32,7 @@ func (p *planner) renameSource() error {
 	if !p.hasCUDASource() {
 		return nil
 	}
-	path := withRootNames(toolchain.Abs(p.dir, p.sources[0].path), p.req.Roots)
+	path := toolchain.WithRootNames(toolchain.Abs(p.dir, p.sources[0].path), p.req.Roots)
 	for _, frontEnd := range []string{"-Xcudafe", "-Xcicc"} {
 		option, err := p.pass(frontEnd, "--orig_src_path_name="+path)
 		if err != nil {

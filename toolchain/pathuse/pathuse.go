@@ -66,6 +66,8 @@ type scanner struct {
 	entered []bool
 	// inLocationHeader is set in the headers that define std's and c10's source locations.
 	inLocationHeader bool
+	// inKnownLibrary is set in the headers of libstdc++, Python, pybind11 and torch.
+	inKnownLibrary bool
 	// anyCaller is set if library code may get the path of whichever file uses it.
 	anyCaller bool
 
@@ -138,6 +140,8 @@ func (s *scanner) step() bool {
 
 func (s *scanner) enter(path string) {
 	s.file, s.inLocationHeader = -1, strings.HasSuffix(path, "/source_location") || strings.HasSuffix(path, "/c10/util/StringUtil.h")
+	s.inKnownLibrary = slices.ContainsFunc([]string{"/include/c++/", "/include/python3.", "/include/pybind11/", "/torch/include/"},
+		func(folder string) bool { return strings.Contains(path, folder) })
 	for i, root := range s.roots {
 		if strings.HasPrefix(path, root.Path) {
 			s.file = i
@@ -177,6 +181,10 @@ func (s *scanner) inAssertion() bool {
 	case "__assert_fail", "__assert_perror_fail", "__assert_rtn", "__assert_func", "__assertfail", "__glibcxx_assert_fail",
 		"torchCheckFail", "torchInternalAssertFail", "stdTorchCheckMsgImpl", "c10_cuda_check_implementation", c10Error:
 		return true
+	// In their libraries' own headers, these too name the file only in an error or a warning.
+	case "_PyErr_BadInternalCall", "pybind11_fail", "Warning", "ErrorAlwaysShowCppStacktrace", "asIntArrayRefSlow", "expect_true",
+		"guard_bool", "guard_int", "guard_float", "guard_or_false", "guard_or_true", "guard_size_oblivious", "statically_known_true":
+		return s.inKnownLibrary
 	}
 	return false
 }
@@ -221,7 +229,11 @@ func (s *scanner) locate(t token) {
 		return
 	}
 	if s.file >= 0 {
-		s.uses[s.file] = Visible
+		use := Visible
+		if harmless && s.inKnownLibrary {
+			use = InAssertions
+		}
+		s.uses[s.file] = max(s.uses[s.file], use)
 	}
 	s.anyCaller = s.anyCaller || !harmless
 }

@@ -16,6 +16,10 @@ type Footprint struct {
 	Inputs, Products []files.FileState
 	// Detours are the ways by which the step left the relocated roots.
 	Detours []relocate.Detour
+	// Reached are the roots that it may have come to from outside.
+	Reached relocate.Mapping
+	// Dated are the files whose times are in its outputs.
+	Dated []string
 	// Changed names an input that changed while the step ran. Nothing then
 	// says which content went into the outputs.
 	Changed     string
@@ -118,7 +122,8 @@ func (t *Tracker) Gather(n *plan.Node, r *Run) Footprint {
 	set.Remove(n.ResponseFile)
 	set.RemoveFunc(func(p files.Probe) bool { return r.Ignores(p.Path) })
 
-	f := Footprint{Inputs: n.Answer(set), Detours: n.Mapping.Detours(set)}
+	f := Footprint{Inputs: n.Answer(set), Detours: n.Mapping.Detours(set), Dated: r.Dated}
+	f.Reached = reachedRoots(n, r, f.Inputs)
 	t.checkInputs(n, &f, r, touches{found: found, written: written, inodes: inodes, accounted: accounted})
 	findProducts(n, &f, r, written)
 	return f

@@ -45,6 +45,8 @@ type Run struct {
 	// Bound and Killed are as in a driver.Account.
 	Bound, Killed bool
 	visible       []driver.Root
+	// Dated are the absolute paths of the files whose times are in its outputs.
+	Dated []string
 	// reads, absent and writes are absolute.
 	reads, absent, writes []string
 }
@@ -110,7 +112,7 @@ func (r *Run) Account(ctx context.Context, n *plan.Node, call int, planned drive
 		return paths
 	}
 	r.reads, r.absent, r.writes = absolute(r.reads, account.Reads), absolute(r.absent, account.Absent), absolute(r.writes, account.Writes)
-	r.Uncacheable = cmp.Or(r.Uncacheable, account.Uncacheable)
+	r.Dated, r.Uncacheable = absolute(r.Dated, account.Dated), cmp.Or(r.Uncacheable, account.Uncacheable)
 	r.visible, r.Bound, r.Killed = append(r.visible, account.Visible...), r.Bound || account.Bound, r.Killed || account.Killed
 	if account.Rewritten && whole {
 		r.Output = action.NewOutput(account.Output)

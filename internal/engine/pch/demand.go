@@ -60,7 +60,7 @@ func (h *Headers) outlinePeer(ctx context.Context, planner *plan.Planner, inv *p
 	if err != nil || len(step.Calls) != 1 {
 		return nil
 	}
-	n := &plan.Node{Step: step, Name: inv.Name(), Observe: true, Roots: planner.Roots()}
+	n := &plan.Node{Step: step, Name: inv.Name(), Observe: true, Roots: step.Roots()}
 	_, _, outline, ok := h.outline(ctx, n, toolchain.Abs(planner.Dir, inv.Inputs[0]))
 	if !ok || outline.Light {
 		return nil

@@ -95,7 +95,7 @@ func (n *Node) pin() Environment {
 		pwd = n.Dir
 	}
 	env.Keyed = toolchain.Select(caller, slices.Concat(env.names, localeVariables()))
-	for _, entry := range slices.Concat(n.assignments, needed, planned, []string{"PWD=" + pwd}) {
+	for _, entry := range slices.Concat(n.assignments, needed, []string{"PWD=" + pwd}, planned) {
 		env.Keyed = toolchain.Setenv(env.Keyed, entry)
 	}
 	slices.Sort(env.Keyed)

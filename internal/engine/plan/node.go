@@ -58,7 +58,7 @@ func (s *Step) Plan(ctx context.Context) (*Node, error) {
 	if err := s.checkTools(); err != nil {
 		return nil, err
 	}
-	n := &Node{Step: s, Name: s.Invocation.Name(), Observe: s.observable(), Sealed: p.Settings.Hermetic != config.HermeticOff, Roots: p.Roots()}
+	n := &Node{Step: s, Name: s.Invocation.Name(), Observe: s.observable(), Sealed: p.Settings.Hermetic != config.HermeticOff, Roots: s.Roots()}
 	if s.Invocation.Earlier != nil {
 		n.Earlier = s.Invocation.Earlier()
 	}

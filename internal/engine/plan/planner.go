@@ -22,7 +22,7 @@ type Planner struct {
 	Env []string
 	// Dir is the build folder's real path.
 	Dir string
-	// Roots returns the folders to relocate.
+	// Roots returns the folders to relocate in every step.
 	Roots func() relocate.Mapping
 	// Unalias replaces the names of phony steps by the files that they stand for.
 	Unalias func(paths []string) []string
@@ -36,6 +36,7 @@ type Planner struct {
 	// Notify prints a line, unless it has been printed already.
 	Notify func(line string)
 
+	finder relocate.Finder
 	// evaluated holds the present values of conditions.
 	evaluated sync.Map
 	// obstacles holds what is known to keep tools and commands from being observed.

@@ -8,7 +8,36 @@ import (
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/engine/relocate"
+	"github.com/saggar-build/saggar/toolchain"
 )
+
+// Roots returns the build's roots, and those that the step's command mentions.
+func (s *Step) Roots() relocate.Mapping {
+	p := s.Planner
+	build := p.Roots()
+	if len(build) == 0 || s.IsScript() {
+		return build
+	}
+	words := []string{s.Dir, toolchain.Abs(p.Dir, s.Invocation.Name())}
+	for _, c := range s.Calls {
+		words = slices.Concat(words, []string{c.Found.Path}, c.Args, toolchain.Select(s.callerEnv(), c.Tool.Variables.Keyed))
+	}
+	return p.finder.Extend(build, append(words, strings.Fields(s.Invocation.ResponseContent)...))
+}
+
+// KeyedArgs returns a command's arguments as a key has them. A relocated compile that
+// lists no files does the same for each spelling of its output.
+func (n *Node) KeyedArgs(call int) []string {
+	args := n.Commands[call].Args
+	if len(n.Mapping) == 0 || n.Plans[call].Kind != driver.Compile || len(n.Outputs) != 1 || len(n.Plans[call].Outputs) != 1 {
+		return args
+	}
+	args = slices.Clone(args)
+	if at := slices.Index(args, n.Plans[call].Outputs[0].Path); at >= 0 {
+		args[at] = n.Outputs[0].Path
+	}
+	return args
+}
 
 // FindVisible asks the drivers which roots the step's program can see.
 func (n *Node) FindVisible(ctx context.Context) (visible []driver.Root) {

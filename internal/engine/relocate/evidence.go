@@ -97,7 +97,8 @@ func (m Mapping) enteredOnWay(set *files.Set, folder string) Mapping {
 		}
 	}
 	return m.Filter(func(root driver.Root) bool {
-		if !files.Within(folder, root.Path) && mentions(folder, root.Path) {
+		isObjects := m.Path(folder) != folder && files.Within(repeated(folder), root.Path)
+		if !files.Within(folder, root.Path) && !isObjects && mentions(folder, root.Path) {
 			// A key takes /a/app@libs for the root /a/app and some text.
 			return true
 		}
@@ -117,6 +118,31 @@ func (m Mapping) enteredOnWay(set *files.Set, folder string) Mapping {
 			left = left || !inside
 		}
 		return false
+	})
+}
+
+// Reached returns the roots that a step may have come to from outside, by names that
+// another build need not share: down from one of the bases, which are the folders
+// that its relative paths start from, or by one of the paths that it touched.
+// Nothing names an installer's folder.
+func (m Mapping) Reached(bases, touched []string) Mapping {
+	set, leadsTo := files.NewSet(), map[string]string{}
+	for _, path := range touched {
+		if folder, _ := filepath.Split(filepath.FromSlash(path)); leadsTo[folder] == "" {
+			leadsTo[folder] = set.Locate(folder)
+		}
+	}
+	return m.Filter(func(root driver.Root) bool {
+		if isInstallersRoot(root) {
+			return false
+		}
+		nested := slices.ContainsFunc(m, func(outer driver.Root) bool { return outer != root && files.Within(root.Path, outer.Path) })
+		for folder, place := range leadsTo {
+			if nested && files.Within(place, root.Path) && !files.Within(folder, root.Path) {
+				return true
+			}
+		}
+		return nested && isProjects(root) || slices.ContainsFunc(bases, func(base string) bool { return base != root.Path && files.Within(root.Path, base) })
 	})
 }
 
@@ -141,7 +167,5 @@ func (m Mapping) Filter(keep func(driver.Root) bool) Mapping {
 
 // Union returns the roots of both, outermost first.
 func (m Mapping) Union(other Mapping) Mapping {
-	all := slices.Concat(m, other.Filter(func(root driver.Root) bool { return !slices.Contains(m, root) }))
-	slices.SortFunc(all, outermostFirst)
-	return all
+	return slices.Concat(m, other.Filter(func(root driver.Root) bool { return !slices.Contains(m, root) })).sorted()
 }

@@ -4,7 +4,6 @@ package relocate
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,30 +19,36 @@ type Mapping []driver.Root
 // a NUL, so it is never mistaken for one.
 func token(root driver.Root) string { return "\x00" + root.Name + "\x00" }
 
-// Path replaces the root that a clean path starts with.
+// Path replaces the root that a clean path starts with, and one that it repeats.
 func (m Mapping) Path(path string) string {
 	for _, root := range slices.Backward(m) {
 		if files.Within(path, root.Path) {
-			return token(root) + m.objectPath(path[len(root.Path):])
+			rest := path[len(root.Path):]
+			source := rest
+			if root.Name != objectsName {
+				source = repeated(rest)
+			}
+			return token(root) + rest[:len(rest)-len(source)] + m.Path(source)
 		}
 	}
 	return path
 }
 
-// objectFolder matches setuptools' folder for objects, in which the object of a
-// source with an absolute name repeats that source's whole path.
-var objectFolder = regexp.MustCompile(`(^|/)temp\.\w[\w.-]*`)
+// isObjectFolder knows the names of setuptools' and CMake's folders for objects. In
+// them, the object of a source from elsewhere repeats that source's whole path.
+func isObjectFolder(name string) bool {
+	return isSetuptoolsObjects(name) || strings.HasSuffix(name, ".dir")
+}
 
-// objectPath replaces the root that follows such a folder.
-func (m Mapping) objectPath(path string) string {
-	if !strings.Contains(path, "/temp.") {
-		return path
+// repeated returns what follows the first object folder in a path, or "".
+func repeated(path string) string {
+	for rest := path; rest != ""; {
+		name, after, found := strings.Cut(rest, "/")
+		if rest = after; found && isObjectFolder(name) {
+			return "/" + after
+		}
 	}
-	folder := objectFolder.FindStringIndex(path)
-	if folder == nil {
-		return path
-	}
-	return path[:folder[1]] + m.Path(path[folder[1]:])
+	return ""
 }
 
 // Detour is a root that paths went up from, and the highest folder that they
@@ -73,13 +78,12 @@ func (d Detour) Path(path string) (string, bool) {
 	return token(d.root) + string(filepath.Separator) + relative, err == nil
 }
 
-// FromOuterRoots spells a clean path from each root that holds its own. A step
-// may have come to the inner root by its name, which another build need not share.
-// Nothing names an installer's folder.
-func (m Mapping) FromOuterRoots(path string) []string {
+// FromOutside spells a clean path from outside each root that holds it, for as long
+// as that root is one that the step has reached.
+func (m Mapping) FromOutside(path string, reached Mapping) []string {
 	holders := m.Filter(func(root driver.Root) bool { return files.Within(path, root.Path) })
 	var spellings []string
-	for i := len(holders) - 1; i > 0 && path != holders[i].Path && !isInstallersRoot(holders[i]); i-- {
+	for i := len(holders) - 1; i >= 0 && slices.Contains(reached, holders[i]); i-- {
 		spellings = append(spellings, holders[:i].Path(path))
 	}
 	return spellings
@@ -110,10 +114,15 @@ func (m Mapping) ForListings() Mapping {
 	return escaped
 }
 
-// Above reports whether path lies outside every root, on the way to one. That
-// such a folder exists follows from the root's existing.
+// Above reports whether path is a folder on the way to a root, whose name is no part
+// of the project. That it exists follows from the root's existing.
 func (m Mapping) Above(path string) bool {
-	return m.Path(path) == path && slices.ContainsFunc(m, func(root driver.Root) bool { return files.Within(root.Path, path) })
+	if source := repeated(path); source != "" && m.Above(source) && files.Lstat(path).Kind == files.Folder {
+		return true
+	}
+	return slices.ContainsFunc(m, func(root driver.Root) bool {
+		return path != root.Path && files.Within(root.Path, path) && (!isProjects(root) || m.Path(path) == path)
+	})
 }
 
 // replaceRoot replaces root wherever a path in text starts with it.
@@ -152,14 +161,14 @@ func ReplacePaths(text, prefix string, match func(start int) (length int, replac
 
 // startsPath reports whether a path can begin after before: at the start of a
 // word, or straight after an option such as -I, a colour escape or an
-// objectFolder. Without this test the root /src would be found in /usr/src.
+// object folder. Without this test the root /src would be found in /usr/src.
 func startsPath(before string) bool {
 	start := len(before)
 	for start > 0 && isNameByte(before[start-1]) {
 		start--
 	}
 	rest, word := before[:start], before[start:]
-	if strings.HasSuffix(rest, "/") && objectFolder.MatchString(word) {
+	if strings.HasSuffix(rest, "/") && isObjectFolder(word) || strings.HasSuffix(before, token(driver.Root{Name: objectsName})) {
 		return true
 	}
 	if strings.HasSuffix(rest, "/") || strings.HasSuffix(rest, `\`) || strings.HasSuffix(rest, "\x00") {

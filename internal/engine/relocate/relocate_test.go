@@ -26,6 +26,7 @@ func TestTextMovesOnlyWholeRoots(t *testing.T) {
 		"/src/out/src":          "/build/src",
 		"b/temp.x/src/a.o":      "b/temp.x/new/a.o",
 		"/src/temp.x/src/a.o":   "/new/temp.x/new/a.o",
+		"c/m.dir/src/a.o":       "c/m.dir/new/a.o",
 	} {
 		if got := to.Restore(from.Text(text)); got != want {
 			t.Errorf("%q became %q, want %q", text, got, want)
@@ -56,15 +57,43 @@ func TestChoose(t *testing.T) {
 		env         []string
 		want        Mapping
 	}{
-		{config.RelocateOn, "build", "../p/lib/a.c", nil, Mapping{{Path: at("p"), Name: sourceName}, {Path: at("build"), Name: buildName}}},
+		{config.RelocateOn, "build", "../p/lib/a.c", nil, Mapping{{Path: at("build"), Name: buildName}, {Path: at("p"), Name: sourceName}}},
 		{config.RelocateAuto, "build", "../p/lib/a.c", env, nil},
 		{config.RelocateAuto, "pip-req-build-1", "a.c", env, Mapping{
-			{Path: at("pip-req-build-1"), Name: sourceName, Temporary: true}, {Path: at("pip-build-env-123456"), Name: environmentName, Temporary: true},
+			{Path: at("pip-build-env-123456"), Name: environmentName, Temporary: true}, {Path: at("pip-req-build-1"), Name: sourceName, Temporary: true},
+		}},
+		{config.RelocateOn, "build", "../p/lib/a.c ../pip-build-env-123456/overlay/b.c /usr/share/c.c ../v/site-packages/d.c", nil, Mapping{
+			{Path: at("build"), Name: buildName}, {Path: at("p"), Name: sourceName},
 		}},
 		{config.RelocateOff, "pip-req-build-1", "a.c", env, nil},
 	} {
-		if diff := cmp.Diff(c.want, Choose(c.mode, at(c.dir), []string{c.source}, c.env)); diff != "" {
+		if diff := cmp.Diff(c.want, Choose(c.mode, at(c.dir), strings.Fields(c.source), c.env)); diff != "" {
 			t.Errorf("%s in %s:\n%s", c.mode, c.dir, diff)
+		}
+	}
+}
+
+func TestCommandsBringTheirRoots(t *testing.T) {
+	top := t.TempDir()
+	create(t, top, "bin/python3", "p/build/temp.linux-311/x", "my env/pyvenv.cfg", "my env/lib/site-packages/cu/bin/nvcc",
+		"other/dist-packages/x", "cpy/bin/python3", "cpy/include/python3.9/x", "cuda/bin/nvcc", "lib/x")
+	build := Mapping{{Path: top + "/p", Name: sourceName}}
+	for command, want := range map[string]string{
+		"-I@/p/include|-I@/lib|-I/usr/include|-DA=/":                  "",
+		"@/my env/lib/site-packages/cu/bin/nvcc|-I@/my env/include":   "env=my env,packages=my env/lib/site-packages",
+		"-isystem@/cpy/include/python3.9|-Wl,-rpath,/a:@/cuda/lib,-z": "python=cpy/include/python3.9,toolkit=cuda",
+		"-L@/cpy/lib": "env=cpy",
+		"@/other/dist-packages/x|@/my env/lib/site-packages": "packages=other/dist-packages,packages2=my env/lib/site-packages",
+		"@/p/build/temp.linux-311@/other/dist-packages/x.o":  "packages=other/dist-packages,objects=p/build/temp.linux-311",
+	} {
+		var got []string
+		for _, root := range new(Finder).Extend(build, strings.Split(strings.ReplaceAll(command, "@", top), "|")) {
+			if root != build[0] {
+				got = append(got, strings.TrimPrefix(root.Name, "/saggar/")+"="+strings.TrimPrefix(root.Path, top+"/"))
+			}
+		}
+		if strings.Join(got, ",") != want {
+			t.Errorf("%s has the roots %q, want %s", command, got, want)
 		}
 	}
 }

@@ -69,20 +69,40 @@ func Choose(mode config.Relocate, dir string, sources, env []string) Mapping {
 		}
 	}
 	m.add(dir, buildName)
-	m.add(environment(mode, env), environmentName)
-	slices.SortFunc(m, outermostFirst)
-	return m
+	m.add(buildEnvironment(env), environmentName)
+	return m.sorted()
 }
 
-func outermostFirst(a, b driver.Root) int {
-	return cmp.Or(len(a.Path)-len(b.Path), strings.Compare(a.Name, b.Name))
+// isProjects reports whether a root is the project's own, and not what it is built with.
+func isProjects(root driver.Root) bool {
+	return root.Name == projectName || root.Name == sourceName || root.Name == buildName
 }
 
-// add leaves out a folder that is a root already, the top of a volume, and one
-// that is reached through a symlink, since inputs go by their real paths.
+// sorted puts each root after those that its path starts with. The order is in keys,
+// so it depends on nothing else about the paths.
+func (m Mapping) sorted() Mapping {
+	depth := func(root driver.Root) int {
+		return len(m.Filter(func(outer driver.Root) bool { return strings.HasPrefix(root.Path, outer.Path) }))
+	}
+	return slices.SortedFunc(slices.Values(m), func(a, b driver.Root) int {
+		return cmp.Or(depth(a)-depth(b), strings.Compare(a.Name, b.Name))
+	})
+}
+
+func (m Mapping) has(folder string) bool {
+	return slices.ContainsFunc(m, func(root driver.Root) bool { return root.Path == folder })
+}
+
+// isReal is false for a folder that is reached through a symlink. That can be no root,
+// since inputs go by their real paths.
+func isReal(folder string) bool {
+	resolved, _ := filepath.EvalSymlinks(folder)
+	return resolved == folder
+}
+
+// add leaves out a folder that is a root already, and the top of a volume.
 func (m *Mapping) add(folder, name string) {
-	taken := slices.ContainsFunc(*m, func(root driver.Root) bool { return root.Path == folder })
-	if resolved, _ := filepath.EvalSymlinks(folder); resolved == folder && filepath.Dir(folder) != folder && !taken {
+	if isReal(folder) && filepath.Dir(folder) != folder && !m.has(folder) {
 		root := driver.Root{Path: folder, Name: name}
 		root.Temporary = isInstallersRoot(root)
 		*m = append(*m, root)
@@ -126,37 +146,40 @@ func throwawayFolder(dir string, patterns []string) string {
 	return ""
 }
 
-// environment finds the Python environment. A lasting one is left alone unless
-// relocation was asked for: it is the same for the next build, and a run path
-// into a root would bind each link to its folder.
-func environment(mode config.Relocate, env []string) string {
+// buildEnvironment finds the Python environment that an installer made for this build.
+func buildEnvironment(env []string) string {
 	for _, folder := range filepath.SplitList(toolchain.Getenv(env, "PATH")) {
 		if found := throwawayFolder(filepath.Clean(folder), buildEnvironments); filepath.IsAbs(found) {
 			return found
 		}
 	}
-	for _, name := range []string{"VIRTUAL_ENV", "CONDA_PREFIX"} {
-		if folder := toolchain.Getenv(env, name); mode == config.RelocateOn && filepath.IsAbs(folder) {
-			return filepath.Clean(folder)
-		}
-	}
 	return ""
 }
 
-// sourceFolder returns the deepest folder that holds all the sources outside
-// dir, or dir if there are none.
+// sourceFolder returns the deepest folder that holds the project's sources outside
+// dir, or dir if there are none. Installed sources, such as nanobind's, are not the
+// project's, unless it has no others.
 func sourceFolder(sources []string, dir string) string {
-	common := dir
+	own, installed, inside := dir, dir, false
 	for _, source := range sources {
-		switch source = filepath.Clean(toolchain.Abs(dir, source)); {
+		source = filepath.Clean(toolchain.Abs(dir, source))
+		common := &own
+		if files.IsPythonPackage(source) || files.IsSystem(source) || throwawayFolder(source, buildEnvironments) != "" {
+			common = &installed
+		}
+		switch {
 		case files.Within(source, dir):
-		case common == dir:
-			common = filepath.Dir(source)
+			inside = true
+		case *common == dir:
+			*common = filepath.Dir(source)
 		default:
-			common = enclosing(common, source)
+			*common = enclosing(*common, source)
 		}
 	}
-	return common
+	if own == dir && !inside {
+		return installed
+	}
+	return own
 }
 
 // enclosing returns the deepest folder at or above folder that holds path.

@@ -6,9 +6,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash"
+	"os"
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/saggar-build/saggar/internal/base/config"
@@ -65,8 +67,8 @@ func (e *Entry) actionKey() cache.ActionKey {
 	texts("folder", e.node.Dir)
 	texts("environment", e.node.Env.Keyed...)
 	texts("response file", e.node.Invocation.ResponseContent)
-	for _, command := range e.node.Commands {
-		texts("command", command.Args...)
+	for i, command := range e.node.Commands {
+		texts("command", e.node.KeyedArgs(i)...)
 		texts("line", command.Line)
 	}
 	for i, c := range e.node.Calls {
@@ -115,6 +117,11 @@ func (e *Entry) resultKey(action cache.ActionKey, probes []files.Probe, inputs [
 	roots, paths := splitProbes(probes)
 	for _, probe := range roots {
 		k.list(probe.Path)
+		if path, dated := strings.CutPrefix(probe.Path, datedProbe); dated {
+			if info, err := os.Stat(e.node.Mapping.Restore(path)); err == nil {
+				k.list(strconv.FormatInt(info.ModTime().Unix(), 10))
+			}
+		}
 	}
 	for _, root := range e.rootsIn(probes, boundProbe, visibleProbe) {
 		k.list(root.Name, root.Path)

@@ -22,6 +22,8 @@ const (
 	visibleProbe = rootProbe + "visible "
 	// temporaryProbe asks whether the root is temporary, so that the program may see its name.
 	temporaryProbe = rootProbe + "temporary "
+	// datedProbe is followed by a file's path, and asks for its time.
+	datedProbe = rootProbe + "dated "
 )
 
 // spell returns the probes that the cache keeps for a run, and the input that
@@ -39,6 +41,9 @@ func (e *Entry) spell(seen *footprint.Footprint, bound relocate.Mapping) (probes
 			probes = append(probes, files.Probe{Path: temporaryProbe + root.Name})
 		}
 	}
+	for _, path := range seen.Dated {
+		probes = append(probes, files.Probe{Path: datedProbe + e.node.Mapping.Path(path)})
+	}
 	answers = slices.Clip(seen.Inputs)
 	for _, input := range seen.Inputs {
 		probes = append(probes, files.Probe{Path: e.node.Mapping.Path(input.Path), Query: input.Query})
@@ -52,8 +57,8 @@ func (e *Entry) spell(seen *footprint.Footprint, bound relocate.Mapping) (probes
 	}
 	for _, input := range seen.Inputs {
 		var others []string
-		if !declared[input.Path] {
-			others = e.node.Mapping.FromOuterRoots(input.Path)
+		if !declared[input.Path] && (input.Kind != files.Folder || input.Query == files.Names) {
+			others = e.node.Mapping.FromOutside(input.Path, seen.Reached)
 		}
 		for _, detour := range seen.Detours {
 			if path, ok := detour.Path(input.Path); ok {
