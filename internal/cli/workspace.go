@@ -138,9 +138,16 @@ func (w *buildFiles) replaceManifest(ctx context.Context, options *build.Options
 		if err != nil {
 			return nil, err
 		}
+		for _, omission := range result.LeftOut {
+			options.Say(build.Warning, omission.Describe(namedOmissions))
+		}
 		return result.Graph, nil
 	}
 }
+
+// namedOmissions is how many targets a build names of those that it leaves out for
+// one cause. A tool names them all.
+const namedOmissions = 3
 
 // load reads what some patterns need. The session must be in the root.
 func (w *buildFiles) load(ctx context.Context, session *runner.Session, patterns []string) (*bazel.Result, error) {
@@ -197,13 +204,8 @@ func (w *buildFiles) loadForTool(ctx context.Context, patterns []string) (*bazel
 	if err != nil {
 		return nil, err
 	}
-	// Many targets often fail for one cause, which is each message's first line.
-	var causes []string
-	for _, err := range result.Skipped {
-		if cause, _, _ := strings.Cut(err.Error(), "\n"); !slices.Contains(causes, cause) {
-			causes = append(causes, cause)
-			fmt.Fprintln(os.Stderr, "saggar: warning: left out:", cause)
-		}
+	for _, omission := range result.LeftOut {
+		fmt.Fprintln(os.Stderr, "saggar: warning:", omission.Describe(len(omission.Names)))
 	}
 	return result, nil
 }

@@ -37,20 +37,9 @@ func FromUTF16(data []byte, order binary.ByteOrder) string {
 	return string(utf16.Decode(units))
 }
 
-// ToUTF8 is CutMark for files that must be read whatever they hold, as Bazel reads
-// BUILD files. A byte that is not UTF-8 is taken for Latin-1. Line ends stay as they are.
+// ToUTF8 is the text of a file that a person saved, whether or not it has a byte
+// order mark. Line ends, and bytes that are not UTF-8, stay as they are.
 func ToUTF8(data []byte) []byte {
 	text, _ := CutMark(data)
-	if utf8.Valid(text) {
-		return text
-	}
-	decoded := make([]byte, 0, len(text))
-	for len(text) > 0 {
-		r, size := utf8.DecodeRune(text)
-		if size == 1 {
-			r = rune(text[0])
-		}
-		decoded, text = utf8.AppendRune(decoded, r), text[size:]
-	}
-	return decoded
+	return text
 }

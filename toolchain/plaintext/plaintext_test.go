@@ -13,7 +13,7 @@ func TestToUTF8(t *testing.T) {
 		"":                               "",
 		"é\r\n":                          "é\r\n",
 		Mark + "é":                       "é",
-		"\xe9 é":                         "é é",
+		"\xe9 é":                         "\xe9 é",
 		"\xff\xfe\xe9\x00=\xd8\x00\xdeX": "é😀",
 		"\xfe\xff\x00\xe9":               "é",
 	} {

@@ -9,7 +9,6 @@ package bazel
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,7 +39,8 @@ type Result struct {
 	// Graph has the targets' files as its defaults.
 	Graph   *graph.Graph
 	Targets []rules.Built
-	Skipped []error
+	// LeftOut is the rest of what wildcards name.
+	LeftOut []Omission
 }
 
 // requested is the default file of a graph to build. An empty list of defaults
@@ -69,6 +69,8 @@ type loader struct {
 	result    Result
 	// stepsAfter is the size of the graph after each of result.Targets.
 	stepsAfter []graph.StepID
+	// firstUnsupported is why the first target that Saggar cannot build was left out.
+	firstUnsupported error
 }
 
 // wanted is a target that a pattern named.
@@ -90,9 +92,12 @@ func (l *loader) load(ctx context.Context) error {
 			l.stepsAfter = append(l.stepsAfter, graph.StepID(l.analysis.Graph.NumSteps()))
 		case !t.wildcard:
 			return err
-		case !errors.Is(err, rules.ErrIncompatible) && !l.skip(err):
+		case !l.leaveOut(t.label.String(), err):
 			return fmt.Errorf("%w\n  a wildcard asked for %s; to leave it out, tag it \"manual\" or end the command with -- -%[2]s", err, t.label)
 		}
+	}
+	if err := l.checkSomethingIsLeft(); err != nil {
+		return err
 	}
 	l.result.Graph = l.analysis.Graph
 	l.result.Graph.StateDir = workspace.OutputDir
@@ -112,13 +117,6 @@ func (l *loader) load(ctx context.Context) error {
 		return nil
 	}
 	return writeLinks(l.Root, l.analysis.Links)
-}
-
-func (l *loader) skip(err error) bool {
-	if l.ForQuery {
-		l.result.Skipped = append(l.result.Skipped, err)
-	}
-	return l.ForQuery
 }
 
 // match lists the targets of the patterns, each once.
@@ -169,7 +167,7 @@ func (l *loader) expand(pattern label.Pattern, excluded func(label.Label) bool) 
 	for _, name := range slices.DeleteFunc(packages, excluded) {
 		pkg, err := l.workspace.Package(name)
 		if err != nil {
-			if pattern.Recursive && l.skip(err) {
+			if pattern.Recursive && l.leaveOut(name.Sibling("all").String(), err) {
 				continue
 			}
 			return nil, err

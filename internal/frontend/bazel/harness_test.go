@@ -115,6 +115,16 @@ func (f *fixture) labels(patterns ...string) []string {
 	return labels
 }
 
+// leftOut has the names of each omission.
+func (f *fixture) leftOut(pattern string) []string {
+	f.Helper()
+	var names []string
+	for _, omission := range f.load(pattern).LeftOut {
+		names = append(names, strings.Join(omission.Names, " "))
+	}
+	return names
+}
+
 // command is that of the step that makes a target's first file.
 func (f *fixture) command(pattern string) string {
 	f.Helper()

@@ -36,9 +36,7 @@ ignored/
 	f.same(f.labels(":x", "b:x"), "//a:x", "//a/b:x")
 
 	f.ForQuery = true
-	if skipped := f.load("//...").Skipped; len(skipped) != 1 {
-		t.Errorf("a query skipped %v, want the broken package", skipped)
-	}
+	f.same(f.leftOut("//..."), "//broken:all", "//:elsewhere //:needs_elsewhere")
 }
 
 func TestGlob(t *testing.T) {
@@ -153,7 +151,7 @@ load("@remote//:defs.bzl", "ON")
 filegroup(name = "branch", srcs = ["a"] if ON else [])
 `)
 	f.load(":fine")
-	f.fails(":user", "BUILD:4:7: target //:custom: not supported: rule()", "needed by //:user")
+	f.fails(":user", "BUILD:4:7: target //:custom: not supported: an attribute with aspects", "needed by //:user")
 	f.fails(":remote_rule", "not supported: remote_rule (from @remote//:defs.bzl")
 	f.fails(":python", "not supported: the py_library rule")
 	f.fails(":flags", "linkopts: not supported: FLAGS")
@@ -161,7 +159,8 @@ filegroup(name = "branch", srcs = ["a"] if ON else [])
 	f.fails(":download", "@remote comes from http_archive, and downloads")
 	f.fails(":undeclared", "@nowhere is not declared")
 	f.fails("//branch", "branch/BUILD:2:", "a condition depends on what is not supported: ON")
-	f.fails(":all", "a wildcard asked for //:custom")
+	f.same(f.labels("//..."), "//:fine")
+	f.same(f.leftOut("//..."), "//branch:all", "//:custom //:user", "//:remote_rule", "//:python", "//:flags //:formatted", "//:download", "//:undeclared")
 }
 
 func TestRepositories(t *testing.T) {
@@ -217,8 +216,15 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	}
 	f := newFixture(t, text)
 	want := f.command(":x")
-	for _, saved := range []string{"\uFEFF" + text, strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll(text, "é", "\xE9"), string(wide)} {
+	for _, saved := range []string{"\uFEFF" + text, strings.ReplaceAll(text, "\n", "\r\n"), strings.Replace(text, "é", "\xE9", 1), string(wide)} {
 		f.write("BUILD", saved)
 		f.same([]string{f.command(":x")}, want)
 	}
+
+	// Bazel passes on what is not UTF-8 byte for byte.
+	f.write("BUILD", "cc_library(name = 'x', srcs = ['x.c'], copts = ['caf\xE9', r'é\xFF'])")
+	f.write("x.c", "")
+	f.configure("build --copt=\xE8")
+	f.load(":x")
+	f.same(f.requests["_objs/x/x.c.o"].Flags, "\xE8", "caf\xE9", "é\xFF")
 }

@@ -96,7 +96,7 @@ func (l *loader) stillMakes(o owner, output string) bool {
 	if rule == nil || rule.Label != o.Label || rule.Kind != o.Kind {
 		return false
 	}
-	return !o.Declared || slices.ContainsFunc(rule.Outputs, func(name string) bool { return l.analysis.IsOutput(o.Label.Sibling(name), output) })
+	return !o.Declared || rule.Definition != nil || slices.ContainsFunc(rule.Outputs, func(name string) bool { return l.analysis.IsOutput(o.Label.Sibling(name), output) })
 }
 
 // removeOutput removes a file, and the folders that this leaves empty. It cannot

@@ -74,6 +74,7 @@ func (r *reader) load(path string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("cannot read %s: %w", r.name(path), err)
 	}
+	// As under Bazel, bytes that are not UTF-8 pass through.
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(plaintext.ToUTF8(data))), nil
 }
 

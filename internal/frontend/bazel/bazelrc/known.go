@@ -128,6 +128,10 @@ func (o Option) check() error {
 		return fmt.Errorf("takes one of %s, not %q", strings.Join(values, ", "), o.Value)
 	case o.IsFlag():
 		// These flags are read by rules that Saggar has its own versions of.
+		name, ofCUDA := strings.CutPrefix(strings.TrimLeft(o.Name, "@"), "rules_cuda//cuda:")
+		if ofCUDA && (slices.Contains([]string{"archs", "copts", "enable", "host_copts"}, name) || name == "compiler" && o.Value == "nvcc") {
+			return nil
+		}
 		for _, repo := range []string{"rules_cc//", "rules_cuda//", "bazel_tools//tools/cpp"} {
 			if strings.HasPrefix(strings.TrimLeft(o.Name, "@"), repo) {
 				return errUnsupported

@@ -49,7 +49,7 @@ type Finder struct {
 // Find looks for a library by the name that a built-in BUILD file gives it.
 func (f *Finder) Find(ctx context.Context, name string) (Library, error) {
 	switch {
-	case name == "python" || name == "pybind11" || strings.HasPrefix(name, "torch"):
+	case strings.HasPrefix(name, "python") || name == "pybind11" || strings.HasPrefix(name, "torch"):
 		return f.pythonLibrary(ctx, name)
 	case name == "protoc" || name == "protobuf":
 		return f.protobuf(ctx, name)

@@ -33,6 +33,21 @@ def python() -> dict[str, object]:
     return library
 
 
+def embedded_python() -> dict[str, object]:
+    """What a program that holds the interpreter links, besides python()'s."""
+    if WINDOWS:
+        return {}
+    config = sysconfig.get_config_vars()
+    if config.get("PYTHONFRAMEWORK"):
+        return {"libraries": [os.path.join(config["PYTHONFRAMEWORKPREFIX"], config["LDLIBRARY"])]}
+    if config.get("Py_ENABLE_SHARED"):
+        folder = config["LIBDIR"]
+        return {"libraries": [os.path.join(folder, config["LDLIBRARY"])], "run_paths": [folder]}
+    flags = " ".join(config.get(name) or "" for name in ("LIBS", "SYSLIBS", "LINKFORSHARED"))
+    archive = os.path.join(config.get("LIBPL") or "", config.get("LIBRARY") or "")
+    return {"libraries": [archive], "link_flags": flags.split()}
+
+
 def abi_defines(builder: str) -> list[str]:
     """Importing torch takes seconds, and only old versions need it."""
     if "_GLIBCXX_USE_CXX11_ABI" not in builder:
@@ -71,7 +86,7 @@ def torch_libraries(root: str) -> dict[str, dict[str, object]]:
     }
 
 
-libraries = {"python": python()}
+libraries = {"python": python(), "python_embed": embedded_python()}
 torch_root = package("torch")
 # torch carries a copy of pybind11, which serves if there is no other.
 pybind11_root = package("pybind11") or torch_root

@@ -159,8 +159,12 @@ type target struct {
 	condition *condition
 	// setting is the value of a flag.
 	setting *string
-	// actual is the target that an alias stands for.
-	actual *target
+	// providers are what a defined rule's implementation returned.
+	providers workspace.Providers
+	// actual is the target that an alias stands for, and aliases are the labels
+	// of those that stand for this one.
+	actual  *target
+	aliases []string
 }
 
 var errInProgress = errors.New("in progress")
@@ -174,6 +178,9 @@ type Built struct {
 	// Needs stands for what is built with them: the files that it needs to run,
 	// and the libraries that a library depends on.
 	Needs []string
+	// IsProduct is set if it is a library or makes a file, as a platform or a group
+	// of sources does not.
+	IsProduct bool
 }
 
 // Analyze adds the steps of a target, and of all that it needs.
@@ -187,7 +194,7 @@ func (a *Analysis) Analyze(l label.Label) (Built, error) {
 		built.Needs = slices.Concat(built.Needs, actual.library.built)
 	}
 	files, err := t.allFiles()
-	built.Outputs = paths(files)
+	built.Outputs, built.IsProduct = paths(files), actual.library != nil || len(built.Needs) > 0 || len(onlyGenerated(files)) > 0
 	return built, err
 }
 
@@ -307,17 +314,30 @@ func noSuchTarget(t *target) error {
 	var skipped *workspace.Target
 	for _, rule := range t.pkg.Rules {
 		names = append(names, rule.Label.Name)
-		if rule.Unsupported != nil && (skipped == nil || strings.Contains(t.label.Name, rule.Label.Name)) {
+		if rule.Unsupported != nil && (skipped == nil || isNamedAfter(t.label.Name, rule.Label.Name)) {
 			skipped = rule
 		}
 	}
-	if nearest := typo.Nearest(t.label.Name, names); nearest != "" {
-		return fmt.Errorf("%w; did you mean %s?", err, t.label.Sibling(nearest))
-	}
-	if skipped != nil {
+	switch nearest := typo.Nearest(t.label.Name, names); {
+	case t.pkg.IsBuiltin() && (nearest == "" || t.label.Repo != "platforms"):
+		return workspace.Unsupported(fmt.Errorf("not supported: %s, which the built-in @%s lacks", t.label, t.label.Repo))
+	case skipped != nil && isNamedAfter(t.label.Name, skipped.Label.Name):
 		return fmt.Errorf("%w; it may come from %s, which is %w", err, skipped.Label, skipped.Unsupported)
+	case nearest != "":
+		return fmt.Errorf("%w; did you mean %s?", err, t.label.Sibling(nearest))
+	case skipped != nil:
+		// This is more likely a missing file, so the error is the files' own.
+		return fmt.Errorf("%w; it may come from %s, which is %s", err, skipped.Label, skipped.Unsupported.Error())
 	}
 	return err
+}
+
+// isNamedAfter reports whether a name is like those that macros give to their
+// further targets. That of a source or a header is not.
+func isNamedAfter(name, macro string) bool {
+	_, isSource := language(file{path: name})
+	extra, found := strings.CutPrefix(strings.TrimLeft(name, "_"), strings.TrimLeft(macro, "_"))
+	return found && strings.IndexAny(extra+"_", "_-.") == 0 && !isSource && !strings.HasPrefix(path.Ext(name), ".h")
 }
 
 // outputOf is the file that a step makes under a label.

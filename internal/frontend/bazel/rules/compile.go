@@ -39,12 +39,12 @@ func (r *rule) sources() sources {
 	for _, f := range r.filesOf("srcs") {
 		lang, compiled := language(f)
 		switch ext := path.Ext(f.path); {
-		case lang == driver.CUDA && r.kind != "cuda_library":
+		case lang == driver.CUDA && !r.isCUDA():
 			r.failf("srcs", "%s belongs in a cuda_library", f.label)
 		case compiled:
 			s.compiled = append(s.compiled, f)
 		case slices.Contains([]string{".m", ".mm", ".ifso", ".tbd", ".rlib"}, ext):
-			r.failf("srcs", "%s is of a kind that is not supported", f.label)
+			r.unsupportedf("srcs", "not supported: %s files, such as %s", ext, f.label)
 		case ext == ".o" || ext == ".obj":
 			s.objects = append(s.objects, f)
 		case ext == ".dll":
@@ -78,7 +78,7 @@ func (r *rule) compile(sources []file, own *library, private []*library, base dr
 	}
 	base.Kind, base.Mode = driver.Compile, r.Mode
 	base.PIC = r.feature("pic", true) && r.feature("supports_pic", true)
-	base.Defines = slices.Concat(base.Defines, r.defines("local_defines"))
+	base.Defines = slices.Concat(base.Defines, r.defines("local_defines"), r.defines("host_local_defines"))
 
 	objects := make([]file, len(sources))
 	for i, source := range sources {
@@ -131,13 +131,14 @@ func (c *compilation) complete(req driver.SpellRequest) driver.SpellRequest {
 func (r *rule) adapt(req *driver.SpellRequest, source file) driver.Role {
 	req.Language, _ = language(source)
 	if req.Language == driver.CUDA {
-		req.Flags, req.HostFlags = r.options("copts"), slices.Concat(r.compileFlags[driver.CXX], r.options("host_copts"), r.perFileFlags(source))
+		req.Flags = slices.Concat(r.cudaFlag("copts"), r.options("copts"))
+		req.HostFlags = slices.Concat(r.compileFlags[driver.CXX], r.cudaFlag("host_copts"), r.options("host_copts"), r.perFileFlags(source))
 		req.HostCompiler = r.hostCompiler()
 		return driver.CUDACompiler
 	}
 	req.Architectures, req.SeparateDeviceCode = nil, false
 	common := "copts"
-	if r.kind == "cuda_library" {
+	if r.isCUDA() {
 		common = "host_copts"
 	}
 	role := driver.CCompiler

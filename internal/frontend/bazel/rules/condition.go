@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/frontend/bazel/bazelrc"
 	"github.com/saggar-build/saggar/internal/frontend/bazel/label"
 )
@@ -81,7 +82,7 @@ func configSetting(r *rule) {
 	if r.condition = c; len(c.terms) == 0 {
 		r.failf("", "it needs values, define_values, constraint_values or flag_values")
 	} else if c.matches && unknown != "" {
-		r.failf("values", "the option %q is not supported, so nothing can tell whether it holds", unknown)
+		r.unsupportedf("values", "the option %q is not supported, so nothing can tell whether it holds", unknown)
 	}
 }
 
@@ -132,12 +133,12 @@ func constraintValue(r *rule) {
 
 // flag takes its value from --define LABEL=VALUE, an rc file, or else its default.
 func flag(r *rule) {
-	value, ok := r.Defines[r.label.String()]
-	if !ok {
-		value, ok = r.flags[r.label]
-	}
-	switch {
-	case ok:
+	var value string
+	switch given := r.flagValues(r.label); {
+	case len(given) > 0:
+		value = given[len(given)-1]
+	case r.label == label.Label{Repo: "rules_cuda", Package: "cuda", Name: "valid_toolchain_found"}:
+		value = fmt.Sprint(r.tool(driver.CUDACompiler).err == nil)
 	case r.label == label.Label{Repo: "bazel_tools", Package: "tools/cpp", Name: "compiler"}:
 		value = r.platform().compiler
 	default:

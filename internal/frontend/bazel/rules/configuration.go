@@ -25,7 +25,7 @@ type configuration struct {
 	// variables that they take from the caller.
 	setEnv, inheritedEnv []string
 	// flags are the values that were given to the flags of BUILD files.
-	flags map[label.Label]string
+	flags map[label.Label][]string
 }
 
 // ModeNamed is the mode for a value of --compilation_mode.
@@ -37,7 +37,7 @@ func ModeNamed(name string) driver.Mode {
 }
 
 func (a *Analysis) configure(config Config, forTools bool) (err error) {
-	c := configuration{Config: config, binDir: binDir, flags: map[label.Label]string{}}
+	c := configuration{Config: config, binDir: binDir, flags: map[label.Label][]string{}}
 	if forTools {
 		mode, _ := c.RC.Last("host_compilation_mode")
 		c.prefix, c.binDir, c.Mode = "host_", execBinDir, ModeNamed(mode.Value)
@@ -59,11 +59,20 @@ func (a *Analysis) configure(config Config, forTools bool) (err error) {
 			if err != nil {
 				return option.Errorf("is no flag: %w", err)
 			}
-			c.flags[l] = option.Value
+			c.flags[l] = append(c.flags[l], option.Value)
 		}
 	}
 	a.configuration = c
 	return nil
+}
+
+// flagValues are those that a flag of BUILD files was given, by the rc files and
+// then by --define LABEL=VALUE.
+func (c *configuration) flagValues(flag label.Label) []string {
+	if value, ok := c.Defines[flag.String()]; ok {
+		return append(slices.Clip(c.flags[flag]), value)
+	}
+	return c.flags[flag]
 }
 
 // variableFlags reads one of the variables with which Bazel's toolchain is given

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -73,24 +74,24 @@ func (e expander) paths(name string) ([]string, bool) {
 	return nil, false
 }
 
+// variables are the Make variables that are not paths of files or tools.
+func (a *Analysis) variables() map[string]string {
+	all := map[string]string{
+		"BINDIR": a.binDir, "GENDIR": a.binDir, "COMPILATION_MODE": a.compilationMode(),
+		"TARGET_CPU": a.platform().cpuOptions()[0], "C_COMPILER": a.platform().compiler, "CC_FLAGS": "", "STACK_FRAME_UNLIMITED": "",
+	}
+	maps.Copy(all, a.Defines)
+	return all
+}
+
 func (e expander) variable(name string) string {
-	if value, ok := e.Defines[name]; ok {
-		return value
+	value, ok := e.variables()[name]
+	if !ok && len(name) > 1 && len(e.list("toolchains")) > 0 {
+		e.unsupportedf(e.attribute, "not supported: $(%s), which would come from toolchains", name)
+	} else if !ok {
+		e.failf(e.attribute, "$(%s) is not defined; write $$ for a dollar sign that the shell should see", name)
 	}
-	switch name {
-	case "BINDIR", "GENDIR":
-		return e.binDir
-	case "COMPILATION_MODE":
-		return e.compilationMode()
-	case "TARGET_CPU":
-		return e.platform().cpuOptions()[0]
-	case "C_COMPILER":
-		return e.platform().compiler
-	case "CC_FLAGS", "STACK_FRAME_UNLIMITED":
-		return ""
-	}
-	e.failf(e.attribute, "$(%s) is not defined; write $$ for a dollar sign that the shell should see", name)
-	return ""
+	return value
 }
 
 func (e expander) location(function, text string) ([]string, bool) {

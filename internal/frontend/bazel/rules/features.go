@@ -85,6 +85,11 @@ func (r *rule) checkFeatures() {
 		if !setting.on {
 			name = "-" + name
 		}
-		r.failf("features", "%q, at %s, is not supported, and it may change what is built; use copts and linkopts", name, setting.place)
+		fail := r.unsupportedf
+		if slices.Contains(r.RC.Values(r.prefix+"features"), name) {
+			// It is for every target, so a wildcard cannot pass it by.
+			fail = r.failf
+		}
+		fail("features", "%q, at %s, is not supported, and it may change what is built; use copts and linkopts", name, setting.place)
 	}
 }

@@ -10,13 +10,14 @@ import (
 	"github.com/saggar-build/saggar/internal/base/digest"
 	"github.com/saggar-build/saggar/internal/base/shell"
 	"github.com/saggar-build/saggar/internal/build/graph"
+	"github.com/saggar-build/saggar/internal/frontend/bazel/workspace"
 	"github.com/saggar-build/saggar/toolchain"
 )
 
 func genrule(r *rule) {
 	srcs := r.filesOf("srcs")
 	r.declareOutputs("outs")
-	s := step{inputs: paths(srcs), implicit: paths(r.filesOf("tools", "exec_tools")), subject: r.text("message")}
+	s := step{inputs: paths(srcs), implicit: paths(r.filesOf("tools", "exec_tools")), outputs: paths(r.files), subject: r.text("message")}
 	for _, tool := range slices.Concat(r.deps("tools"), r.deps("exec_tools")) {
 		s.implicit = append(s.implicit, tool.resolved().runtime...)
 	}
@@ -29,10 +30,14 @@ func genrule(r *rule) {
 	}
 	e := expander{rule: r, attribute: name, sources: []string{"srcs", "tools", "exec_tools"}}
 	e.local = func(variable string) ([]string, bool) { return genruleVariable(e, variable, srcs) }
-	s.hermetic = !r.boolean("local", false) && !slices.ContainsFunc(r.list("tags"), func(tag string) bool {
+	s.hermetic = !r.boolean("local", false) && isHermetic(r.list("tags"))
+	r.script(s, r.scriptEnvironment(s.hermetic)+e.expand(r.text(name)))
+}
+
+func isHermetic(tags []string) bool {
+	return !slices.ContainsFunc(tags, func(tag string) bool {
 		return slices.Contains([]string{"local", "no-cache", "no-sandbox", "requires-network"}, tag)
 	})
-	r.script(s, r.scriptEnvironment(s.hermetic)+e.expand(r.text(name)))
 }
 
 // scriptEnvironment is shell text that gives a script what the rc files ask for.
@@ -94,25 +99,31 @@ func (r *rule) declareOutputs(attribute string) {
 // and is made executable as under Bazel, unless it is a link to another file.
 const scriptFrame = `set -euo pipefail; rm -rf "${@:2}"; (eval "set --; $1"); find "${@:2}" -prune -type f -links 1 -exec chmod +x {} +`
 
-// script adds a step that makes the rule's files with bash.
+// script adds a step that makes its outputs with bash.
 func (r *rule) script(s step, text string) {
-	s.name, s.subject, s.outputs = r.kind, cmp.Or(s.subject, r.label.String()), paths(r.files)
+	if r.failure != nil {
+		return
+	}
+	s.name, s.subject = r.kind, cmp.Or(s.subject, r.label.String())
 	args := append([]string{text}, s.outputs...)
 	recipe := graph.Recipe{Command: shell.Join(append([]string{"bash", "-c", scriptFrame, "bash"}, args...)), WithholdsNamed: true}
 	if r.tooLong(recipe.Command) {
-		recipe.ResponseFile = r.intermediate("script.sh").path
+		recipe.ResponseFile = r.intermediate(digest.Of([]byte(s.outputs[0])).Short() + ".sh").path
 		recipe.ResponseContent = "set -- " + shell.QuotePOSIX(args...) + "\n" + scriptFrame + "\n"
 		recipe.Command = shell.Join([]string{"bash", recipe.ResponseFile})
 	}
 	r.run(s, func() graph.Recipe { return recipe })
 }
 
-// fileScript is script for the rules of bazel_skylib that make one file, which
-// the text writes to its standard output.
+// writeOutput is script for one file, which the text writes to its standard output.
+func (r *rule) writeOutput(out file, text string, inputs ...file) {
+	r.script(step{inputs: paths(inputs), outputs: []string{out.path}, hermetic: true}, "{ "+text+"; } > "+shell.QuotePOSIX(out.path))
+}
+
+// fileScript is writeOutput for the rules of bazel_skylib.
 func (r *rule) fileScript(text string, inputs ...file) {
 	if r.declareOutputs("out"); r.failure == nil {
-		text = "{ " + text + "; } > " + shell.QuotePOSIX(r.files[0].path)
-		r.script(step{inputs: paths(inputs), hermetic: true}, text)
+		r.writeOutput(r.files[0], text, inputs...)
 	}
 }
 
@@ -134,15 +145,21 @@ func writeFile(r *rule) {
 	if r.text("newline") == "windows" {
 		newline = "\r\n"
 	}
-	r.fileScript(shell.QuotePOSIX("printf", "%s", strings.Join(r.list("content"), newline)))
+	r.fileScript(contentScript(strings.Join(r.list("content"), newline)))
 }
+
+func contentScript(content string) string { return shell.QuotePOSIX("printf", "%s", content) }
 
 func expandTemplate(r *rule) {
 	template := r.requiredFile("template")
+	r.fileScript(templateScript(template, r.dict("substitutions")), template)
+}
+
+func templateScript(template file, substitutions workspace.Dict) string {
 	// The dot keeps the template's last line ends from being trimmed.
 	text := "text=$(cat < " + shell.QuotePOSIX(template.path) + "; echo .); text=${text%.}; "
-	for _, entry := range r.dict("substitutions") {
+	for _, entry := range substitutions {
 		text += "old=" + shell.QuotePOSIX(entry.Key) + " new=" + shell.QuotePOSIX(entry.Value) + `; text=${text//"$old"/"$new"}; `
 	}
-	r.fileScript(text+`printf %s "$text"`, template)
+	return text + `printf %s "$text"`
 }

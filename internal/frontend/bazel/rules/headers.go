@@ -90,7 +90,7 @@ func (r *rule) roots() []string {
 // publicUsage is what the rule's own attributes ask of its dependents, and the
 // files that must exist before one of them is compiled.
 func (r *rule) publicUsage(privateHeaders []file) (usage, []string) {
-	u := usage{defines: r.defines("defines"), quoteDirs: r.roots()}
+	u := usage{defines: append(r.defines("defines"), r.defines("host_defines")...), quoteDirs: r.roots()}
 	for _, entry := range r.list("includes") {
 		dir := path.Join(r.label.Package, expander{rule: r, attribute: "includes"}.expand(entry))
 		if path.IsAbs(entry) || label.Within(dir, "..") {

@@ -120,7 +120,10 @@ func (r *rule) newLibrary(own usage, headers []string, public []*library) *libra
 // linkOptions reads linkopts, where a word may be the label of a linker script
 // in deps.
 func (r *rule) linkOptions() []string {
-	options := r.options("linkopts")
+	if r.rule.Attrs["win_def_file"] != nil && r.platform().os == "windows" && r.text("win_def_file") != "" {
+		r.unsupportedf("", "not supported: win_def_file")
+	}
+	options := append(r.options("linkopts"), r.options("host_linkopts")...)
 	for _, t := range r.deps("deps") {
 		for _, script := range linkerScripts(t) {
 			for i, word := range options {

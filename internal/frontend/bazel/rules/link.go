@@ -123,7 +123,11 @@ func (r *rule) shareWhenAsked(l *library, objects []file) {
 
 // ccBinary serves cc_test too, which differs in linking dynamically by default.
 func ccBinary(r *rule) {
-	l, objects := r.compileLibrary(nil, driver.SpellRequest{})
+	r.program(r.compileLibrary(nil, driver.SpellRequest{}))
+}
+
+// program links a rule's objects into an executable or a shared library.
+func (r *rule) program(l *library, objects []file) {
 	if r.failure != nil {
 		return
 	}

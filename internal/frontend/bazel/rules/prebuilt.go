@@ -3,9 +3,11 @@ package rules
 import (
 	"debug/elf"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/frontend/bazel/workspace"
 	"github.com/saggar-build/saggar/toolchain"
 )
 
@@ -98,7 +100,10 @@ func installedLibrary(r *rule) {
 	found, err := r.Installed.Find(r.ctx, name)
 	if err != nil {
 		// The place to show is the user's target, not the built-in file.
-		r.failure = err
+		if r.failure = err; slices.Contains([]string{"protobuf", "protoc", "pybind11"}, name) {
+			// Bazel would download it.
+			r.failure = workspace.Unsupported(err)
+		}
 		return
 	}
 	own := usage{systemDirs: found.IncludeDirs, defines: found.Defines, flags: found.CompileFlags, standard: found.Standard}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strings"
 
 	"github.com/saggar-build/saggar/internal/frontend/bazel/workspace"
 )
@@ -37,6 +38,11 @@ func (r *rule) fail(attribute string, err error) {
 
 func (r *rule) failf(attribute, format string, args ...any) {
 	r.fail(attribute, fmt.Errorf(format, args...))
+}
+
+// unsupportedf fails the rule for what Saggar lacks.
+func (r *rule) unsupportedf(attribute, format string, args ...any) {
+	r.fail(attribute, workspace.Unsupported(fmt.Errorf(format, args...)))
 }
 
 // attribute reads a value of one type, with any select resolved.
@@ -98,7 +104,8 @@ func (r *rule) lookup(attribute, text string) *target {
 	if err == nil {
 		t, err = r.analysisFor(attribute).target(l)
 	}
-	if err == nil && r.RC.IsOn("check_visibility") {
+	// A private attribute is the definition's, and not the target's.
+	if err == nil && r.RC.IsOn("check_visibility") && !strings.HasPrefix(attribute, "_") {
 		err = r.checkVisible(t, r.label)
 	}
 	if r.fail(attribute, err); err != nil {
@@ -108,7 +115,11 @@ func (r *rule) lookup(attribute, text string) *target {
 }
 
 func (r *rule) analysisFor(attribute string) *Analysis {
-	if attribute == "tools" || attribute == "exec_tools" {
+	forTools := attribute == "tools" || attribute == "exec_tools"
+	if d := r.rule.Definition; d != nil {
+		forTools = d.Attributes[attribute] != nil && d.Attributes[attribute].ForTools
+	}
+	if forTools {
 		return r.exec
 	}
 	return r.Analysis

@@ -46,6 +46,8 @@ type step struct {
 	hermetic      bool
 	// dir, if set, is a mirror of the root in which the command runs.
 	dir string
+	// owner is the rule that has the step, if it has a command.
+	owner *target
 	// linked is a hash of where the links that the command names lead. A file's
 	// time does not show that one now leads to another.
 	linked uint64
@@ -83,6 +85,7 @@ func (r *rule) spell(role driver.Role, request func() driver.SpellRequest, s ste
 		return
 	}
 	dir := s.dir
+	s.owner = r.target
 	spelling, recipe, err := r.spelled(r.ctx, tool, request(), dir)
 	if s.subject = cmp.Or(s.subject, s.outputs[0]); err != nil {
 		r.failf("", "%s cannot %s %s: %w", tool.Path, s.name, s.subject, err)
@@ -149,6 +152,7 @@ func (r *rule) run(s step, write func() graph.Recipe) {
 		recipe := write()
 		spec := graph.Spec{Traits: graph.Traits{Hermetic: s.hermetic, CommandHash: recipe.Hash()}}
 		r.own(s.outputs...)
+		s.owner = r.target
 		r.fail("", r.addStep(s, spec, func() (graph.Recipe, error) { return write(), nil }))
 	}
 }
@@ -189,13 +193,15 @@ func (a *Analysis) addStep(s step, spec graph.Spec, write recipeWriter) error {
 	if _, err := a.Graph.AddStep(spec); err != nil {
 		return err
 	}
-	name, description := s.name, ""
+	name, description, owner := s.name, "", s.owner
 	if !spec.Phony {
 		description = s.name + " " + s.subject
 	}
 	a.recipes.writers = append(a.recipes.writers, func() (graph.Recipe, error) {
 		recipe, err := write()
-		recipe.Rule, recipe.Description = name, description
+		if recipe.Rule, recipe.Description = name, description; owner != nil {
+			recipe.Targets = append([]string{owner.label.String()}, owner.aliases...)
+		}
 		return recipe, err
 	})
 	return nil

@@ -61,7 +61,8 @@ func (a *Analysis) isCompiler(text string) bool {
 				continue
 			}
 			// One for another platform is ruled out by target_compatible_with.
-			if _, err := a.target(declared.Label); !errors.Is(err, ErrIncompatible) {
+			_, err := a.target(declared.Label)
+			if _, incompatible := errors.AsType[*IncompatibleError](err); !incompatible {
 				return true
 			}
 		}

@@ -89,7 +89,7 @@ func (w *Workspace) declarers() starlark.StringDict {
 	functions := starlark.StringDict{}
 	for name, apply := range map[string]func(declaration) error{
 		"workspace":            declareSelf,
-		"module":               declareSelf,
+		"module":               declareModule,
 		"bazel_dep":            w.declareDependency,
 		"local_repository":     w.declareLocal,
 		"new_local_repository": w.declareLocal,
@@ -141,13 +141,18 @@ func (w *Workspace) registerToolchains(thread *starlark.Thread, _ *starlark.Buil
 	return starlark.None, nil
 }
 
-func declareSelf(d declaration) error { //nolint:unparam // All declarations have one signature.
+func declareSelf(d declaration) error {
 	for _, key := range []string{"name", "repo_name"} {
 		if name := d.args[key]; name != "" {
 			d.in.aliases[name] = d.in.name
 		}
 	}
 	return nil
+}
+
+func declareModule(d declaration) error {
+	d.in.module = d.args
+	return declareSelf(d)
 }
 
 func (w *Workspace) declareDependency(d declaration) error {

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -106,7 +107,11 @@ func locate(err error) error {
 			return inner.Via("loaded from " + stack.String())
 		}
 		message := strings.Replace(evalErr.Msg, "Starlark computation cancelled", "evaluation stopped", 1)
-		return &Error{Stack: stack, Err: errors.New(message)}
+		cause := errors.New(unmarked(message))
+		if lacking, ok := errors.AsType[*UnsupportedError](cmp.Or(taint(message), err)); ok {
+			cause = &UnsupportedError{cause, lacking.Brief}
+		}
+		return &Error{Stack: stack, Err: cause}
 	case errors.As(err, &syntaxErr):
 		return &Error{Stack: Stack{{Pos: syntaxErr.Pos}}, Err: errors.New("syntax error: " + syntaxErr.Msg)}
 	case errors.As(err, &resolveErr):

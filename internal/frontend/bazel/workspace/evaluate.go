@@ -29,6 +29,8 @@ type scope struct {
 	pkg *Package
 	// declaring is the repository whose WORKSPACE or MODULE.bazel this is.
 	declaring *repository
+	// implementing is set while a rule's implementation runs.
+	implementing bool
 }
 
 const scopeKey = "scope"
@@ -38,23 +40,29 @@ func scopeOf(thread *starlark.Thread) *scope {
 	return s
 }
 
+// startThread returns a thread that is under the limits, until the guard's leave.
+func (w *Workspace) startThread(s *scope) (*starlark.Thread, error) {
+	thread := &starlark.Thread{Print: func(thread *starlark.Thread, message string) {
+		fmt.Fprintf(w.Messages, "%s: %s\n", thread.CallFrame(1).Pos, message)
+	}}
+	thread.SetLocal(scopeKey, s)
+	return thread, w.guard.enter(thread)
+}
+
 // evaluate runs one file, and returns its globals.
 func (w *Workspace) evaluate(src source, s *scope) (starlark.StringDict, error) {
 	if err := w.OnInput(s.file.String()+" "+src.name, src.text); err != nil {
 		return nil, err
 	}
-	thread := &starlark.Thread{Print: func(thread *starlark.Thread, message string) {
-		fmt.Fprintf(w.Messages, "%s: %s\n", thread.CallFrame(1).Pos, message)
-	}}
-	thread.SetLocal(scopeKey, s)
-	if err := w.guard.enter(thread); err != nil {
+	thread, err := w.startThread(s)
+	if err != nil {
 		return nil, err
 	}
 	defer w.guard.leave()
 	// Parsing takes memory too.
 	w.Step(Stack{{Pos: syntax.MakePosition(&src.name, 1, 1)}})
 	options := syntax.FileOptions{Set: true, GlobalReassign: s.kind != extensionFile}
-	file, err := options.Parse(src.name, src.text, 0)
+	file, err := src.parse(options)
 	if err != nil {
 		return nil, locate(err)
 	}
@@ -111,8 +119,11 @@ func (w *Workspace) load(text string, names []string, from label.Label) (starlar
 	globals, err := w.module(r, file)
 	// Protobuf keeps its rules beside its library, so a local copy has them too.
 	builtin, _ := builtinName(file.Repo)
-	if r.disk == "" && errors.Is(err, fs.ErrNotExist) || builtin == "protobuf" && strings.HasSuffix(file.Name, "proto_library.bzl") {
+	if builtin == "protobuf" && strings.HasSuffix(file.Name, "proto_library.bzl") {
 		return w.placeholders(names, w.natives, text), nil
+	}
+	if r.disk == "" && (err == nil || errors.Is(err, fs.ErrNotExist)) {
+		return w.placeholders(names, merge(w.natives, globals), text), nil
 	}
 	return globals, err
 }
@@ -138,6 +149,7 @@ func (w *Workspace) module(r *repository, file label.Label) (starlark.StringDict
 	m := &outcome[starlark.StringDict]{err: errLoadCycle}
 	w.modules[file] = m
 	m.value, m.err = w.evaluate(src, &scope{kind: extensionFile, file: file})
+	nameDefinitions(file, m.value)
 	m.value.Freeze()
 	return m.value, m.err
 }

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -43,18 +44,19 @@ func packageFunction(name string, body func(call) (starlark.Value, error)) *star
 	})
 }
 
-func ruleFunction(kind string) *starlark.Builtin {
+// ruleFunction declares targets. The definition is nil for a built-in rule.
+func ruleFunction(kind string, definition *Definition) *starlark.Builtin {
 	return packageFunction(kind, func(c call) (starlark.Value, error) {
 		if len(c.args) > 0 {
 			return nil, fmt.Errorf("%s: a rule takes only named arguments", kind)
 		}
-		_, err := c.declare(c.thread, kind, c.kwargs)
+		_, err := c.declare(c.thread, kind, definition, c.kwargs)
 		return starlark.None, err
 	})
 }
 
 func (w *Workspace) packageFunctions() starlark.StringDict {
-	functions := starlark.StringDict{"licenses": starlark.NewBuiltin("licenses", ignore)}
+	functions := starlark.StringDict{"licenses": starlark.NewBuiltin("licenses", ignore), "distribs": starlark.NewBuiltin("distribs", ignore)}
 	for name, body := range map[string]func(call) (starlark.Value, error){
 		"package":         setDefaults,
 		"exports_files":   exportFiles,
@@ -64,6 +66,9 @@ func (w *Workspace) packageFunctions() starlark.StringDict {
 		"package_name":    func(c call) (starlark.Value, error) { return starlark.String(c.Label.Package), c.unpack() },
 		"repo_name":       func(c call) (starlark.Value, error) { return starlark.String(c.Label.Repo), c.unpack() },
 		"repository_name": func(c call) (starlark.Value, error) { return starlark.String("@" + c.Label.Repo), c.unpack() },
+		"module_name":     func(c call) (starlark.Value, error) { return w.moduleField(c, "name") },
+		"module_version":  func(c call) (starlark.Value, error) { return w.moduleField(c, "version") },
+		"subpackages":     func(call) (starlark.Value, error) { return w.unsupported("subpackages()"), nil },
 		"package_relative_label": func(c call) (starlark.Value, error) {
 			return w.labelFunction(c.Label).CallInternal(c.thread, c.args, c.kwargs)
 		},
@@ -71,6 +76,15 @@ func (w *Workspace) packageFunctions() starlark.StringDict {
 		functions[name] = packageFunction(name, body)
 	}
 	return functions
+}
+
+// moduleField is an argument of the call of module in the package's repository,
+// or None if there is no such call.
+func (w *Workspace) moduleField(c call, name string) (starlark.Value, error) {
+	if err := cmp.Or(c.unpack(), w.readDeclarations(), w.readModule(c.repository)); err != nil || c.repository.module == nil {
+		return starlark.None, err
+	}
+	return starlark.String(c.repository.module[name]), nil
 }
 
 // stringList is an argument that is a list of strings, or None.
@@ -82,6 +96,10 @@ func (l *stringList) Unpack(v starlark.Value) error {
 	case []string:
 		*l = value
 	case error:
+		if _, lacking := errors.AsType[*UnsupportedError](value); lacking {
+			// The interpreter keeps only the text, and the value's has the marks.
+			return fmt.Errorf("%s%s", notSupportedPrefix, v)
+		}
 		return value
 	default:
 		return fmt.Errorf("got %s, want a list of strings", v.Type())
@@ -137,22 +155,9 @@ func describe(t *Target) (starlark.Value, error) {
 	attrs := starlark.NewDict(len(t.Attrs) + 1)
 	err := attrs.SetKey(starlark.String("kind"), starlark.String(t.Kind))
 	for _, key := range slices.Sorted(maps.Keys(t.Attrs)) {
-		var value starlark.Value
-		switch v := t.Attrs[key].(type) {
-		case string:
-			value = starlark.String(v)
-		case bool:
-			value = starlark.Bool(v)
-		case int:
-			value = starlark.MakeInt(v)
-		case []string:
-			value = newList(v)
-		case Sum:
-			value = &sumValue{v}
-		default:
-			continue
+		if value := toStarlark(t.Attrs[key]); value != nil {
+			err = errors.Join(err, attrs.SetKey(starlark.String(key), value))
 		}
-		err = errors.Join(err, attrs.SetKey(starlark.String(key), value))
 	}
 	return attrs, err
 }

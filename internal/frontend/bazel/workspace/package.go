@@ -44,11 +44,16 @@ type Target struct {
 	Package *Package
 	Kind    string
 	Attrs   map[string]Value
-	// Outputs are the files that its out or outs attribute names.
+	// Outputs are the files that its attributes name, such as out and outs.
 	Outputs []string
-	Stack   Stack
+	// Definition is nil for a built-in rule.
+	Definition *Definition
+	Stack      Stack
 	// Unsupported is set if the rule is one that Saggar could not load.
 	Unsupported error
+
+	// namedOutputs are a Definition's Outputs, by their names in ctx.outputs.
+	namedOutputs map[string][]string
 }
 
 // Package evaluates the package that a label is in, once.
@@ -124,6 +129,9 @@ func (p *Package) Rule(name string) *Target { return p.byName[name] }
 // to the main root, for which it is empty.
 func (p *Package) RepositoryDir() string { return p.repository.dir }
 
+// IsBuiltin reports whether the package is Saggar's stand-in for one of Bazel's.
+func (p *Package) IsBuiltin() bool { return p.repository.disk == "" }
+
 // SourceVisibility is the visibility of a source file.
 func (p *Package) SourceVisibility(name string) []string {
 	if visibility, ok := p.exports[name]; ok {
@@ -153,8 +161,8 @@ func (p *Package) HasSource(name string) (bool, error) {
 }
 
 // declare adds the target that a call of a rule describes.
-func (p *Package) declare(thread *starlark.Thread, kind string, kwargs []starlark.Tuple) (*Target, error) {
-	t := &Target{Package: p, Kind: kind, Attrs: make(map[string]Value, len(kwargs)), Stack: callers(thread.CallStack())}
+func (p *Package) declare(thread *starlark.Thread, kind string, definition *Definition, kwargs []starlark.Tuple) (*Target, error) {
+	t := &Target{Package: p, Kind: kind, Definition: definition, Attrs: make(map[string]Value, len(kwargs)), Stack: callers(thread.CallStack())}
 	for _, pair := range kwargs {
 		if value := convert(pair[1]); value != nil {
 			key, _ := starlark.AsString(pair[0])
@@ -169,13 +177,12 @@ func (p *Package) declare(thread *starlark.Thread, kind string, kwargs []starlar
 	if err := p.claim(name, t); err != nil {
 		return nil, err
 	}
-	outputs, _ := t.Attrs["outs"].([]string)
-	if output, ok := t.Attrs["out"].(string); ok {
-		outputs = append(outputs, output)
+	if definition == nil {
+		t.Outputs = append(t.outputsIn("outs"), t.outputsIn("out")...)
+	} else if err := definition.complete(t); err != nil {
+		return nil, err
 	}
-	for _, output := range outputs {
-		output = strings.TrimPrefix(output, ":")
-		t.Outputs = append(t.Outputs, output)
+	for _, output := range t.Outputs {
 		if output == name {
 			continue
 		}
@@ -185,6 +192,18 @@ func (p *Package) declare(thread *starlark.Thread, kind string, kwargs []starlar
 	}
 	p.Rules = append(p.Rules, t)
 	return t, nil
+}
+
+// outputsIn are the names of the files in an attribute.
+func (t *Target) outputsIn(attribute string) (names []string) {
+	given, _ := t.Attrs[attribute].([]string)
+	if one, ok := t.Attrs[attribute].(string); ok {
+		given = []string{one}
+	}
+	for _, name := range given {
+		names = append(names, strings.TrimPrefix(name, ":"))
+	}
+	return names
 }
 
 func (p *Package) claim(name string, t *Target) error {

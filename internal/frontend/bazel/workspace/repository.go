@@ -30,6 +30,8 @@ type repository struct {
 	aliases map[string]string
 	// moduleRead is set once its MODULE.bazel has been read for aliases.
 	moduleRead bool
+	// module has the arguments with which that calls module, if it does.
+	module map[string]string
 	// declared is the local repositories that it has declared, as existing_rules
 	// gives them.
 	declared *starlark.Dict
@@ -61,13 +63,15 @@ func (w *Workspace) localRepository(name, dir string) *repository {
 // with rule(). The others yield to a local repository.
 func builtinName(name string) (builtin string, fixed bool) {
 	switch name {
-	case "bazel_skylib", "bazel_tools", "platforms", "rules_cc", "rules_cuda", "rules_proto", "saggar":
+	case "bazel_skylib", "bazel_tools", "platforms", "rules_cc", "rules_cuda", "rules_proto", "rules_python", "saggar":
 		return name, true
 	case "protobuf", "com_google_protobuf":
 		return "protobuf", false
 	case "cuda", "local_cuda":
 		return "cuda", false
-	case "pybind11", "python", "torch":
+	case "python", "local_config_python":
+		return "python", false
+	case "pybind11", "pybind11_bazel", "torch":
 		return name, false
 	}
 	return "", false
@@ -108,7 +112,10 @@ func (w *Workspace) RepositoryDir(name string) (string, bool) {
 // missingRepositoryError means that a repository's files are not on this machine.
 type missingRepositoryError struct{ name, why string }
 
-func unavailable(name, why string) error { return &missingRepositoryError{name, why} }
+func unavailable(name, why string) error {
+	brief := fmt.Sprintf("@%s is not on this machine; name a copy with --override-repository %[1]s=DIR", name)
+	return &UnsupportedError{&missingRepositoryError{name, why}, brief}
+}
 
 func (e *missingRepositoryError) Error() string {
 	return fmt.Sprintf("repository @%s %s; name a copy on disk with local_repository or --override-repository %[1]s=DIR", e.name, e.why)

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -8,7 +9,44 @@ import (
 	"go.starlark.net/syntax"
 )
 
-// unsupported stands for something that Saggar lacks: rule(), or a name from a
+// UnsupportedError is a limit of Saggar's, and no fault of the files. A wildcard
+// leaves out the targets that it stops.
+type UnsupportedError struct {
+	error
+	// Brief is the cause without the place, for a line about many targets.
+	Brief string
+}
+
+func (e *UnsupportedError) Unwrap() error { return e.error }
+
+// Unsupported marks an error as an UnsupportedError.
+func Unsupported(err error) error { return &UnsupportedError{err, err.Error()} }
+
+const notSupportedPrefix = "not supported: "
+
+func notSupported(what string) error {
+	brief, _, cut := strings.Cut(what, ": repository @")
+	if cut {
+		brief += ", which is not on this machine)"
+	}
+	return &UnsupportedError{errors.New(notSupportedPrefix + what), notSupportedPrefix + brief}
+}
+
+// refuse stops the evaluation in progress, in a way that no caller can ignore.
+func (w *Workspace) refuse(what string) error {
+	w.guard.cancel(notSupportedPrefix + w.unsupported(what).String())
+	return notSupported(what)
+}
+
+// wrongType blames Saggar if the value is a placeholder.
+func wrongType(v starlark.Value, want string) error {
+	if u, ok := v.(*unsupported); ok {
+		return notSupported(u.what)
+	}
+	return fmt.Errorf("got %s, want %s", v.Type(), want)
+}
+
+// unsupported stands for something that Saggar lacks: aspect(), or a name from a
 // repository that would have to be downloaded. Whatever is done with it gives
 // it back, so the rest of the file evaluates, and only a target that it reaches
 // fails.
@@ -26,7 +64,13 @@ const (
 	markEnd   = "\uFDD1"
 )
 
-func notSupported(what string) error { return fmt.Errorf("not supported: %s", what) }
+func unmarked(text string) string {
+	return strings.NewReplacer(markStart, "", markEnd, "").Replace(text)
+}
+
+// unsupportedType starts the name of a placeholder's type. That has the marks too, so
+// the interpreter's own complaints about one are recognised.
+const unsupportedType = "unsupported "
 
 // taint finds an unsupported value in a string.
 func taint(text string) error {
@@ -39,7 +83,7 @@ func taint(text string) error {
 }
 
 func (u *unsupported) String() string        { return markStart + u.what + markEnd }
-func (u *unsupported) Type() string          { return "unsupported " + u.what }
+func (u *unsupported) Type() string          { return unsupportedType + u.String() }
 func (u *unsupported) Name() string          { return u.what }
 func (u *unsupported) Freeze()               {}
 func (u *unsupported) Hash() (uint32, error) { return starlark.String(u.what).Hash() }
@@ -47,7 +91,7 @@ func (u *unsupported) AttrNames() []string   { return nil }
 
 // Truth stops the evaluation, since either answer could give wrong targets.
 func (u *unsupported) Truth() starlark.Bool {
-	u.w.guard.cancel("a condition depends on what is " + notSupported(u.what).Error())
+	u.w.guard.cancel("a condition depends on what is " + notSupportedPrefix + u.String())
 	return false
 }
 
@@ -60,6 +104,10 @@ func (u *unsupported) Binary(syntax.Token, starlark.Value, starlark.Side) (starl
 // CallInternal takes a call with a name to declare a target or a repository.
 func (u *unsupported) CallInternal(thread *starlark.Thread, _ starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 	s := scopeOf(thread)
+	if s.implementing {
+		// The call may be all that the rule is for.
+		return nil, u.w.refuse(u.what)
+	}
 	for _, pair := range kwargs {
 		name, ok := starlark.AsString(pair[1])
 		if !ok || pair[0] != starlark.String("name") {
@@ -69,7 +117,7 @@ func (u *unsupported) CallInternal(thread *starlark.Thread, _ starlark.Tuple, kw
 			by, _, _ := strings.Cut(u.what, " ")
 			u.w.declareUnavailable(name, by)
 		} else if s.pkg != nil && s.pkg.byName[name] == nil {
-			target, err := s.pkg.declare(thread, "target", kwargs)
+			target, err := s.pkg.declare(thread, "target", nil, kwargs)
 			if err != nil {
 				return nil, err
 			}

@@ -55,7 +55,11 @@ func convert(v starlark.Value) Value {
 	case starlark.Tuple:
 		return convertList(v)
 	case *starlark.Dict:
-		return convertDict(v)
+		dict, err := stringDict(v)
+		if err != nil {
+			return err
+		}
+		return dict
 	}
 	text, err := convertString(v)
 	if err != nil {
@@ -70,10 +74,8 @@ func convertString(v starlark.Value) (string, error) {
 		return string(v), taint(string(v))
 	case labelValue:
 		return v.String(), nil
-	case *unsupported:
-		return "", notSupported(v.what)
 	}
-	return "", fmt.Errorf("got %s, want a string", v.Type())
+	return "", wrongType(v, "a string")
 }
 
 func convertList(list starlark.Indexable) Value {
@@ -87,17 +89,41 @@ func convertList(list starlark.Indexable) Value {
 	return texts
 }
 
-func convertDict(dict *starlark.Dict) Value {
+func stringDict(dict *starlark.Dict) (Dict, error) {
 	entries := make(Dict, 0, dict.Len())
 	for k, v := range dict.Entries() {
 		key, keyErr := convertString(k)
 		value, valueErr := convertString(v)
 		if err := errors.Join(keyErr, valueErr); err != nil {
-			return err
+			return nil, err
 		}
 		entries = append(entries, Entry{key, value})
 	}
-	return entries
+	return entries, nil
+}
+
+// toStarlark undoes convert. It returns nil for an error.
+func toStarlark(value Value) starlark.Value {
+	switch v := value.(type) {
+	case string:
+		return starlark.String(v)
+	case bool:
+		return starlark.Bool(v)
+	case int:
+		return starlark.MakeInt(v)
+	case []string:
+		return newList(v)
+	case Sum:
+		return &sumValue{v}
+	case Dict:
+		dict := starlark.NewDict(len(v))
+		for _, entry := range v {
+			// A new dictionary takes any string.
+			_ = dict.SetKey(starlark.String(entry.Key), starlark.String(entry.Value))
+		}
+		return dict
+	}
+	return nil
 }
 
 // sumValue is what select returns, and what adding to that gives.

@@ -14,3 +14,12 @@ alias(name = "cuda_runtime", actual = ":cuda")
     installed_library(name = name, library = "cuda:" + name, deps = [":cuda"])
     for name in ["cublas", "cublasLt", "cufft", "curand", "cusolver", "cusparse", "nvrtc"]
 ]
+
+alias(name = "cuda_runtime_static", actual = ":cuda")
+
+alias(name = "valid_toolchain_found", actual = "@rules_cuda//cuda:valid_toolchain_found")
+
+[
+    alias(name = name, actual = ":headers")
+    for name in ["cccl_headers", "cub", "cudart_headers", "libcudacxx", "thrust"]
+]
