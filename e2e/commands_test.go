@@ -27,6 +27,7 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"headers":  headers,
 	"keeps":    keeps,
 	"server":   server,
+	"store":    store,
 }
 
 // need TOOL… skips the script without the tools. It puts each one's path in a

@@ -86,6 +86,11 @@ var modes = map[string][]mode{
 		{name: "mounted"},
 		{name: "moved", env: []string{"SAGGAR_HERMETIC=off"}},
 	},
+	"stores": {
+		{name: "file", env: []string{"STORE=file"}},
+		{name: "http", env: []string{"STORE=http"}},
+		{name: "s3", env: []string{"STORE=s3"}},
+	},
 	"stale": {
 		{name: "observed"},
 		{name: "unobserved", env: []string{"SAGGAR_OBSERVE=off"}},

@@ -1,5 +1,6 @@
 // Package testtool is what tests share. It spoils stored files, and finds outside
-// tools: first in the virtual environment that `make test` installs, then on PATH.
+// tools: first in the virtual environment that `make test` installs, then among
+// the servers that .ci/run does, then on PATH.
 //
 // A missing tool skips its test, and is named in the file that
 // SAGGAR_TEST_SKIPS names. With SAGGAR_TEST_STRICT set, it fails the test.
@@ -37,9 +38,8 @@ func Find(name string) (string, bool) {
 		_, err := os.Stat(name)
 		return name, err == nil
 	}
-	venv := filepath.Join(Root(), ".tools", "venv")
-	for _, folder := range []string{"bin", "lib/python*/site-packages/nvidia/cu*/bin"} {
-		if found, _ := filepath.Glob(filepath.Join(venv, folder, name)); len(found) > 0 && os.Getenv(SystemOnly) == "" {
+	for _, folder := range []string{"venv/bin", "venv/lib/python*/site-packages/nvidia/cu*/bin", "servers/bin"} {
+		if found, _ := filepath.Glob(filepath.Join(Root(), ".tools", folder, name)); len(found) > 0 && os.Getenv(SystemOnly) == "" {
 			return found[0], true
 		}
 	}

@@ -65,6 +65,7 @@ func runBuild(f *flags) int {
 		Failures:       f.failures,
 		MaxLoad:        f.maxLoad,
 		Switches:       f.Switches,
+		TimeLimit:      settings.TimeLimit,
 	}
 	display, err := newDisplay(f, options.JobLimit(), cancel)
 	if err != nil {
