@@ -31,7 +31,7 @@ const notableMemory = 100 << 20
 // gives the first error in full, and a line for each of a few others. An error
 // that several steps share appears once.
 func Summary(failures []Failure) string {
-	groups := group(failures)
+	groups := Group(failures)
 	if len(groups) == 0 {
 		return ""
 	}
@@ -81,7 +81,8 @@ func (c Cause) advice() string {
 	return printable("  cause:  "+c.Meaning) + "\n" + printable("  remedy: "+c.Remedy) + "\n"
 }
 
-func group(failures []Failure) [][]Failure {
+// Group sorts failures by their Identity, in the order in which each first appears.
+func Group(failures []Failure) [][]Failure {
 	var groups [][]Failure
 	index := map[string]int{}
 	for _, f := range failures {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/frontend/bazel/label"
+	"github.com/saggar-build/saggar/toolchain/cuda"
 )
 
 // architecturesDefine gives the architectures of libraries that name none.
@@ -53,7 +54,7 @@ func (r *rule) architectures() []string {
 		all = r.parseArchs(given[len(given)-1])
 	}
 	for _, architecture := range all {
-		if !strings.HasPrefix(architecture, "sm_") && !strings.HasPrefix(architecture, "compute_") {
+		if a, ok := cuda.ParseArchitecture(architecture); !ok || a.Form == cuda.LTO {
 			r.failf("architectures", "%q is not like sm_80 or compute_90", architecture)
 		}
 	}
