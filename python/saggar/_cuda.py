@@ -48,6 +48,7 @@ def _ask(module: Any) -> dict[str, Any]:
         "cuda": torch.version.cuda,
         "path": os.path.dirname(torch.__file__),
         "prefix": sys.prefix,
+        "search_path": [str(folder) for folder in sys.path],
         "cuda_home": os.fspath(module.CUDA_HOME or ""),
         # Older versions of torch.cuda.get_arch_list give nothing without a GPU.
         "architectures": (getattr(torch._C, "_cuda_getArchFlags", str)() or "").split(),

@@ -130,17 +130,17 @@ def test_fix_installs_one_release_and_nothing_else(project: Project) -> None:
     assert output.index("so this installs") < output.index("pip got")
 
     project.write({"site/torch-0.dist-info/INSTALLER": "uv\n"})
-    project.write({"site/nvidia/cu99/include/nv/target": ""})
+    project.write({"site/c-0.dist-info/METADATA": "Name: nvidia-cuda-cccl\nVersion: 99.3"})
     output = doctor(project, "--fix", code=1, FAIL="3")
     assert f"got: pip install --python {project.folder}/env/bin/python {wanted}\n" in output
     assert "the installer failed (exit status 3)" in output
 
 
 def test_fix_mends_wheels_of_two_releases(project: Project) -> None:
-    packages = {f"nvidia-cuda-{part}": "99.1.7" for part in ("runtime", "nvcc", "crt")}
+    packages = {f"nvidia-cuda-{part}": "99.1.7" for part in ("runtime", "nvcc", "crt", "cccl")}
     install_torch(project, "99.1", "pip", {**packages, "nvidia-nvvm": "99.4.0"})
     nvcc = "#!/bin/sh\necho Cuda compilation tools, release 99.1, V99.1.7\n"
-    project.write({"site/nvidia/cu99/bin/nvcc": nvcc, "site/nvidia/cu99/include/nv/target": ""})
+    project.write({"site/nvidia/cu99/bin/nvcc": nvcc})
     output = doctor(project, "--fix", code=1)
     assert "pip got" in output and "nvidia-nvvm is 99.4.0, and has to be of CUDA 99.1" in output
     project.write({"site/nvidia_nvvm-0.dist-info/METADATA": "Name: nvidia_nvvm\nVersion: 99.1.2"})

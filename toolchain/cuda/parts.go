@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -29,11 +30,10 @@ func Wheels(sitePackages, major string) (folders []Toolkit) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
 		folder := Toolkit(filepath.Join(parent, entry.Name()))
-		isMerged, _ := filepath.Match(filepath.Base(WheelPattern), entry.Name())
 		switch {
 		case folder == merged:
 			folders = slices.Insert(folders, 0, folder)
-		case isMerged:
+		case folder.IsFromWheels():
 		// Beside these, an earlier torch may have left the wheels of its toolkit.
 		case !HasCompilerWheel(major), slices.Contains([]string{"cudnn", "cusparselt", "nccl", "nvshmem"}, entry.Name()):
 			folders = append(folders, folder)
@@ -42,10 +42,17 @@ func Wheels(sitePackages, major string) (folders []Toolkit) {
 	return folders
 }
 
+// IsFromWheels reports whether pip has installed the toolkit.
+func (t Toolkit) IsFromWheels() bool {
+	parent, name := filepath.Split(filepath.Clean(string(t)))
+	matched, _ := path.Match(WheelPattern, filepath.Base(parent)+"/"+name)
+	return matched
+}
+
 // Parts returns the folders whose include and lib are only the toolkit's own. The top
 // of a conda environment, or /usr, is not one.
 func (t Toolkit) Parts() []Toolkit {
-	if isWheel, _ := filepath.Match(WheelPattern, filepath.Base(filepath.Dir(string(t)))+"/"+filepath.Base(string(t))); isWheel {
+	if t.IsFromWheels() {
 		return []Toolkit{t}
 	}
 	var parts []Toolkit

@@ -22,6 +22,8 @@ type Torch struct {
 	// Path is its package's folder, and Prefix its Python environment's.
 	Path   string `json:"path"`
 	Prefix string `json:"prefix"`
+	// SearchPath is Python's. nvcc's wheels may be in another of its folders than torch.
+	SearchPath []string `json:"search_path"`
 	// CUDAHome is the toolkit that it has found, or "".
 	CUDAHome string `json:"cuda_home"`
 	// Architectures are those that it was built for, as "sm_80".
@@ -108,6 +110,9 @@ func Find(ctx context.Context, torch Torch, finder Finder, env []string) (best c
 	// After an error, the environment's own folders are still looked in.
 	candidates, _ := finder.Candidates(ctx, env)
 	toolkits := []cuda.Toolkit{torch.Wheels(), torch.Private(), cuda.Toolkit(torch.Prefix)}
+	for _, folder := range torch.SearchPath {
+		toolkits = append(toolkits, absolute(cuda.InSitePackages(folder, cuda.Major(torch.CUDA))))
+	}
 	named := cuda.Toolkit("")
 	for _, c := range candidates {
 		switch toolkit := cuda.ToolkitOf(c.Path).Resolved(); {

@@ -16,8 +16,12 @@ import (
 	"github.com/saggar-build/saggar/toolchain/cuda"
 )
 
-// runtimeWheel has the headers that the compiler must match. torch pins it.
-const runtimeWheel = "nvidia-cuda-runtime"
+const (
+	// runtimeWheel has the headers that the compiler must match. torch pins it.
+	runtimeWheel = "nvidia-cuda-runtime"
+	// ccclWheel serves every release of its major version, and may have come with torch.
+	ccclWheel = "nvidia-cuda-cccl"
+)
 
 // compilerWheels work only with each other's release, but do not pin it.
 func compilerWheels() []string { return []string{"nvidia-cuda-nvcc", "nvidia-nvvm", "nvidia-cuda-crt"} }
@@ -77,7 +81,10 @@ func (e *checker) planFix(ctx context.Context, torch *torchFacts) (_ fix, suitab
 // mixedWheels says why the wheels of the toolkit in use do not work together, or "".
 func (t *torchFacts) mixedWheels(setup cudasetup.Setup) string {
 	release := cuda.Release(t.Installed[runtimeWheel])
-	if release == "" || !toolchain.SameFile(string(setup.Toolkit), string(t.Wheels())) {
+	ours := slices.ContainsFunc(t.SearchPath, func(folder string) bool {
+		return toolchain.SameFile(string(setup.Toolkit), string(cuda.InSitePackages(folder, cuda.Major(t.CUDA))))
+	})
+	if release == "" || !ours {
 		return ""
 	}
 	for _, name := range compilerWheels() {
@@ -86,26 +93,26 @@ func (t *torchFacts) mixedWheels(setup cudasetup.Setup) string {
 		}
 	}
 	if t.lacksCCCL() {
-		return "nvidia-cuda-cccl is not installed, and the toolkit's headers need it"
+		return ccclWheel + " is not installed, and the toolkit's headers need it"
 	}
 	return ""
 }
 
-func (t *torchFacts) lacksCCCL() bool { return len(t.Wheels().IncludeDirs("nv/target")) == 0 }
+func (t *torchFacts) lacksCCCL() bool { return !t.Accepts(t.Installed[ccclWheel]) }
 
 // wheelFix names every package and installs no dependency, so that none of torch's
 // can change. The installer is also told what other packages demand of these.
 func (e *checker) wheelFix(torch *torchFacts) fix {
 	names := compilerWheels()
 	if torch.lacksCCCL() {
-		names = append(names, "nvidia-cuda-cccl")
+		names = append(names, ccclWheel)
 	}
 	release := cuda.Release(torch.Installed[runtimeWheel])
 	arguments := []string{"--no-deps"}
 	for _, name := range names {
 		arguments = append(append(arguments, name+"=="+release+".*"), torch.Demands[name]...)
 	}
-	f := fix{what: fmt.Sprintf("NVIDIA's %s %s beside it", strings.Join(names, ", "), release)}
+	f := fix{what: fmt.Sprintf("NVIDIA's %s %s", strings.Join(names, ", "), release)}
 	uv, hasUV := toolchain.LookPath(cmp.Or(toolchain.Getenv(e.Env, "UV"), "uv"), e.Dir, e.Env)
 	switch {
 	case hasUV && (torch.Installer == "uv" || !torch.HasPip):

@@ -24,6 +24,7 @@ def describe_torch() -> "dict[str, object]":
         "cuda": torch.version.cuda or "",
         "cuda_home": cpp_extension.CUDA_HOME or "",
         "prefix": sys.prefix,
+        "search_path": sys.path,
         "architectures": (getattr(torch._C, "_cuda_getArchFlags", str)() or "").split(),
         "cxx11_abi": bool(torch._C._GLIBCXX_USE_CXX11_ABI),
         "gpus": gpus,
