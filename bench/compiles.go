@@ -89,8 +89,7 @@ func torchExtension(b *bench) error {
 			s, err := b.run("load took", "PATH="+b.path("path/"+tool), "TORCH_EXTENSIONS_DIR="+b.path("out"),
 				python, "-c", timedLoad, filepath.Join(testtool.Root(), "examples", "torch", "blend.cpp"))
 			if err == nil {
-				_, seconds, _ := strings.Cut(s.output, "load took")
-				s.time, err = time.ParseDuration(strings.Fields(seconds)[0] + "s")
+				err = s.takeTime("load took")
 			}
 			return s, err
 		}

@@ -39,6 +39,8 @@ func suites() []suite {
 		{"edit-clang", func(b *bench) error { return editLoop(b, "-O2, clang", "clang++-16 -O2") }},
 		{"twelve", twelve},
 		{"pip", pipInstall},
+		{"second-environment", secondEnvironment},
+		{"three-pythons", threePythons},
 		{"remote-torch", remoteTorch},
 		{"remote-simulation", remoteSimulation},
 		{"remote-lost", remoteLost},

@@ -48,6 +48,13 @@ type sample struct {
 	output string
 }
 
+// takeTime replaces the time by the seconds that the command printed after a label.
+func (s *sample) takeTime(label string) (err error) {
+	_, seconds, _ := strings.Cut(s.output, label)
+	s.time, err = time.ParseDuration(strings.Fields(seconds)[0] + "s")
+	return err
+}
+
 // run runs a command in the suite's folder, with caches of the suite's own, and
 // fails unless its output has want in it. Leading NAME=value words are variables.
 func (b *bench) run(want string, args ...string) (sample, error) {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 
 	"github.com/saggar-build/saggar/internal/base/testtool"
 )
@@ -28,7 +27,7 @@ func pipInstall(b *bench) error {
 	if err != nil {
 		return err
 	}
-	packages, err := exec.Command(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))").Output()
+	packages, err := packagesOf(python)
 	if err = errors.Join(err, b.linkTools("path", filepath.Dir(compiler), []string{b.ninja}), b.remove("copies")); err != nil {
 		return err
 	}
@@ -42,7 +41,7 @@ func pipInstall(b *bench) error {
 			if err != nil {
 				return sample{}, err
 			}
-			args := append([]string{"PATH=" + b.path("path"), "TORCH_PACKAGES=" + strings.TrimSpace(string(packages))}, launcher...)
+			args := append([]string{"PATH=" + b.path("path"), "TORCH_PACKAGES=" + packages}, launcher...)
 			args = append(args, python, "-m", "pip", "install", "--disable-pip-version-check", "--target=installed", "./"+folder)
 			if !isolated {
 				args = append(args, "--no-build-isolation")
@@ -51,7 +50,7 @@ func pipInstall(b *bench) error {
 		}
 	}
 	const allRan, allHits = "saggar: 4 ran, 0 cached", "saggar: 0 ran, 4 cached"
-	run := []string{filepath.Join(filepath.Dir(b.saggar), "saggar"), "run", "--"}
+	run := b.saggarRun()
 	cold := func() (sample, error) {
 		if err := b.remove("home"); err != nil {
 			return sample{}, err
@@ -64,6 +63,14 @@ func pipInstall(b *bench) error {
 	}
 	speedupRow("pip install of two torch extensions, cold", plain[1], "stock", plain[0])
 	speedupRow("pip install again from another folder, all hits", plain[2], "stock", plain[0])
+	// The copies are side by side, so ccache's relative paths are the same for each.
+	ccache, _ := testtool.Find("ccache")
+	withCcache := install("Successfully installed", false, append(b.tunedCcache(), "CXX="+ccache+" c++")...)
+	warm, err := medians(1, withCcache, withCcache)
+	if err != nil {
+		return err
+	}
+	speedupRow("pip install again from another folder, all hits", plain[2], "stock with ccache", warm[1])
 	isolated, err := medians(1, install(allRan, true, run...), install(allHits, true, run...))
 	if err == nil {
 		speedupRow("the same under build isolation, all hits", isolated[1], "its own first install", isolated[0])

@@ -219,6 +219,10 @@ func (p *planner) addSeed() {
 	for _, a := range p.arguments {
 		text := strings.Join(a.text, " ")
 		if p.plan.Relocated {
+			if a.short == "o" {
+				// Only its whole path shows the folder for objects, which names the Python.
+				text = toolchain.Abs(p.dir, p.output(input{}))
+			}
 			text = toolchain.WithRootNames(text, p.req.Roots)
 		}
 		_, _ = sum.Write([]byte(text + "\x00"))
