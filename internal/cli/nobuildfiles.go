@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -16,12 +17,15 @@ var otherProjects = []struct{ file, command string }{
 	{"pyproject.toml", "pip install ."},
 	{"CMakeLists.txt", "cmake -B build"},
 	{"meson.build", "meson setup build"},
+	{"Makefile", "make"},
 }
+
+var errNoGraph = errors.New("there is no " + ninja.DefaultManifest + " or BUILD file")
 
 // noBuildFilesError is the error of a folder with no manifest and no BUILD files.
 // It points to a manifest nearby, or to the way in for the project that is there.
 func noBuildFilesError(dir string) error {
-	lack := fmt.Errorf("there is no %s or BUILD file in %s", ninja.DefaultManifest, dir)
+	lack := fmt.Errorf("%w in %s", errNoGraph, dir)
 	useFolder := func(folder string) error { return fmt.Errorf("%w; try -C %s", lack, shell.QuotePOSIX(folder)) }
 	if below := filepath.Join(dir, "build"); holds(below, ninja.DefaultManifest) {
 		return useFolder(below)

@@ -26,6 +26,9 @@ func Main(args []string) int {
 	if isNinjaName(args[0]) {
 		return ninjacli.Main(args[1:])
 	}
+	if code, ok := runAsLauncher(args); ok {
+		return code
+	}
 	root := newRoot()
 	root.SetArgs(args[1:])
 	err := root.Execute()
@@ -69,7 +72,7 @@ link in a pinned environment, caches the results, and records every command.`,
 	}
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(newBuild(), newNinja(), newRun(), newDoctor(), newLog(), newShow(), newWhy(), newReplay(), newBundle(), newCache(), newTool(), newToolchain())
-	root.AddCommand(newVerify(), newDiff(), newExport(), newReport(), newSetupScript())
+	root.AddCommand(newVerify(), newDiff(), newExport(), newReport(), newSetupScript(), newCC(), newEnable(), newDisable())
 	return root
 }
 

@@ -23,12 +23,14 @@ import (
 func newRun() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [--] COMMAND [ARGS...]",
-		Short: "Run pip, python or cmake, with Saggar doing their builds",
+		Short: "Run pip, python, make or cmake, with Saggar doing their builds",
 		Long: `Run a command with Saggar as its ninja, and as the builder of the extensions
-of setup scripts and of PyTorch's load and load_inline. The project needs no
-change. All its builds make one record, and the exit code is the command's.`,
+of setup scripts and of PyTorch's load and load_inline. The compilers that make
+and Python start, as for torch.compile, go through Saggar too. The project needs
+no change. All its builds make one record, and the exit code is the command's.`,
 		Example: `  saggar run -- pip install .
   saggar run -- python train.py
+  saggar run -- make -j8
   saggar run -- cmake -B build`,
 		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -50,7 +52,7 @@ func runCommand(ctx context.Context, args []string) error {
 	}
 	id := session.Lead()
 	env, finish := prepareRun(session.Settings.Home, id, args[0])
-	exit, err := intercept.Run(args, env)
+	exit, err := runCatchingCompilers(session, args, env)
 	if err != nil {
 		printError(err)
 	}

@@ -37,6 +37,7 @@ func newSetupScript() *cobra.Command {
 			return json.NewEncoder(os.Stdout).Encode(changed)
 		}),
 	}, newCUDASetup())
+	cmd.AddCommand(newPrintEnvironment())
 	return cmd
 }
 

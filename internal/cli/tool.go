@@ -41,7 +41,7 @@ func newTool() *cobra.Command {
 	}
 	for name, short := range map[string]string{
 		"targets":  "List the targets",
-		"compdb":   "Print compile_commands.json",
+		"compdb":   "Print compile_commands.json; after a setup script or make, from the records",
 		"commands": "Print the commands that build the targets",
 		"graph":    "Print the graph for Graphviz",
 		"clean":    "Remove what the build made",
@@ -60,7 +60,9 @@ func newTool() *cobra.Command {
 
 func (f *toolFlags) runNinjaTool(cmd *cobra.Command, targets []string) error {
 	w, err := f.find(f.dir, cmd.Flags().Changed("file"))
-	if err != nil {
+	if errors.Is(err, errNoGraph) && cmd.Name() == "compdb" && len(targets) == 0 {
+		return printRecordedCompdb(f.dir, err)
+	} else if err != nil {
 		return err
 	}
 	name := cmd.Name()

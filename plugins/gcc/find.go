@@ -48,7 +48,11 @@ func programIn(value, dir string, env []string) string {
 	if _, ok := toolchain.LookPath(value, dir, env); ok {
 		return value
 	}
-	for word := range strings.FieldsSeq(value) {
+	words := strings.Fields(value)
+	if len(words) > 2 && toolchain.ProgramName(words[0]) == "saggar" && words[1] == "cc" {
+		words = words[2:]
+	}
+	for _, word := range words {
 		if !slices.Contains([]string{"ccache", "sccache", "distcc", "icecc"}, toolchain.ProgramName(word)) {
 			return word
 		}

@@ -18,7 +18,7 @@ from ._patching import unwrapped
 
 TORCH = "torch.utils.cpp_extension"
 #: Under `saggar run` there may be two copies of this package.
-_OURS = ("saggar", "_saggar_run", "_saggar_hook")
+_OURS = ("saggar", "_saggar_run", "_saggar_hook", "_saggar_launch", "_saggar_enabled")
 #: The builders, and the libraries that they call while they work out commands.
 _BUILDERS = (
     *("setuptools", "distutils", "_distutils_hack", "Cython", "pybind11", "torch"),

@@ -1,6 +1,7 @@
 package memlimit
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -137,6 +138,8 @@ func membership(table, controller string) string {
 	}
 	return "/"
 }
+
+func (l *linux) limits() string { return fmt.Sprint(l.cgroups()) }
 
 func (l *linux) measures() bool { return l.hasProc() }
 

@@ -18,6 +18,8 @@ func (unmeasured) free() int64 {
 	return 1 << 60
 }
 
+func (unmeasured) limits() string { return "" }
+
 func (unmeasured) measures() bool { return false }
 
 func (unmeasured) measure([]int) []usage { return nil }

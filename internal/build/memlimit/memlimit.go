@@ -23,6 +23,8 @@ type Budget struct {
 	limit   int64
 	machine machine
 	history *history
+	// peers is nil unless other processes share the budget.
+	peers *peers
 
 	mu     sync.Mutex
 	shares map[*Share]struct{}
@@ -56,6 +58,8 @@ type Share struct {
 	request      solve.Request
 	step, family uint64
 	began        time.Time
+	// peer is set if the command is another process's.
+	peer *listing
 	// root is the process at the top of the command's, or 0.
 	root int
 	// endLease is set if the share is borrowed, and gives back its jobs.
@@ -163,13 +167,20 @@ func (b *Budget) ceiling() int64 {
 func (b *Budget) room() int64 {
 	room := b.ceiling()
 	for s := range b.shares {
-		expected := b.predict(s) * int64(s.Threads)
-		if s.peak > expected {
-			expected = s.projected()
-		}
-		room -= expected
+		room -= b.expected(s)
 	}
 	return room
+}
+
+// expected is what a running command counts for.
+func (b *Budget) expected(s *Share) int64 {
+	if s.peer != nil {
+		return s.peer.Expected
+	}
+	if predicted := b.predict(s) * int64(s.Threads); s.peak <= predicted {
+		return predicted
+	}
+	return s.projected()
 }
 
 // predict returns the peak to expect of each of a command's threads.

@@ -29,6 +29,8 @@ type fake struct {
 	using map[int]usage
 }
 
+func (f *fake) limits() string { return "" }
+
 func (f *fake) measures() bool { return true }
 
 func (f *fake) free() int64 {

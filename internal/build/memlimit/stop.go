@@ -41,7 +41,13 @@ func (b *Budget) makeRoom() {
 			total, running = total+b.nearTermUse(s), append(running, s)
 		}
 	}
-	slices.SortFunc(running, func(x, y *Share) int { return cmp.Compare(x.used, y.used) })
+	slices.SortFunc(running, func(x, y *Share) int {
+		if b.peers != nil {
+			// Each process has its own view of the sizes, and all must pick the same.
+			return y.began.Compare(x.began)
+		}
+		return cmp.Compare(x.used, y.used)
+	})
 	left := len(running)
 	for _, s := range running {
 		if total > b.ceiling() && left > 1 && s.stop != nil {

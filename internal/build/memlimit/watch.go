@@ -16,6 +16,8 @@ const (
 type machine interface {
 	// free is how many more bytes our processes can take.
 	free() int64
+	// limits is the same for the processes that are under the same ones.
+	limits() string
 	// measures reports whether measure works here.
 	measures() bool
 	// measure returns what each root uses, with all that it has started. Calls
@@ -45,6 +47,11 @@ func (s *Share) projected() int64 {
 		return s.peak
 	}
 	return s.peak + s.peak/2
+}
+
+func (b *Budget) noteFamily(s *Share) {
+	seen := b.families[s.family]
+	b.families[s.family] = familyUsage{max(seen.peak, s.projected()/int64(s.Threads)), seen.settled || s.settled()}
 }
 
 // watch keeps samples coming for as long as commands run.
@@ -82,7 +89,10 @@ func (b *Budget) sample() {
 		usages = b.machine.measure(roots)
 	}
 	capacity := b.machine.free()
+	b.exclusively(func() { b.update(shares, usages, capacity) })
+}
 
+func (b *Budget) update(shares []*Share, usages []usage, capacity int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.families = map[uint64]familyUsage{}
@@ -97,10 +107,10 @@ func (b *Budget) sample() {
 		if s.peak, s.steady = max(s.peak, used.memory), s.steady+1; s.peak > s.mark+s.mark/20+1<<20 {
 			s.mark, s.steady = s.peak, 0
 		}
-		seen := b.families[s.family]
-		b.families[s.family] = familyUsage{max(seen.peak, s.projected()/int64(s.Threads)), seen.settled || s.settled()}
+		b.noteFamily(s)
 	}
 	b.capacity = max(capacity, 1)
+	b.exchange()
 	b.makeRoom()
 	// A step that polls for another is busy now and then.
 	if b.idleSamples++; busy {

@@ -2,6 +2,7 @@ package relay
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -104,8 +105,8 @@ func (l *Listener) drain() {
 func (l *Listener) receive(m message) {
 	switch {
 	case m.Notice != "":
-		if !l.noticed[m.Notice] {
-			l.noticed[m.Notice] = true
+		if topic := cmp.Or(m.Topic, m.Notice); !l.noticed[topic] {
+			l.noticed[topic] = true
 			l.print(m.Notice)
 		}
 	case m.Traceback != "":
@@ -119,7 +120,10 @@ func (l *Listener) receive(m message) {
 	default:
 		l.started = l.without(m.Step)
 		l.maxSilence = firstSilence
-		l.print(fmt.Sprintf("saggar: [%d/%d] %s (%s)", m.Finished, m.Total, m.Label, m.Outcome))
+		if m.Total > 0 {
+			m.Label = fmt.Sprintf("[%d/%d] %s", m.Finished, m.Total, m.Label)
+		}
+		l.print(fmt.Sprintf("saggar: %s (%s)", m.Label, m.Outcome))
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/saggar-build/saggar/internal/base/units"
 	"github.com/saggar-build/saggar/internal/build/schedule"
 	"github.com/saggar-build/saggar/toolchain"
 )
@@ -28,6 +27,8 @@ const recordVariable = "SAGGAR_RUN_RECORD"
 // message is a notice, a traceback, or a step's start, wait or end.
 type message struct {
 	Notice string `json:"notice,omitempty"`
+	// Topic, if set, is shared by notices of which one is enough.
+	Topic string `json:"topic,omitempty"`
 	// Traceback is that of an exception which ended a Python interpreter.
 	Traceback string `json:"traceback,omitempty"`
 	// Step is unique among all builds, and Label is for people.
@@ -127,14 +128,7 @@ func (o *observer) Waits(job *schedule.Job, waits bool) {
 func (o *observer) Finished(event *schedule.Event) {
 	m := stepMessage(event.Job)
 	m.Finished, m.Total = event.Progress.Finished, event.Progress.Total
-	switch {
-	case event.Result.ExitCode != 0:
-		m.Outcome = "failed"
-	case event.Result.Cached:
-		m.Outcome = "cached"
-	default:
-		m.Outcome = units.Duration(event.Duration.Round(time.Millisecond))
-	}
+	m.Outcome = outcome(event.Result.ExitCode != 0, event.Result.Cached, event.Duration)
 	o.sender.send(m)
 	o.Observer.Finished(event)
 }

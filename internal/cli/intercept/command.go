@@ -15,7 +15,7 @@ import (
 // those for one that a signal ended.
 const (
 	notExecutable = 126
-	notFound      = 127
+	NotFound      = 127
 	signalled     = 128
 )
 
@@ -36,15 +36,9 @@ func Run(args, env []string) (Exit, error) {
 		if _, err := os.Stat(args[0]); err == nil {
 			return Exit{Code: notExecutable}, fmt.Errorf("%s is not a program", args[0])
 		}
-		return Exit{Code: notFound}, fmt.Errorf("%s: command not found", args[0])
+		return Exit{Code: NotFound}, fmt.Errorf("%s: command not found", args[0])
 	}
-	signals := make(chan os.Signal, 8)
-	for _, s := range relayedSignals() {
-		// One that is ignored, as under nohup, is so for the command too.
-		if !signal.Ignored(s) {
-			signal.Notify(signals, s)
-		}
-	}
+	signals := notify()
 	defer signal.Stop(signals)
 	cmd := &exec.Cmd{Path: program, Args: args, Env: env, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	if err := cmd.Start(); err != nil {

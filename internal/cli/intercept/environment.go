@@ -49,6 +49,11 @@ func Environment(home, command string, env []string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	forMake, err := makeHook(home, toolchain.Getenv(env, "MAKEFILES"))
+	if err != nil {
+		return nil, err
+	}
+	env = toolchain.Setenv(env, forMake...)
 	prepend := func(name, folder string) string {
 		if old := toolchain.Getenv(env, name); old != "" {
 			folder += string(filepath.ListSeparator) + old

@@ -2,6 +2,7 @@ package intercept
 
 import (
 	"crypto/sha256"
+	"embed"
 	"fmt"
 	"io/fs"
 	"os"
@@ -12,23 +13,26 @@ import (
 	"github.com/saggar-build/saggar/python"
 )
 
-// hookFolders says where each embedded folder goes. The package gets another
-// name, so that it never stands in for an installed one.
-func hookFolders() [][2]string { return [][2]string{{"saggar", "_saggar_run"}, {"hook", "."}} }
-
-// installHook returns the folder for PYTHONPATH. It is named after its content,
-// so that versions of Saggar can share a home, and is mended if it is damaged.
+// installHook returns the folder for PYTHONPATH. The package gets another name, so
+// that it never stands in for an installed one.
 func installHook(parent string) (string, error) {
+	return install(parent, python.Files, [2]string{"saggar", "_saggar_run"}, [2]string{"hook", "."})
+}
+
+// install copies embedded folders, each from one name to another. The folder that
+// it returns is named after its content, so that versions of Saggar can share a home,
+// and is mended if it is damaged.
+func install(parent string, from embed.FS, folders ...[2]string) (string, error) {
 	type file struct {
 		name    string
 		content []byte
 	}
 	var wanted []file
 	sum := sha256.New()
-	for _, folder := range hookFolders() {
-		names, _ := fs.Glob(python.Files, folder[0]+"/*")
+	for _, folder := range folders {
+		names, _ := fs.Glob(from, folder[0]+"/*")
 		for _, name := range names {
-			content, _ := python.Files.ReadFile(name)
+			content, _ := from.ReadFile(name)
 			wanted = append(wanted, file{filepath.Join(folder[1], path.Base(name)), content})
 			fmt.Fprintf(sum, "%s %d %s", name, len(content), content)
 		}

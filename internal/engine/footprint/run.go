@@ -115,6 +115,6 @@ func (r *Run) Account(ctx context.Context, n *plan.Node, call int, planned drive
 	r.Dated, r.Uncacheable = absolute(r.Dated, account.Dated), cmp.Or(r.Uncacheable, account.Uncacheable)
 	r.visible, r.Bound, r.Killed = append(r.visible, account.Visible...), r.Bound || account.Bound, r.Killed || account.Killed
 	if account.Rewritten && whole {
-		r.Output = action.NewOutput(account.Output)
+		r.Output = r.Output.Rewritten(account.Output)
 	}
 }

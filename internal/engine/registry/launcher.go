@@ -16,6 +16,21 @@ func IsLauncher(program string) bool {
 	return name == "ccache" || name == "sccache"
 }
 
+// CutLaunchers returns the programs that stand before a command's tool, and the rest.
+// Saggar's own is not among them, since a build's steps have no need of it.
+func CutLaunchers(args []string) (launchers, rest []string) {
+	for {
+		switch {
+		case len(args) > 2 && IsSaggarCC(args):
+			args = args[2:]
+		case len(args) > 1 && IsLauncher(args[0]):
+			launchers, args = append(launchers, args[0]), args[1:]
+		default:
+			return launchers, args
+		}
+	}
+}
+
 // Found is where a program's name leads.
 type Found struct {
 	// Path is absolute, with symlinks unresolved. Real has them resolved.
@@ -26,15 +41,16 @@ type Found struct {
 }
 
 // Find looks for a program as a process started in dir with env would, and sees
-// through a link to a launcher, such as /usr/lib/ccache/g++.
+// through a link to a launcher, such as /usr/lib/ccache/g++, or to Saggar.
 func Find(name, dir string, env []string) (Found, bool) {
 	found, ok := locate(name, dir, env)
-	if !ok || !IsLauncher(found.Real) || IsLauncher(name) {
+	poses := func(f Found) bool { return IsLauncher(f.Real) || isSaggar(f.Real) }
+	if !ok || !poses(found) || IsLauncher(name) || toolchain.ProgramName(name) == "saggar" {
 		return found, ok
 	}
 	for _, folder := range filepath.SplitList(toolchain.Getenv(env, "PATH")) {
 		behind, ok := locate(filepath.Base(name), dir, []string{"PATH=" + folder})
-		if ok && !IsLauncher(behind.Real) {
+		if ok && !poses(behind) {
 			behind.Launcher = found.Real
 			return behind, true
 		}
@@ -65,6 +81,9 @@ type launcherSetup struct {
 }
 
 func setupOf(launcher string) launcherSetup {
+	if !IsLauncher(launcher) {
+		return launcherSetup{}
+	}
 	if toolchain.ProgramName(launcher) == "sccache" {
 		return launcherSetup{
 			variables: []string{

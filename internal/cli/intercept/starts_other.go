@@ -1,0 +1,5 @@
+//go:build !linux
+
+package intercept
+
+func watchStarts([]string) (started <-chan struct{}, stop func()) { return nil, func() {} }

@@ -1,0 +1,94 @@
+// Package launcher is `saggar cc`: one compiler command of somebody else's build,
+// run as a known step. To that build it is the compiler.
+package launcher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/saggar-build/saggar/internal/base/config"
+	"github.com/saggar-build/saggar/internal/base/terminal"
+	"github.com/saggar-build/saggar/internal/build/runner"
+	"github.com/saggar-build/saggar/internal/cli/intercept"
+	"github.com/saggar-build/saggar/internal/engine/plan"
+	"github.com/saggar-build/saggar/internal/exec/sandbox"
+	"github.com/saggar-build/saggar/internal/store/record"
+	"github.com/saggar-build/saggar/toolchain"
+)
+
+// Main runs a compiler's command line, and returns its exit code.
+func Main(args []string) int {
+	// A hit on a large file is then over before the first collection.
+	debug.SetGCPercent(1000)
+	dir, _ := os.Getwd()
+	args, env, err := behindSaggar(args, dir, os.Environ())
+	if err != nil {
+		fail(err)
+		return intercept.NotFound
+	}
+	if isProbe(args, dir) || usesOwnStreams(args) || isNested(env) {
+		return intercept.Exec(args, env)
+	}
+	settings, err := config.Load(".")
+	if err != nil {
+		return fail(err)
+	}
+	voice := voice{settings.Home, env}
+	own := runner.Process{Dir: dir, Environ: func() []string { return toolchain.Setenv(env, nestedVariable+"=1") }, Console: sandbox.OwnConsole()}
+	session := runner.Start(runner.Options{Settings: settings, Args: os.Args, Process: own, Notify: voice.notice})
+	command, err := session.OpenCommand(context.Background(), args)
+	if err == nil {
+		return run(command, env)
+	}
+	session.Finish(0)
+	if opaque, ok := errors.AsType[*plan.Opaque](err); ok {
+		voice.passedBy(args, dir, opaque.Reason)
+	} else if !errors.Is(err, runner.ErrNoStep) {
+		return fail(err)
+	}
+	return intercept.Exec(args, env)
+}
+
+func run(command *runner.Command, env []string) int {
+	ctx, received := intercept.UntilSignal()
+	ended := func(bool, bool) {}
+	if !isDiscarded(os.Stderr) {
+		ended = command.Announce()
+	}
+	step, output, err := command.Run(ctx, streamsFor(os.Stderr, env))
+	defer output.Close()
+	exit := intercept.ExitOf(step.ExitCode, step.Signal != "")
+	if ctx.Err() != nil {
+		exit, err = received(), nil
+	}
+	ended(exit.Code != 0, step.Result == record.Cached)
+	command.Finish(exit.Code)
+	if err != nil {
+		fail(err)
+	}
+	// The compiler would not have failed for want of a place for its messages.
+	_ = output.Split(os.Stdout, os.Stderr)
+	exit.Imitate()
+	return exit.Code
+}
+
+func fail(err error) int {
+	fmt.Fprintln(os.Stderr, "saggar: error:", terminal.Escape(err.Error()))
+	return 1
+}
+
+// Would reports whether a command that some other process runs in dir is a compile
+// that Main would have made a step of.
+func Would(settings config.Settings, args []string, dir string, env []string) bool {
+	if isProbe(args, dir) || usesOwnStreams(args) || sourceOf(args, dir) == "" {
+		return false
+	}
+	theirs := runner.Process{Dir: dir, Environ: func() []string { return env }}
+	session := runner.Start(runner.Options{Settings: settings, Process: theirs, Notify: func(string) {}, DryRun: true})
+	defer session.Finish(0)
+	_, err := session.OpenCommand(context.Background(), args)
+	return err == nil
+}
