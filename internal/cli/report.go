@@ -5,9 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/saggar-build/saggar/internal/base/config"
 	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/cli/format"
+	"github.com/saggar-build/saggar/internal/inspect/diagnose"
 	"github.com/saggar-build/saggar/internal/inspect/report"
+	"github.com/saggar-build/saggar/internal/store/record"
 )
 
 const defaultPage = "saggar-report.html"
@@ -20,9 +23,10 @@ func newReport() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report [BUILD]",
 		Short: "Write one HTML page about a build",
-		Long: `Write a page that needs no network: the timeline, critical path, memory, cache
-hits and costliest headers, and each step's command and output. BUILD is an id,
-or a file from 'saggar export'; by default, the latest build that ran a step.
+		Long: `Write a page that needs no network: what failed and why, the timeline, critical
+path, memory, cache hits and costliest headers, and each step's command and
+output. BUILD is an id, or a file from 'saggar export'; by default, the latest
+build, or if that had nothing to do, the latest that ran a step.
 With --trace or --json, the page is written only if -o is given too.`,
 		Example: `  saggar report
   saggar report d2ng6q9jhykd -o build.html
@@ -32,7 +36,7 @@ With --trace or --json, the page is written only if -o is given too.`,
 			if flags.json && (page == standardOutput || trace == standardOutput) {
 				return usageError(cmd, "--json takes standard output, so name a file", "")
 			}
-			build, err := flags.chosenBuild(args)
+			build, err := flags.reportedBuild(args)
 			if err != nil {
 				return err
 			}
@@ -41,7 +45,11 @@ With --trace or --json, the page is written only if -o is given too.`,
 					return fmt.Errorf("%s is there already, and is not a report; name the file to write with -o", page)
 				}
 			}
-			r := report.New(build)
+			settings, err := config.Load(flags.dir)
+			if err != nil {
+				return err
+			}
+			r := report.New(build, diagnose.Build(cmd.Context(), settings, build))
 			if err := flags.save(cmd, build.ID, page, r.WritePage); err != nil {
 				return err
 			}
@@ -55,4 +63,16 @@ With --trace or --json, the page is written only if -o is given too.`,
 	cmd.Flags().StringVarP(&page, "output", "o", "", "write the page to `FILE` (default: "+defaultPage+")")
 	cmd.Flags().StringVar(&trace, "trace", "", "write a Chrome trace to `FILE`")
 	return cmd
+}
+
+// reportedBuild is chosenBuild, but for the latest build if that did not succeed: it
+// may have failed, or been stopped, before any step ended.
+func (r *inspectFlags) reportedBuild(args []string) (*record.Record, error) {
+	if history, err := r.history(); err == nil && len(args) == 0 {
+		if latest, err := history.Latest(); err == nil && latest.ExitCode != 0 {
+			r.warnOtherFolder(history, latest.Build)
+			return latest, nil
+		}
+	}
+	return r.chosenBuild(args)
 }

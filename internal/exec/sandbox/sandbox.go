@@ -7,6 +7,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"os"
@@ -67,7 +68,10 @@ func (e *Executor) Execute(ctx context.Context, a *action.Action) (*action.Outco
 		outcome, err = e.launcher.run(ctx, a, to)
 	}
 	if err != nil {
-		output.Close()
+		defer output.Close()
+		if printed, _ := output.Bytes(); ctx.Err() != nil && len(printed) > 0 {
+			err = &action.CancelledError{Err: err, Printed: bytes.Clone(printed)}
+		}
 		return nil, err
 	}
 	outcome.Output = output

@@ -40,7 +40,7 @@ func newBrowser(t testing.TB) *browser {
 	check(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(profile) })
 	cmd := exec.Command(chromium, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
-		"--disable-background-networking", "--disable-component-update", "--disable-sync",
+		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-back-forward-cache",
 		"--remote-debugging-pipe", "--user-data-dir="+profile)
 	if os.Geteuid() == 0 {
 		// Chromium refuses to start as root with its sandbox.
@@ -123,9 +123,14 @@ func (b *browser) open(r *Report) {
 	check(b.t, err)
 	check(b.t, r.WritePage(file))
 	check(b.t, file.Close())
+	b.navigate("Page.navigate", map[string]any{"url": "file://" + file.Name()})
+}
+
+// navigate calls a method that loads a page, and waits for that.
+func (b *browser) navigate(method string, params map[string]any) {
 	b.eval("0")
 	clear(b.events)
-	b.call("Page.navigate", map[string]any{"url": "file://" + file.Name()}, nil)
+	b.call(method, params, nil)
 	for len(b.events["Page.loadEventFired"]) == 0 {
 		b.next()
 	}

@@ -18,6 +18,8 @@ var (
 	pageCSS string
 	//go:embed page/timeline.js
 	timelineJS string
+	//go:embed page/failures.js
+	failuresJS string
 	//go:embed page/page.js
 	pageJS string
 )
@@ -41,7 +43,7 @@ func (r *Report) WritePage(w io.Writer) error {
 	}
 	// A browser hashes the script after it has unified line endings, and a checkout
 	// on Windows may have changed them.
-	script := strings.ReplaceAll(timelineJS+pageJS, "\r\n", "\n")
+	script := strings.ReplaceAll(timelineJS+failuresJS+pageJS, "\r\n", "\n")
 	sum := sha256.Sum256([]byte(script))
 	_, err = strings.NewReplacer(
 		"/*style*/", pageCSS, "/*script*/", script, "/*hash*/", base64.StdEncoding.EncodeToString(sum[:]), "/*data*/", string(data),

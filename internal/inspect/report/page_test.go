@@ -20,6 +20,8 @@ func TestPage(t *testing.T) {
 	b := newBrowser(t)
 	for name, part := range map[string]func(*browser){
 		"small": testSmall, "markup": testMarkup, "large": testLarge, "empty": testEmpty,
+		"failures": testFailuresComeFirst, "warnings": testErrorAmongWarnings, "interrupted": testInterrupted,
+		"no steps": testFailedWithoutSteps, "hits": testHits, "finding": testFinding,
 	} {
 		t.Run(name, func(t *testing.T) {
 			b.t = t
@@ -30,7 +32,7 @@ func TestPage(t *testing.T) {
 }
 
 func testSmall(b *browser) {
-	b.open(New(recorded(b.t, small()...)))
+	b.open(reported(b.t, small()...))
 	b.expect(texts(".figure"), "10.0 s,5,20%,9.0 s,1.6×,200 MB")
 	b.expect(texts("#critical .name"), "gen.h,b.o,app")
 	b.expect(texts("#headers .name"), "common.h,gen.h")
@@ -45,9 +47,9 @@ func testSmall(b *browser) {
 	b.expect(text("#step-command"), "c++ -c c.cc -o c.o")
 	b.eval("0")
 	b.expect("byId('timeline').getContext('2d').getImageData(timeline.width * 0.37, 24, 1, 1).data", "47,143,104,255")
-	// After zooming in on the middle, the same place is another step.
+	// After zooming in on that, the place of the link is another step's.
 	b.click("#zoom-in", 0.5, 10)
-	b.click("#timeline", 0.35, 30)
+	b.click("#timeline", 0.9, 30)
 	b.expect(text("#detail h2"), "b.o")
 
 	b.resize(420, 800)
@@ -60,14 +62,14 @@ func testMarkup(b *browser) {
 	failed := step(markup, 0, 1, "a.cc", markup+".h")
 	failed.Result, failed.ExitCode, failed.Reason = record.Failed, 1, markup
 	failed.Output = []byte("\x1b[01;31m\x1b[Kerror:\x1b[m " + markup + " caf\xe9 \u2028")
-	b.open(New(recorded(b.t, step("longer.o", 0, 5, "b.cc"), failed)))
+	b.open(reported(b.t, step("longer.o", 0, 5, "b.cc"), failed))
 	b.expect(text("#output"), "error: "+markup+" caf\ufffd \u2028")
 	b.expect(text("#detail h2"), markup)
 	b.expect("document.querySelector('#made')", "null")
 }
 
 func testLarge(b *browser) {
-	b.open(New(recorded(b.t, large()...)))
+	b.open(reported(b.t, large()...))
 	b.expect(text("#count"), "10,000")
 	// What keeps it quick is that the page does not grow with the build.
 	b.expect("document.querySelectorAll('*').length < 1000", "true")
@@ -84,7 +86,7 @@ func testLarge(b *browser) {
 }
 
 func testEmpty(b *browser) {
-	b.open(New(recorded(b.t)))
+	b.open(reportOf(b.t, func(w *record.Writer) { check(b.t, w.Close(0)) }))
 	b.expect(text("#rows"), "Everything was up to date.")
 	b.expect("document.body.innerText.includes('NaN')", "false")
 }
@@ -92,7 +94,7 @@ func testEmpty(b *browser) {
 // BenchmarkBrowser reports the page's own timings with 10,000 steps. Reading a
 // pixel and a height makes the browser finish drawing and laying out.
 func BenchmarkBrowser(b *testing.B) {
-	tab, r := newBrowser(b), New(recorded(b, large()...))
+	tab, r := newBrowser(b), reported(b, large()...)
 	timed := func(work string) string {
 		return "(start => (" + work + ", document.body.offsetHeight, performance.now() - start))(performance.now())"
 	}

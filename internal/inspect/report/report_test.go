@@ -10,7 +10,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/base/config"
 	"github.com/saggar-build/saggar/internal/base/files"
+	"github.com/saggar-build/saggar/internal/base/testtool"
+	"github.com/saggar-build/saggar/internal/inspect/diagnose"
 	"github.com/saggar-build/saggar/internal/store/record"
 )
 
@@ -37,23 +40,28 @@ func step(output string, start, seconds float64, inputs ...string) *record.Step 
 	}
 }
 
-func recorded(t testing.TB, steps ...*record.Step) *record.Record {
+func recorded(t testing.TB, write func(*record.Writer)) (*record.Record, []diagnose.Failure) {
 	home := t.TempDir()
 	w := record.Begin(home, record.Build{Args: []string{"saggar", "build"}, Dir: filepath.FromSlash(project), Start: began})
 	// Left unfinished, the build lasts until the end of its last step.
 	t.Cleanup(func() { _ = w.Close(0) })
 	w.Keep()
-	for _, s := range steps {
-		if _, err := w.Add(s); err != nil {
-			t.Fatal(err)
+	write(w)
+	r := testtool.Must(record.Open(home, w.ID()))
+	return r, diagnose.Build(t.Context(), config.Settings{Home: home}, r)
+}
+
+func adding(steps []*record.Step) func(*record.Writer) {
+	return func(w *record.Writer) {
+		for _, s := range steps {
+			testtool.Must(w.Add(s))
 		}
 	}
-	r, err := record.Open(home, w.ID())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return r
 }
+
+func reportOf(t testing.TB, write func(*record.Writer)) *Report { return New(recorded(t, write)) }
+
+func reported(t testing.TB, steps ...*record.Step) *Report { return reportOf(t, adding(steps)) }
 
 // small has a critical path that does not hold the longest step.
 func small() []*record.Step {
@@ -79,7 +87,7 @@ func large() (steps []*record.Step) {
 }
 
 func TestAnalysis(t *testing.T) {
-	r := New(recorded(t, small()...))
+	r := reported(t, small()...)
 	var lanes []int
 	for _, s := range r.Steps {
 		lanes = append(lanes, s.Lane)
@@ -102,9 +110,9 @@ func TestAnalysis(t *testing.T) {
 }
 
 func BenchmarkPage(b *testing.B) {
-	r := recorded(b, large()...)
+	r, _ := recorded(b, adding(large()))
 	for b.Loop() {
-		if err := New(r).WritePage(io.Discard); err != nil {
+		if err := New(r, nil).WritePage(io.Discard); err != nil {
 			b.Fatal(err)
 		}
 	}

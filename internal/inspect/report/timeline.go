@@ -41,8 +41,8 @@ func memory(steps []Step) []Sample {
 	return samples
 }
 
-// chains finds the longest chain of steps in which each read what the one before
-// it wrote. No number of processors makes a build shorter than that.
+// chains finds the longest chain of steps in which each waited for the one before
+// it, or read what that wrote. No number of processors makes a build shorter than that.
 type chains struct {
 	makers map[string]int
 	links  []link
@@ -59,13 +59,22 @@ func newChains() *chains { return &chains{makers: map[string]int{}} }
 // add takes the steps in the order in which they started.
 func (c *chains) add(s *record.Step) {
 	l := link{previous: -1}
-	for _, input := range s.Inputs {
-		maker, made := c.makers[input.Path]
-		if made && input.Kind != files.Absent && c.links[maker].total > l.total {
+	follow := func(path string) {
+		if maker, made := c.makers[path]; made && c.links[maker].total > l.total {
 			l.previous, l.total = maker, c.links[maker].total
 		}
 	}
+	if s.After != "" {
+		follow(s.Absolute(s.After))
+	}
+	// A setup script's steps may be in several builds, between which only files tell.
+	for _, input := range s.Inputs {
+		if input.Kind != files.Absent {
+			follow(input.Path)
+		}
+	}
 	l.total += s.Duration
+	c.makers[s.Absolute(s.Name())] = len(c.links)
 	for _, product := range s.Products {
 		c.makers[product.Path] = len(c.links)
 	}

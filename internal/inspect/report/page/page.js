@@ -2,6 +2,7 @@
 const byId = (id) => document.getElementById(id);
 const report = JSON.parse(byId("data").textContent);
 const { steps } = report;
+const interruptedCode = 130;
 const timeline = new Timeline(byId("timeline"), byId("tip"), report, choose);
 
 // Strings among the children become text, never markup.
@@ -26,8 +27,8 @@ const total = (list, field) => list.reduce((sum, step) => sum + step[field], 0);
 const withResult = (result) => steps.filter((step) => step.result === result);
 
 function showSummary() {
-  const failed = withResult("failed").length, cached = withResult("cached").length;
-  const [outcome, colour] = !report.finished ? ["Unfinished", "opaque"] : report.exit_code === 130 ? ["Interrupted", "opaque"]
+  const failed = withResult("failed").length, cached = withResult("cached").length, stopped = withResult("interrupted").length;
+  const [outcome, colour] = !report.finished ? ["Unfinished", "opaque"] : report.exit_code === interruptedCode ? ["Interrupted", "opaque"]
     : report.exit_code ? ["Failed", "failed"] : ["Succeeded", "cached"];
   document.title = `${outcome}: ${report.command}`;
   byId("command").textContent = byId("command").title = report.command;
@@ -40,25 +41,26 @@ function showSummary() {
   const percent = (part, whole) => `${Math.round((100 * part) / (whole || 1))}%`;
   byId("figures").append(...[
     ["Time", duration(report.seconds), `${duration(total(steps, "cpu_seconds"))} of CPU`],
-    ["Steps", steps.length.toLocaleString("en"), `${(steps.length - cached - failed).toLocaleString("en")} ran, ${failed.toLocaleString("en")} failed`],
+    ["Steps", steps.length.toLocaleString("en"), Object.entries({ ran: steps.length - cached - failed - stopped, cached, failed, interrupted: stopped })
+      .flatMap(([result, n]) => (n ? [`${n.toLocaleString("en")} ${result}`] : [])).join(", ")],
     ["Cache hits", percent(cached, steps.length), `${plural(cached, "step")}, ${duration(total(steps, "saved_seconds"))} saved`],
     ["Critical path", duration(critical), `${percent(critical, report.seconds)} of the time`],
     ["Parallelism", `${(busy / timeline.whole).toFixed(1)}×`, "steps at once, on average"],
-    ["Memory", size(timeline.peak), "at the most"],
+    timeline.peak ? ["Memory", size(timeline.peak), "at the most"] : ["Memory", "–", "none was measured"],
   ].map(([label, figure, note]) => element("div", "", element("dt", "", label), element("dd", "figure", figure), element("dd", "hint", note))));
 
-  const used = new Set(steps.map(colourOf)).add("critical");
-  const labels = { critical: "critical path", compile: "compile", link: "link or archive", opaque: "other", cached: "cached", failed: "failed" };
+  const used = new Set([...steps.map(colourOf), ...timeline.critical.map(criticalColourOf)]);
+  const labels = { critical: "critical path", compile: "compile", link: "link or archive", opaque: "other", cached: "cached", failed: "failed", interrupted: "interrupted" };
   for (const [colour, label] of Object.entries(labels)) {
     if (used.has(colour)) byId("legend").append(tinted(element("li", "dot", label), colour));
   }
 }
 
 // rank fills a list with a bar for each item. One that has an action is a button.
-function rank(list, items, colour, whenEmpty) {
+function rank(list, items, whenEmpty) {
   const longest = items.reduce((most, item) => Math.max(most, item.seconds), 1e-6);
   list.replaceChildren(items.length ? "" : element("p", "empty", whenEmpty));
-  for (const { name, aside, seconds, action } of items) {
+  for (const { name, aside, seconds, colour, action } of items) {
     const meter = tinted(element("span", "meter"), colour);
     meter.style.setProperty("--share", `${(100 * seconds) / longest}%`);
     const row = element(action ? "button" : "div", "rank", nameCell(name), element("span", "aside", aside), meter, element("span", "number", duration(seconds)));
@@ -70,9 +72,9 @@ function showHeaders(installed) {
   byId("own-headers").ariaPressed = !installed;
   byId("installed-headers").ariaPressed = installed;
   rank(byId("headers"), report.headers.filter((header) => header.installed === installed).map((header) => ({
-    name: header.path, seconds: header.seconds,
+    name: header.path, seconds: header.seconds, colour: "compile",
     aside: (installed ? `${plural(header.files, "file")}, ` : "") + plural(header.steps, "compile"),
-  })), "compile", "No compile of this build read such a header.");
+  })), "No compile of this build read such a header.");
 }
 
 // The table has elements only for the rows in view.
@@ -85,8 +87,10 @@ const table = {
 
   update() {
     const words = byId("search").value.toLowerCase().split(/\s+/), show = byId("show").value;
-    const matches = (step) => words.every((word) => !word || (step.text ??= `${step.name} ${step.command} ${step.output}`.toLowerCase()).includes(word));
+    const matches = (step) => words.every((word) => !word || (step.text ??= [step.id, ...step.outputs, ...step.targets, step.command, step.output].join(" ").toLowerCase()).includes(word));
     const { sortedBy, descending } = this;
+    // For the way back to this page. The browser would restore the fields alone.
+    history.replaceState({ search: byId("search").value, show, sortedBy, descending }, "");
     this.listed = steps
       .filter((step) => (show === "printed" ? step.output : !show || step.result === show) && matches(step))
       .sort((a, b) => ((a[sortedBy] > b[sortedBy]) - (a[sortedBy] < b[sortedBy])) * (descending ? -1 : 1));
@@ -108,7 +112,7 @@ const table = {
       row.style.top = `${(first + i) * this.rowHeight}px`;
       return Object.assign(row, { role: "option", ariaSelected: step === timeline.chosen, onclick: () => choose(step) });
     });
-    byId("rows").replaceChildren(...(rows.length ? rows : [element("p", "empty", steps.length ? "No step matches." : "Everything was up to date.")]));
+    byId("rows").replaceChildren(...(rows.length ? rows : [element("p", "empty", steps.length ? "No step matches." : report.finished && !report.exit_code ? "Everything was up to date." : "No step ran.")]));
   },
 
   reveal(step) {
@@ -129,6 +133,9 @@ const table = {
         },
       }));
     }
+    if (history.state) {
+      ({ search: byId("search").value, show: byId("show").value, sortedBy: this.sortedBy, descending: this.descending } = history.state);
+    }
     byId("search").oninput = byId("show").onchange = () => this.update();
     byId("steps").onscroll = () => this.draw();
     byId("steps").onkeydown = (event) => {
@@ -141,6 +148,8 @@ const table = {
   },
 };
 
+const maxOutputs = 6;
+
 function choose(step) {
   timeline.choose(step);
   table.reveal(step);
@@ -148,19 +157,35 @@ function choose(step) {
     duration(step.seconds), step.cpu_seconds && `${duration(step.cpu_seconds)} of CPU`,
     step.peak_memory && `${size(step.peak_memory)} of memory`, step.saved_seconds && `${duration(step.saved_seconds)} saved`,
   ];
-  const facts = Object.entries({ Step: `${step.id}, ${step.kind}`, Took: costs.filter(Boolean).join(", "), Why: step.reason, Cache: step.cache });
+  const facts = Object.entries({
+    Ended: step.ending, Replay: replayCommand(step), Step: step.id && `${step.id}, ${step.kind}`, Target: step.targets.join(", "),
+    "Also makes": step.outputs.slice(1, maxOutputs).join(", ") + (step.outputs.length > maxOutputs ? ", …" : ""),
+    Took: costs.filter(Boolean).join(", "), [step.result === "cached" ? "Needed because" : "Started because"]: step.reason,
+    Cache: step.cache, Warnings: step.warnings.join("; "),
+  });
   const block = (title, id, text) => (text ? [element("h3", "", title), Object.assign(element("pre", "", text), { id })] : []);
-  const result = step.result === "failed" ? `failed with exit code ${step.exit_code}` : step.result;
   byId("detail").replaceChildren(
-    element("div", "heading", nameCell(step.name, "h2"), tinted(element("span", "badge", result), colourOf(step))),
+    element("div", "heading", nameCell(step.name, "h2"), tinted(element("span", "badge", step.result), colourOf(step))),
     element("dl", "", ...facts.flatMap(([label, text]) => (text ? [element("dt", "", label), element("dd", "", text)] : []))),
     ...block("Command", "step-command", step.command),
     ...block("Output", "output", step.output),
   );
+  if (step.error_line) markLine(byId("output"), step.error_line);
+}
+
+// markLine scrolls a block of text to one of its lines, counted from 1.
+function markLine(block, number) {
+  const lines = block.textContent.split(/(?<=\n)/), mark = element("mark", "", lines[number - 1]);
+  block.replaceChildren(lines.slice(0, number - 1).join(""), mark, lines.slice(number).join(""));
+  block.scrollTop = mark.offsetTop - 44;
 }
 
 showSummary();
-rank(byId("critical"), timeline.critical.map((step) => ({ name: step.name, aside: step.kind, seconds: step.seconds, action: () => choose(step) })), "critical", "No step ran.");
+showFailures();
+showWarnings();
+rank(byId("critical"), timeline.critical.map((step) => ({
+  name: step.name, aside: step.result === "ran" ? step.kind : step.result, seconds: step.seconds, colour: criticalColourOf(step), action: () => choose(step),
+})), "No step ran.");
 showHeaders(report.headers.length > 0 && report.headers.every((header) => header.installed));
 byId("own-headers").onclick = () => showHeaders(false);
 byId("installed-headers").onclick = () => showHeaders(true);
@@ -169,4 +194,4 @@ byId("zoom-out").onclick = () => timeline.zoom(2);
 byId("zoom-all").onclick = () => timeline.zoom(Infinity);
 table.start();
 byId("detail").hidden = steps.length === 0;
-if (steps.length) choose(withResult("failed")[0] ?? table.listed[0]);
+if (steps.length) choose(withResult("failed")[0] ?? withResult("interrupted")[0] ?? table.listed[0] ?? steps[0]);

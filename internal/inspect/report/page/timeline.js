@@ -13,10 +13,13 @@ function size(bytes) {
 
 // The name of a step's colour in the style sheet.
 function colourOf(step) {
-  if (step.result === "failed" || step.result === "cached") return step.result;
+  if (["failed", "cached", "interrupted"].includes(step.result)) return step.result;
   if (step.kind === "opaque" || step.kind === "known") return "opaque";
   return step.kind === "compile" ? "compile" : "link";
 }
+
+// A step on the critical path has that colour if it ran, and otherwise its result's.
+const criticalColourOf = (step) => (step.result === "ran" || step.result === "remote" ? "critical" : colourOf(step));
 
 // Timeline draws the steps, and below them the memory, on one canvas. An element
 // for each step would not stay quick.
@@ -94,9 +97,18 @@ class Timeline {
     tip.style.top = `${event.clientY + 16}px`;
   }
 
-  zoom(factor, anchor = 0.5) {
+  // The middle of what is in view of the chosen step, or else of the view.
+  focus() {
+    const { start = 0, seconds = Infinity } = this.chosen ?? {};
+    const left = Math.max(this.from, start), right = Math.min(this.from + this.span, start + seconds);
+    return left <= right ? (left + right) / 2 : this.from + this.span / 2;
+  }
+
+  // The anchor, a fraction of the width, stays where it is. Without one, the focus
+  // comes to the middle.
+  zoom(factor, anchor) {
     const span = Math.min(this.whole, Math.max(0.001, this.span * factor));
-    this.show(this.from + (this.span - span) * anchor, span);
+    this.show(anchor === undefined ? this.focus() - span / 2 : this.from + (this.span - span) * anchor, span);
   }
 
   show(from, span) {
@@ -170,7 +182,7 @@ class Timeline {
     };
     // What is brief, and then what matters most, is drawn last, so that no neighbour hides it.
     for (const step of this.longestFirst) bar(step, colourOf(step));
-    for (const step of this.critical) bar(step, "critical");
+    for (const step of this.critical) bar(step, criticalColourOf(step));
     for (const step of this.report.steps) if (step.result === "failed") bar(step, "failed");
     if (this.chosen) {
       pen.strokeStyle = colour("text");
@@ -185,7 +197,7 @@ class Timeline {
     pen.fillStyle = colour("card");
     pen.fillRect(0, this.memoryTop - 22, this.width, 20);
     pen.fillStyle = colour("faint");
-    pen.fillText(this.peak ? `Memory: the running steps' peaks, added up (at most ${size(this.peak)})` : "Memory: none was measured", 0, this.memoryTop - 11);
+    pen.fillText(this.peak ? `Memory: the running steps' peaks, added up (at most ${size(this.peak)})` : "Memory: none was measured in this build", 0, this.memoryTop - 11);
     if (!this.peak) return;
     // Each column of pixels shows its highest value, so no spike is lost.
     const columns = new Float64Array(this.width), { memory } = this.report;
