@@ -28,6 +28,7 @@ func (r *Request) Configure(rc bazelrc.Options, mode string) {
 	maps.Copy(defines, r.Defines)
 	maps.Copy(overrides, r.Overrides)
 	r.Defines, r.Overrides = defines, overrides
+	r.DeletedPackages = strings.FieldsFunc(strings.Join(rc.Values("deleted_packages"), ","), func(c rune) bool { return c == ',' })
 	r.PreferModule = rc.IsOn("enable_bzlmod") || !rc.IsOn("enable_workspace")
 
 	// Bazel chooses its compiler in the environment of repository rules.

@@ -127,3 +127,14 @@ ignored
 	f.same(f.labels(":all"), "//:a")
 	f.same(f.outputs(":a"), f.Root+"/second/f")
 }
+
+func TestDeletedPackages(t *testing.T) {
+	f := newFixture(t, `filegroup(name = "x", srcs = glob(["a/**"]))
+-- a/BUILD, b/BUILD --
+not Starlark
+`)
+	f.configure("build --deleted_packages=a,//b")
+	f.same(f.labels("//..."), "//:x")
+	f.same(f.outputs(":x"), "a/BUILD")
+	f.fails("//b:all", "--deleted_packages names it")
+}

@@ -11,9 +11,9 @@ import (
 
 // repeatable and single are the options that are honoured and take a value.
 var (
-	repeatable = strings.Fields(`action_env client_env config conlyopt copt cxxopt define features flag_alias host_action_env
-		host_conlyopt host_copt host_cxxopt host_features host_linkopt host_per_file_copt linkopt override_module
-		override_repository per_file_copt protocopt repo_env`)
+	repeatable = strings.Fields(`action_env client_env config conlyopt copt cxxopt define deleted_packages features flag_alias
+		host_action_env host_conlyopt host_copt host_cxxopt host_features host_linkopt host_per_file_copt linkopt
+		override_module override_repository per_file_copt protocopt repo_env`)
 	single = strings.Fields(`build_tag_filters compilation_mode compiler cpu dynamic_mode host_compilation_mode host_compiler host_cpu`)
 )
 

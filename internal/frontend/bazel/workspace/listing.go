@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 )
 
 // listing maps the names in a folder to what they are, with links followed.
@@ -91,5 +92,5 @@ func isAncestor(info fs.FileInfo, dir string) bool {
 // isPackage reports whether a folder has a BUILD file.
 func (r *repository) isPackage(dir string) bool {
 	names, _ := r.list(dir)
-	return names.firstFile(buildFileNames) != "" || dir == "" && r.rootBuildFile != nil
+	return names.firstFile(buildFileNames) != "" && !slices.Contains(r.deleted, dir) || dir == "" && r.rootBuildFile != nil
 }

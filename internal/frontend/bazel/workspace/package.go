@@ -112,6 +112,8 @@ func (r *repository) buildFile(l label.Label) (source, error) {
 	}
 	names, err := r.list(l.Package)
 	switch name := names.firstFile(buildFileNames); {
+	case slices.Contains(r.deleted, l.Package):
+		return source{}, fmt.Errorf("no such package %s: --deleted_packages names it", l.PackageString())
 	case name != "":
 		return r.read(path.Join(l.Package, name))
 	case r.disk == "":

@@ -37,6 +37,8 @@ type repository struct {
 	declared *starlark.Dict
 	// defaults holds what its REPO.bazel gives every package.
 	defaults *outcome[Package]
+	// deleted is the folders that are no packages, although they have BUILD files.
+	deleted []string
 	// ignored is the folders that its .bazelignore lists.
 	ignored  map[string]bool
 	listings map[string]outcome[listing]

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"go.starlark.net/starlark"
 
@@ -56,6 +57,8 @@ type Options struct {
 	Root string
 	// Overrides gives folders for repositories, whatever WORKSPACE says of them.
 	Overrides map[string]string
+	// DeletedPackages are folders of the main repository whose BUILD files do not count.
+	DeletedPackages []string
 	// Messages receives what the files print.
 	Messages io.Writer
 	// PreferModule lets MODULE.bazel decide about a repository that WORKSPACE
@@ -103,6 +106,9 @@ func Open(ctx context.Context, options Options) *Workspace {
 		w.OnInput = func(string, []byte) error { return nil }
 	}
 	w.main = w.localRepository("", "")
+	for _, dir := range options.DeletedPackages {
+		w.main.deleted = append(w.main.deleted, strings.Trim(dir, "/"))
+	}
 	for name, dir := range options.Overrides {
 		w.repositories[name] = w.localRepository(name, dir)
 	}
