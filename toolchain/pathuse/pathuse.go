@@ -66,7 +66,8 @@ type scanner struct {
 	entered []bool
 	// inLocationHeader is set in the headers that define std's and c10's source locations.
 	inLocationHeader bool
-	// inKnownLibrary is set in the headers of libstdc++, Python, pybind11 and torch.
+	// path is the present file's, and inKnownLibrary is isKnownLibrary of that.
+	path           string
 	inKnownLibrary bool
 	// anyCaller is set if library code may get the path of whichever file uses it.
 	anyCaller bool
@@ -140,8 +141,7 @@ func (s *scanner) step() bool {
 
 func (s *scanner) enter(path string) {
 	s.file, s.inLocationHeader = -1, strings.HasSuffix(path, "/source_location") || strings.HasSuffix(path, "/c10/util/StringUtil.h")
-	s.inKnownLibrary = slices.ContainsFunc([]string{"/include/c++/", "/include/python3.", "/include/pybind11/", "/torch/include/"},
-		func(folder string) bool { return strings.Contains(path, folder) })
+	s.path, s.inKnownLibrary = path, isKnownLibrary(path)
 	for i, root := range s.roots {
 		if strings.HasPrefix(path, root.Path) {
 			s.file = i
@@ -181,17 +181,27 @@ func (s *scanner) inAssertion() bool {
 	case "__assert_fail", "__assert_perror_fail", "__assert_rtn", "__assert_func", "__assertfail", "__glibcxx_assert_fail",
 		"torchCheckFail", "torchInternalAssertFail", "stdTorchCheckMsgImpl", "c10_cuda_check_implementation", c10Error:
 		return true
-	// In their libraries' own headers, these too name the file only in an error or a warning.
-	case "_PyErr_BadInternalCall", "pybind11_fail", "Warning", "ErrorAlwaysShowCppStacktrace", "asIntArrayRefSlow", "expect_true",
-		"guard_bool", "guard_int", "guard_float", "guard_or_false", "guard_or_true", "guard_size_oblivious", "statically_known_true":
-		return s.inKnownLibrary
 	}
-	return false
+	// torch names the file that registered an operator when another conflicts with it.
+	return bytes.HasPrefix(s.call(), []byte("TORCH_LIBRARY_")) && bytes.Contains(s.call(), []byte("_static_init_"))
+}
+
+// isKnownLibrary reports whether text has the path of a header of libstdc++, Python,
+// pybind11, torch or CCCL. These take paths only for errors, warnings and logs.
+func isKnownLibrary(text string) bool {
+	return slices.ContainsFunc([]string{
+		"/include/c++/", "/include/python3.", "/include/pybind11/", "-packages/torch/include/", "/libtorch/include/",
+		"/include/cccl/", "/include/cub/", "/include/thrust/", "/include/cuda/std/",
+	}, func(folder string) bool { return strings.Contains(text, folder) })
 }
 
 // literals reads a run of string literals. One that is a whole argument of an
 // assertion goes nowhere but into its message.
 func (s *scanner) literals(first token) {
+	if s.inKnownLibrary && bytes.Contains(first.text, []byte(s.path)) {
+		s.classifyMentions(first, InAssertions)
+		return
+	}
 	if !s.inAssertion() || !s.recent[0].is("(") && !s.recent[0].is(",") {
 		return
 	}
@@ -221,7 +231,7 @@ func (s *scanner) locate(t token) {
 		if !ahead.nextCode().is("(") {
 			return
 		}
-		harmless = !ahead.nextCode().is(")") || !s.recent[0].is("::") || string(s.call()) == "MessageLogger"
+		harmless = s.inKnownLibrary || !ahead.nextCode().is(")") || !s.recent[0].is("::") || string(s.call()) == "MessageLogger"
 	case "__PRETTY_FUNCTION__":
 		s.anyCaller = s.anyCaller || s.typeNames && !s.inAssertion()
 		return

@@ -15,7 +15,7 @@ var roots = []driver.Root{{Path: "/é/p", Name: "/saggar/source"}, {Path: "/é/p
 const (
 	inProject = "# 1 \"/é/p/a.cc\"\n"
 	inLibrary = "# 1 \"/usr/include/l.h\" 1 3\n"
-	inTorch   = "# 1 \"/é/p/torch/include/t.h\"\n"
+	inTorch   = "# 1 \"/é/p/site-packages/torch/include/t.h\"\n"
 	inStd     = "# 1 \"/usr/include/c++/source_location\" 1 3\n"
 )
 
@@ -34,7 +34,8 @@ func TestUses(t *testing.T) {
 			"__assert_fail (\n# 3 \"/é/p/a.cc\"\n\"x\"\n# 3 \"/é/p/a.cc\" 3 4\n, \"/saggar/source/a.cc\", 3, f);",
 			`::c10::detail::torchInternalAssertFail(f, "/é/p/a.cc", n(3), "at " "\"/é/p/a.cc\"" ":", c10::str());`,
 			`throw ::c10::ValueError({__func__, "/é/p/a.cc", 3}, m);`,
-			inTorch + `x.guard_bool("/é/p/torch/include/t.h", 3); MessageLogger(L::current(), 1);`,
+			`static const TorchLibraryInit TORCH_LIBRARY_IMPL_static_init_ops_CPU_2(IMPL, &f, "ops", key, "/é/p/a.cc", 3);`,
+			inTorch + `x.guard_bool("/é/p/site-packages/torch/include/t.h", 3); MessageLogger(L::current(), 1);`,
 			`char c = '"'; int n = 1'000; auto r = R"x(")x"; __assert_fail("", "/é/p/a.cc", 3, f);`,
 		},
 		pathuse.Visible: {
@@ -45,8 +46,9 @@ func TestUses(t *testing.T) {
 			`__assert_fail("x", f, 3, f); g(1, "/é/p/a.cc");`,
 			`throw mine::ValueError({__func__, "/é/p/a.cc", 3}, m);`,
 			inProject + `x.guard_bool("/é/p/a.cc", 3);`,
-			inTorch + `return "/é/p/torch/include/t.h";`,
-			inTorch + `return L::current();`,
+			inTorch + `return "/é/p/a.cc";`,
+			"# 1 \"/é/p/torch/include/t.h\"\n" + `return "/é/p/torch/include/t.h";`,
+			inTorch + "Error(L l = L::current());\n" + inProject + "auto l = L::current();",
 			`#include "/é/p/a.h"`,
 			`.incbin "/é/p/data"`,
 			inProject + "auto f = __builtin_FILE();",
