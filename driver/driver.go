@@ -52,15 +52,32 @@ type Info struct {
 	// Programs are path.Match patterns for the base names of the driver's
 	// tools, in lower case and without ".exe": "gcc", "*-gcc", "gcc-[0-9]*".
 	Programs []string
+	// Subcommands claim a program only in some of its uses. Each is a pattern as in
+	// Programs, and then one for each of the first arguments: {"python*", "-m", "cython"}.
+	Subcommands [][]string
 }
 
 // Claims reports whether a program's name, in the form that
 // toolchain.ProgramName gives, matches one of the Programs.
 func (i Info) Claims(name string) bool {
-	return slices.ContainsFunc(i.Programs, func(pattern string) bool {
-		matched, _ := path.Match(pattern, name)
-		return matched
+	return slices.ContainsFunc(i.Programs, func(pattern string) bool { return matches(pattern, name) })
+}
+
+// ClaimsCommand is Claims for a program with its arguments, which may be one of the Subcommands.
+func (i Info) ClaimsCommand(name string, args []string) bool {
+	return i.Claims(name) || slices.ContainsFunc(i.Subcommands, func(words []string) bool {
+		return len(words) > 0 && len(words) <= len(args)+1 && matches(words[0], name) && slices.EqualFunc(words[1:], args[:len(words)-1], matches)
 	})
+}
+
+// MayIdentify reports whether the driver claims any use of a program.
+func (i Info) MayIdentify(name string) bool {
+	return i.Claims(name) || slices.ContainsFunc(i.Subcommands, func(words []string) bool { return len(words) > 0 && matches(words[0], name) })
+}
+
+func matches(pattern, text string) bool {
+	matched, _ := path.Match(pattern, text)
+	return matched
 }
 
 // Command is one process to start.
@@ -81,4 +98,7 @@ const (
 	Archive    Kind = "archive"
 	Link       Kind = "link"
 	DeviceLink Kind = "device-link"
+	// Translate makes source for a compiler, and Scan finds what other steps depend on.
+	Translate Kind = "translate"
+	Scan      Kind = "scan"
 )

@@ -71,6 +71,9 @@ type Plan struct {
 	// Facts are keyed things about this machine that no file holds, such as
 	// what -march=native means here.
 	Facts []string
+	// Quoted are inputs whose whole text is among the Facts, where the roots that it
+	// names are replaced. Their own bytes are then left out of the key.
+	Quoted []string
 	// Relocated says that Args put the names of the request's Roots in place of
 	// their paths, and that a path which still reaches an output is plain to see
 	// in it. Saggar searches the outputs. Only then may a result cross folders.

@@ -42,6 +42,14 @@ type Tool struct {
 	// see through. Its steps keep the caller's environment and the network, are
 	// tracked for changes, and are not cached.
 	Wrapper string
+	// Unobserved keeps the kernel from observing the tool's steps, so that its driver
+	// always accounts for them. An interpreter touches much that decides nothing.
+	Unobserved bool
+	// Unlocked keeps the tool out of toolchain locks, as one that installers fetch.
+	Unlocked bool
+	// Prints is set for a tool whose result is its standard output. Its steps are
+	// known only if they send that to a file, which Saggar adds to the outputs.
+	Prints bool
 	// Details is the driver's own, handed back with every later request.
 	Details map[string]string
 }

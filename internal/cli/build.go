@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/saggar-build/saggar/internal/build"
 	"github.com/saggar-build/saggar/internal/build/graph"
 	"github.com/saggar-build/saggar/internal/build/runner"
+	"github.com/saggar-build/saggar/internal/cli/format"
 	"github.com/saggar-build/saggar/internal/cli/progress"
 	"github.com/saggar-build/saggar/internal/frontend/ninja"
 	"github.com/saggar-build/saggar/internal/inspect/diagnose"
@@ -128,7 +130,13 @@ func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []s
 		return exitCode(code)
 	}
 	if f.printsSummary || code != 0 && asked == nil {
-		display.Close(f.dryRun)
+		display.Close(f.dryRun, func(since time.Time) string {
+			recorded, err := session.Record()
+			if err != nil {
+				return ""
+			}
+			return format.Reuse(recorded, since)
+		})
 	}
 	if f.outcome == "" {
 		fmt.Print(diagnose.Summary(failures))

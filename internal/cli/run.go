@@ -13,6 +13,7 @@ import (
 
 	"github.com/saggar-build/saggar/internal/build/relay"
 	"github.com/saggar-build/saggar/internal/build/runner"
+	"github.com/saggar-build/saggar/internal/cli/format"
 	"github.com/saggar-build/saggar/internal/cli/intercept"
 	"github.com/saggar-build/saggar/internal/cli/progress"
 	"github.com/saggar-build/saggar/internal/inspect/diagnose"
@@ -78,7 +79,9 @@ func printSummary(session *runner.Session, id string, began time.Time) *record.R
 		return nil
 	}
 	c := whole.Counts
-	fmt.Fprintln(os.Stderr, "saggar:", progress.Summary{Ran: c.Ran + c.Remote, Cached: c.Cached, Failed: c.Failed, Took: time.Since(began), Saved: c.Saved})
+	fmt.Fprintln(os.Stderr, "saggar:", progress.Summary{
+		Ran: c.Ran + c.Remote, Cached: c.Cached, Failed: c.Failed, Took: time.Since(began), Saved: c.Saved, Reuse: format.Reuse(whole, time.Time{}),
+	})
 	return whole
 }
 

@@ -18,7 +18,8 @@ func newWhy() *cobra.Command {
 		Use:   "why STEP",
 		Short: "Explain why a step ran, or missed the cache",
 		Long: `Say why a step was out of date when it last ran, and what differed from the run
-before: tools, flags, variables and inputs. STEP is an output, a source or an id.`,
+before, in any folder: tools, flags, variables and inputs.
+STEP is an output, a source or an id.`,
 		Example: `  saggar why main.o
   saggar why src/kernel.cu --json`,
 		Args:              stepArgument(false),
@@ -36,7 +37,7 @@ before: tools, flags, variables and inputs. STEP is an output, a source or an id
 				return fmt.Errorf("%s is a build; 'saggar show %[1]s' lists its steps", build.ID)
 			}
 			flags.warnOtherFolder(history, build.Build)
-			why := format.Why{Step: step, Previous: history.Previous(build, step), Inputs: inputs}
+			why := format.Why{Step: step, Previous: recorddiff.Earlier(history, build, step), Inputs: inputs}
 			if why.Previous != nil {
 				why.Differences = recorddiff.Steps(why.Previous, step)
 			}

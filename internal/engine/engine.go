@@ -17,6 +17,7 @@ import (
 	"github.com/saggar-build/saggar/internal/engine/footprint"
 	"github.com/saggar-build/saggar/internal/engine/pch"
 	"github.com/saggar-build/saggar/internal/engine/plan"
+	"github.com/saggar-build/saggar/internal/engine/relocate"
 	"github.com/saggar-build/saggar/internal/engine/remoteexec"
 	"github.com/saggar-build/saggar/internal/engine/resultcache"
 	"github.com/saggar-build/saggar/internal/engine/solve"
@@ -64,6 +65,8 @@ type Result struct {
 	// it. Uncached says why this run's was not stored.
 	Key              digest.Digest
 	Missed, Uncached string
+	// Bound are the roots whose places the stored result depends on.
+	Bound relocate.Mapping
 	// Header says what became of a precompiled header.
 	Header string
 
@@ -85,7 +88,10 @@ func (e *Engine) Run(ctx context.Context, inv *plan.Invocation, resources solve.
 	result := &Result{}
 	step, err := e.Planner.Recognize(ctx, inv)
 	if err == nil {
-		result, err = e.solveCommand(ctx, solver, step.PlanForChosenGPUs)
+		result, err = e.solveCommand(ctx, solver, step.Start)
+	}
+	if err == nil && step.Tail != nil && !result.Failed() {
+		err = e.solveTail(ctx, solver, result)
 	}
 	if _, opaque := errors.AsType[*plan.Opaque](err); opaque && step != nil && !step.IsScript() && e.Planner.AsScript(inv) != nil {
 		result, err = e.solveCommand(ctx, solver, e.Planner.AsScript(inv).Plan)

@@ -85,7 +85,7 @@ func (w *world) Execute(_ context.Context, a *action.Action) (*action.Outcome, e
 
 type noDrivers struct{}
 
-func (noDrivers) Claims(string) (bool, error) { return false, nil }
+func (noDrivers) ClaimsCommand([]string) (bool, error) { return false, nil }
 
 func (noDrivers) Identify(context.Context, string, []string) (*registry.Tool, error) {
 	return nil, driver.ErrNotMine

@@ -17,12 +17,7 @@ func (d *gccDriver) Analyze(ctx context.Context, req driver.AnalyzeRequest) (dri
 		return planArchive(req), nil
 	}
 	inv := parse(req.Tool, req.Command)
-	for _, name := range opaqueVariables() {
-		if toolchain.Getenv(inv.Env, name) != "" {
-			inv.setOpaque("$%s changes what the compiler does", name)
-		}
-	}
-	if inv.opaque != "" {
+	if inv.checkVariables(); inv.opaque != "" {
 		return driver.Plan{Opaque: inv.opaque}, nil
 	}
 
@@ -48,7 +43,9 @@ func (d *gccDriver) Analyze(ctx context.Context, req driver.AnalyzeRequest) (dri
 	plan.Programs = append(plan.Programs, selfOnPath(req)...)
 	plan.Facts = d.nativeFacts(ctx, inv)
 	seed := inv.output
-	if maps, ok := inv.relocation(req); ok {
+	if inv.scansModules() {
+		inv.planScan(req, &plan)
+	} else if maps, ok := inv.relocation(req); ok {
 		// They go first so that the user's own maps win.
 		plan.Args = slices.Insert(plan.Args, 1, maps...)
 		plan.Relocated, seed = true, toolchain.WithRootNames(inv.abs(seed), req.Roots)
@@ -64,6 +61,14 @@ func (d *gccDriver) Analyze(ctx context.Context, req driver.AnalyzeRequest) (dri
 		plan.Uncacheable = cmp.Or(inv.volatile, inv.unnamedFiles)
 	}
 	return plan, ctx.Err()
+}
+
+func (inv *invocation) checkVariables() {
+	for _, name := range opaqueVariables() {
+		if toolchain.Getenv(inv.Env, name) != "" {
+			inv.setOpaque("$%s changes what the compiler does", name)
+		}
+	}
 }
 
 // determinismFlags replace what the compiler would take from the clock.

@@ -72,7 +72,7 @@ func (inv *invocation) apply(opt option, words []string) option {
 	case "-mllvm":
 		inv.checkLoad(opt.value)
 		inv.checkUnknownValue(opt.value)
-	case "-f", "-m", "-g":
+	case "-f", "-m", "-g", "-fdeps-file=", "-fdeps-target=":
 		inv.applyFeature(opt.words[0])
 	}
 	return opt
@@ -102,7 +102,11 @@ func (inv *invocation) applyFeature(flag string) {
 		if !namesNoModule(inv.abs(value)) {
 			inv.setUnnamedFiles(name)
 		}
-	case name == "-fmodules-ts", name == "-fdeps-format":
+	case name == "-fdeps-file":
+		inv.sideOutputs = append(inv.sideOutputs, driver.Output{Path: value})
+		// It reads the compiled header units that the source imports.
+		inv.setUnnamedFiles(name)
+	case name == "-fmodules-ts", name == "-fdeps-format", name == "-fdeps-target":
 		inv.needsMapper = true
 	case hasAnyPrefix(name, "-fmodule", "-fcxx-modules", "-fprebuilt-module", "-fimplicit-module", "-fdeps-", "-gmodules"):
 		inv.setOpaque("%s uses C++ modules", name)

@@ -21,7 +21,7 @@ func (inv *invocation) resolveOutputs() {
 	case !inv.links() && inv.linksFiles:
 		// The word may well be the value of an option that is not understood.
 		inv.setOpaque("it does not link, but names a file that is not a source")
-	case inv.needsMapper && !inv.mapsModules:
+	case (inv.needsMapper && !inv.mapsModules || inv.has("-fdeps-file=")) && !inv.scansModules():
 		inv.setOpaque("it uses C++ modules")
 	case !inv.links() && len(inv.sources) > 1:
 		inv.setOpaque("it compiles several sources to separate outputs")

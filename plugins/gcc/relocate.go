@@ -71,6 +71,9 @@ func (*gccDriver) VisibleRoots(ctx context.Context, req driver.AnalyzeRequest) (
 		return nil, nil
 	}
 	inv := parse(req.Tool, req.Command)
+	if inv.scansModules() {
+		return nil, nil
+	}
 	// A program, unlike a module, may run while the installer's folder is still there.
 	outlives := func(root driver.Root) bool {
 		return root.Temporary && inv.has("-fPIC", "-fpic") && inv.renamesFiles(req)

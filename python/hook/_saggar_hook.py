@@ -43,6 +43,7 @@ def install(folder: str) -> None:
         "setuptools._distutils.dist": later("adjust_distribution"),
         "setuptools.build_meta": later("adjust_setuptools_backend"),
         "torch.utils.cpp_extension": later("adjust_torch"),
+        "Cython": later("adjust_cython"),
         "scikit_build_core.build": later("adjust_backend"),
         "mesonpy": later("adjust_backend"),
     }

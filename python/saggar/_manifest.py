@@ -34,13 +34,7 @@ def write(folder: str, steps: Sequence[Step], *, in_order: bool) -> str:
 
     With `in_order`, a link waits for all that was asked for before it.
     """
-    lines = [
-        "ninja_required_version = 1.14",
-        "pipe = |",
-        f"builddir = {_text(folder)}",
-        "rule compile\n  command = $line",
-        "rule link\n  command = $line",
-    ]
+    lines = [*_preamble(folder), "rule compile\n  command = $line", "rule link\n  command = $line"]
     #: A graph takes two spellings of a file for two files.
     spellings: dict[str, str] = {}
     earlier: list[str] = []
@@ -67,6 +61,22 @@ def write(folder: str, steps: Sequence[Step], *, in_order: bool) -> str:
     # `saggar verify` looks for the first name. A link by itself may find other objects by then.
     name = "build.ninja" if is_whole(steps) else "steps.ninja"
     return store(os.path.join(folder, name), "\n".join(lines))
+
+
+def write_translations(folder: str, steps: Sequence[tuple[str, str, str]]) -> str:
+    """Write the manifest for Cython's steps, each a source, an output and a command line."""
+    lines = [*_preamble(folder), "rule cythonize\n  command = $line"]
+    for source, output, line in steps:
+        lines += [
+            f"build {_path(output)}: cythonize {_path(source)}",
+            f"  line = {_text(line)}",
+            f"  description = cythonize {_text(source)}",
+        ]
+    return store(os.path.join(folder, "steps.ninja"), "\n".join(lines))
+
+
+def _preamble(folder: str) -> list[str]:
+    return ["ninja_required_version = 1.14", "pipe = |", f"builddir = {_text(folder)}"]
 
 
 def is_whole(steps: Sequence[Step]) -> bool:

@@ -47,6 +47,13 @@ def adjust_torch(module: Any) -> None:
         gc.freeze()
 
 
+def adjust_cython(module: Any) -> None:
+    """Take over the translations of `cythonize`, and of Cython's `build_ext`."""
+    from ._cython_state import watch
+
+    watch()
+
+
 def adjust_backend(module: Any) -> None:
     """Have a build backend that runs ninja say what its builds are for."""
 

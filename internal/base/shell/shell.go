@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -27,11 +28,25 @@ type Call struct {
 	// Env holds the NAME=value words before the command.
 	Env  []string
 	Args []string
+	// Stdout is the file after a >. Only ParseRedirected allows one.
+	Stdout string
 }
+
+// ErrRedirected is the error for a part of a line that is more than a command.
+var ErrRedirected = errors.New("the command has a redirection, ! or &")
 
 // Parse reads a line as this system would run it with env, in the folder that the
 // shell calls pwd. The error says what makes the line more than a chain.
 func Parse(line, pwd string, env []string) (Chain, error) {
+	chain, err := ParseRedirected(line, pwd, env)
+	if err == nil && slices.ContainsFunc(chain.Calls, func(call Call) bool { return call.Stdout != "" }) {
+		return Chain{}, ErrRedirected
+	}
+	return chain, err
+}
+
+// ParseRedirected is Parse for a caller that heeds each call's Stdout.
+func ParseRedirected(line, pwd string, env []string) (Chain, error) {
 	if runtime.GOOS == "windows" {
 		return parseWindows(line)
 	}
@@ -63,8 +78,11 @@ type reader struct {
 }
 
 func (r *reader) statement(stmt *syntax.Stmt) error {
-	if stmt.Negated || stmt.Background || len(stmt.Redirs) > 0 {
-		return errors.New("the command has a redirection, ! or &")
+	if stmt.Negated || stmt.Background {
+		return ErrRedirected
+	}
+	if len(stmt.Redirs) > 0 {
+		return r.redirected(stmt)
 	}
 	switch cmd := stmt.Cmd.(type) {
 	case *syntax.CallExpr:
@@ -79,6 +97,21 @@ func (r *reader) statement(stmt *syntax.Stmt) error {
 		return r.statement(cmd.Y)
 	}
 	return errors.New("the command has a compound shell statement")
+}
+
+// redirected reads a simple command whose standard output replaces a file.
+func (r *reader) redirected(stmt *syntax.Stmt) error {
+	cmd, simple := stmt.Cmd.(*syntax.CallExpr)
+	to := stmt.Redirs[0]
+	if !simple || len(stmt.Redirs) > 1 || to.Op != syntax.RdrOut || to.N != nil || r.checkWord(to.Word.Parts, false) != nil {
+		return ErrRedirected
+	}
+	file, err := expand.Fields(r.expansion(), to.Word)
+	if err != nil || len(file) != 1 || file[0] == "" || r.call(cmd) != nil {
+		return ErrRedirected
+	}
+	r.chain.Calls[len(r.chain.Calls)-1].Stdout = file[0]
+	return nil
 }
 
 func (r *reader) call(expr *syntax.CallExpr) error {

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/saggar-build/saggar/driver"
@@ -64,6 +65,13 @@ func (s *Session) responseFile(path, content string) []driver.File {
 func describePlan(rec *record.Step, r *engine.Result) {
 	n := r.Node
 	rec.Commands, rec.Pinned, rec.Roots = commands(n.Commands), n.Sealed, n.Roots
+	if rec.Bound = r.Bound.Union(n.Visible); len(n.Mapping) == 0 {
+		rec.Bound = n.Roots
+	}
+	for _, entry := range n.Env.Keyed {
+		name, _, _ := strings.Cut(entry, "=")
+		rec.Keyed = append(rec.Keyed, name)
+	}
 	if rec.Env = n.Env.All; !n.Sealed {
 		rec.Env = record.BuildVariables(rec.Env)
 	}

@@ -2,11 +2,13 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/build/graph"
+	"github.com/saggar-build/saggar/internal/engine/plan"
 	"github.com/saggar-build/saggar/internal/engine/relocate"
 )
 
@@ -51,10 +53,14 @@ func (f *Folder) isBuilt(file graph.FileID) bool {
 	return producer != graph.NoStep && (!f.graph.Traits(producer).Phony || len(f.graph.Inputs(producer)) > 0)
 }
 
-// mayRunOutputs reports whether one of the steps is no compile, archive or link.
+// mayRunOutputs reports whether one of the steps is more than known tools and file utilities.
 func (f *Folder) mayRunOutputs(steps map[graph.StepID]graph.Traits) bool {
 	for id, traits := range steps {
-		if step, err := recognize(context.Background(), f.engine.Planner, f.graph, id, traits); err != nil || step.IsScript() {
+		step, err := recognize(context.Background(), f.engine.Planner, f.graph, id, traits)
+		if opaque, ok := errors.AsType[*plan.Opaque](err); ok && opaque.RunsNoOutput {
+			continue
+		}
+		if err != nil || step.IsScript() {
 			return true
 		}
 	}

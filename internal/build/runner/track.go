@@ -126,7 +126,8 @@ func (f *Folder) Finished(id graph.StepID) (editedInputs bool) {
 	if !f.state().TracksFiles() {
 		return false
 	}
-	if recorded, _ := f.state().Context(f.key(id)); !strings.HasPrefix(recorded, opaquePrefix) && !f.graph.Traits(id).Hermetic {
+	recorded, _ := f.state().Context(f.key(id))
+	if !strings.HasPrefix(recorded, opaquePrefix) && !f.graph.Traits(id).Hermetic && !plan.Conditions(recorded).HaveTail() {
 		return false
 	}
 	// A generator's work is the manifest, which is loaded anew if it changed.

@@ -51,7 +51,31 @@ func (y Why) Text(w io.Writer) {
 	if inputs > inputsShown && !y.Inputs {
 		fmt.Fprintf(w, "  and %s (--inputs lists them)\n", count(inputs-inputsShown, "more input"))
 	}
+	if hint := y.folderHint(); hint != "" {
+		fmt.Fprintln(w, hint)
+	}
 }
+
+// folderHint says why a folder is among the differences.
+func (y Why) folderHint() string {
+	now := y.Step
+	switch i := slices.IndexFunc(y.Differences, func(d recorddiff.Difference) bool { return d.Subject == recorddiff.Folder }); {
+	case i < 0, now.Missed == "":
+		return ""
+	case now.Missed == record.MissedUnrelocated:
+		return unrelocatedHint
+	case y.Differences[i].Name != "":
+		return boundHint
+	case len(now.Roots)+len(now.Bound) == 0, len(y.Previous.Roots)+len(y.Previous.Bound) == 0:
+		return "Only relocated builds share results across folders: wheel builds, and any with SAGGAR_RELOCATE=on."
+	}
+	return ""
+}
+
+const (
+	unrelocatedHint = "That run had other folders. Some flags, such as those for coverage, write their real names into the output."
+	boundHint       = "That run had other folders, and its result holds their path, as __FILE__ or a run path does, or its source names them."
+)
 
 // hint explains a step that ran again with no visible difference.
 func (y Why) hint() string {
@@ -66,9 +90,9 @@ func (y Why) hint() string {
 	case before.Uncached != "":
 		return "That run's result was not stored: " + line(before.Uncached)
 	case now.Missed == record.MissedUnrelocated && !slices.Equal(before.Roots, now.Roots):
-		return "That run had other folders. Some flags, such as -flto, write their real names into the output."
+		return unrelocatedHint
 	case now.Missed == record.MissedBound:
-		return "That run had other folders, and its result holds their path, as __FILE__ or a run path does, or its source names them."
+		return boundHint
 	case before.Key != now.Key, len(now.Secrets) > 0:
 		return "The keys may differ all the same: by a masked secret, a fact of the machine such as its processor, or Saggar's version."
 	}

@@ -134,8 +134,9 @@ func (l *Live) Say(line string) {
 	l.print(line)
 }
 
-// Close prints the last line: what ran, what was cached, and what that saved.
-func (l *Live) Close(dryRun bool) {
+// Close prints the last line: what ran, what was cached, and what that saved. reuse
+// explains the steps that began since a time.
+func (l *Live) Close(dryRun bool, reuse func(since time.Time) string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if dryRun {
@@ -144,6 +145,9 @@ func (l *Live) Close(dryRun bool) {
 	}
 	done := l.done
 	tally := Summary{Ran: done.Finished - done.Cached - done.Failed, Cached: done.Cached, Failed: done.Failed, Took: time.Since(l.began), Saved: done.Saved}
+	if tally.Ran > 0 {
+		tally.Reuse = reuse(l.began)
+	}
 	l.print(l.style(bold, "saggar:") + " " + tally.text(func(failed string) string { return l.style(red, failed) }))
 }
 

@@ -11,6 +11,8 @@ import (
 type Summary struct {
 	Ran, Cached, Failed int
 	Took, Saved         time.Duration
+	// Reuse, if any, says why steps ran.
+	Reuse string
 }
 
 func (t Summary) String() string { return t.text(func(failed string) string { return failed }) }
@@ -20,5 +22,9 @@ func (t Summary) text(stress func(failed string) string) string {
 	if t.Failed > 0 {
 		line += ", " + stress(fmt.Sprintf("%d failed", t.Failed))
 	}
-	return fmt.Sprintf("%s in %s, %s saved", line, units.Duration(t.Took), units.Duration(t.Saved))
+	line = fmt.Sprintf("%s in %s, %s saved", line, units.Duration(t.Took), units.Duration(t.Saved))
+	if t.Reuse != "" {
+		line += "; " + t.Reuse
+	}
+	return line
 }

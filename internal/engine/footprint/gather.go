@@ -119,7 +119,9 @@ func (t *Tracker) Gather(n *plan.Node, r *Run) Footprint {
 			delete(found, path)
 		}
 	}
-	set.Remove(n.ResponseFile)
+	for _, path := range n.Quoted {
+		set.Remove(path)
+	}
 	set.RemoveFunc(func(p files.Probe) bool { return r.Ignores(p.Path) })
 
 	f := Footprint{Inputs: n.Answer(set), Detours: n.Mapping.Detours(set), Dated: r.Dated}

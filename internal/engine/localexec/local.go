@@ -16,6 +16,7 @@ import (
 	"github.com/saggar-build/saggar/internal/engine/plan"
 	"github.com/saggar-build/saggar/internal/engine/solve"
 	"github.com/saggar-build/saggar/internal/exec/action"
+	"github.com/saggar-build/saggar/toolchain"
 )
 
 // Executor is a footprint.Executor that has an action.Executor start the processes.
@@ -59,7 +60,7 @@ func (e Executor) Run(ctx context.Context, n *plan.Node, grant *solve.Grant) (*f
 		return nil, &plan.Opaque{Reason: err.Error(), Transient: true}
 	}
 	if n.Planner.Settings.Hermetic == config.HermeticStrict {
-		a.Confine = n.Confinement(scratch)
+		a.Confine, a.Env = n.Confinement(scratch), toolchain.Setenv(a.Env, plan.NoBytecode)
 	}
 	if option := grant.Request.ThreadOption; option != "" && grant.Threads > 1 {
 		r.Threads = grant.Threads

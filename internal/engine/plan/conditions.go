@@ -38,6 +38,8 @@ const (
 	onMachine = "machine"
 	// onGPUs has a GPU compiler as its detail, and the GPUs to compile for as its value.
 	onGPUs = "gpus"
+	// onTail always holds. It marks a step that has a Tail.
+	onTail = "tail"
 	// onNothing never holds. Its detail says why.
 	onNothing = "never"
 )
@@ -50,6 +52,9 @@ func (n *Node) Conditions() Conditions {
 		if condition := strings.Join([]string{kind, name, detail, p.evaluate(kind, name, detail), ""}, "\x00"); !slices.Contains(all, condition) {
 			all = append(all, condition)
 		}
+	}
+	if n.Tail != nil {
+		add(onTail, "", "")
 	}
 	add(onFolder, "", "")
 	for _, name := range []string{"SAGGAR_HERMETIC", "SAGGAR_RELOCATE", "SAGGAR_PASS_ENV"} {
@@ -65,7 +70,9 @@ func (n *Node) Conditions() Conditions {
 		} else {
 			add(onProgram, c.name, n.Dir)
 		}
-		add(onTool, c.Tool.Path, c.Tool.Digest.String())
+		if !c.Tool.Unlocked {
+			add(onTool, c.Tool.Path, c.Tool.Digest.String())
+		}
 		if len(n.Plans[i].Facts) > 0 {
 			add(onMachine, "", "")
 		}
@@ -75,6 +82,9 @@ func (n *Node) Conditions() Conditions {
 	}
 	return Conditions(strings.Join(all, "")) + n.gpuConditions()
 }
+
+// HaveTail reports whether they are those of a step that may edit any file.
+func (c Conditions) HaveTail() bool { return strings.HasPrefix(string(c), onTail+"\x00") }
 
 // Broken returns conditions that send a step through the next build again.
 func Broken(reason string) Conditions {

@@ -11,6 +11,7 @@ import (
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/base/config"
 	"github.com/saggar-build/saggar/internal/base/files"
+	"github.com/saggar-build/saggar/internal/base/shell"
 	"github.com/saggar-build/saggar/internal/engine/relocate"
 	"github.com/saggar-build/saggar/internal/exec/action"
 	"github.com/saggar-build/saggar/internal/exec/sandbox"
@@ -47,9 +48,12 @@ type Node struct {
 	Foreign map[string]files.Stamp
 	// Declared are the inputs that are known before the step runs.
 	Declared []files.FileState
-	// ResponseFile and Depfile are real paths, or empty. The scheduler removes
-	// both after the step, so neither counts for being up to date.
-	ResponseFile, Depfile string
+	// Quoted are the real paths of files that are keyed by their text: the response
+	// file, and those that the drivers name. They are not among the inputs.
+	Quoted []string
+	// Depfile is a real path, or empty. The scheduler removes it after the step, so it
+	// does not count for being up to date.
+	Depfile string
 }
 
 // Plan asks the drivers, and reads the declared inputs. The error may be an *Opaque.
@@ -86,9 +90,9 @@ func (s *Step) Plan(ctx context.Context) (*Node, error) {
 }
 
 func (s *Step) checkTools() error {
-	for _, c := range s.Calls {
+	for _, tool := range s.Tools() {
 		if lock := s.Planner.Lock; lock != nil {
-			if err := lock.Check(c.Tool.Locked()); err != nil {
+			if err := lock.Check(tool.Locked()); err != nil {
 				return err
 			}
 		}
@@ -143,8 +147,14 @@ func (n *Node) analyze(ctx context.Context, call int) error {
 	if !plan.Relocated {
 		n.Mapping = nil
 	}
+	program := c.Found.Path
+	if c.stdout != "" {
+		redirected := sandbox.Shell(shell.Join(plan.Args)+" > "+shell.QuotePOSIX(c.stdout), n.Dir)
+		program, plan.Args = redirected.Path, redirected.Args
+		plan.Outputs = append(plan.Outputs, driver.Output{Path: c.stdout, Listing: plan.Kind == driver.Scan})
+	}
 	n.Plans = append(n.Plans, plan)
-	n.Commands = append(n.Commands, action.Command{Path: c.Found.Path, Args: plan.Args, Dir: n.Dir})
+	n.Commands = append(n.Commands, action.Command{Path: program, Args: plan.Args, Dir: n.Dir})
 	return nil
 }
 
@@ -182,6 +192,9 @@ func (n *Node) declare() error {
 				inputs.Add(path, files.Content)
 			}
 		}
+		for _, path := range plan.Quoted {
+			n.Quoted = append(n.Quoted, inputs.Add(toolchain.Abs(n.Dir, path), files.Content))
+		}
 		for _, output := range plan.Outputs {
 			own = append(own, files.Fold(addOutput(output, n.Dir)))
 		}
@@ -201,8 +214,10 @@ func (n *Node) declare() error {
 		}
 	}
 	if n.Invocation.ResponseFile != "" {
-		n.ResponseFile = inputs.Add(toolchain.Abs(n.Planner.Dir, n.Invocation.ResponseFile), files.Content)
-		inputs.Remove(n.ResponseFile)
+		n.Quoted = append(n.Quoted, inputs.Add(toolchain.Abs(n.Planner.Dir, n.Invocation.ResponseFile), files.Content))
+	}
+	for _, path := range n.Quoted {
+		inputs.Remove(path)
 	}
 	n.Declared = n.Answer(inputs)
 	return nil

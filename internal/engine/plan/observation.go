@@ -21,7 +21,7 @@ var ErrUnobserved = errors.New("not all that it did could be observed")
 // observable reports whether the step is to be observed.
 func (s *Step) observable() bool {
 	p := s.Planner
-	if !p.Settings.Observe || p.Settings.Hermetic == config.HermeticOff {
+	if !p.Settings.Observe || p.Settings.Hermetic == config.HermeticOff || slices.ContainsFunc(s.Calls, func(c Call) bool { return c.Tool.Unobserved }) {
 		return false
 	}
 	if err := p.Features().Observe; err != nil {

@@ -45,7 +45,7 @@ type Planner struct {
 
 // Drivers says which tool a program is.
 type Drivers interface {
-	Claims(name string) (bool, error)
+	ClaimsCommand(args []string) (bool, error)
 	Identify(ctx context.Context, path string, env []string) (*registry.Tool, error)
 }
 
@@ -81,6 +81,8 @@ type Opaque struct {
 	// Transient is set when the step may well be known next time, as when a
 	// plugin has failed.
 	Transient bool
+	// RunsNoOutput is set for a step of nothing but file utilities.
+	RunsNoOutput bool
 }
 
 func (o *Opaque) Error() string { return o.Reason }

@@ -26,12 +26,15 @@ type Step struct {
 	// Entered are the folders that the chain changes to, symlinks unresolved.
 	Entered []string
 	Calls   []Call
+	// Tail is nil unless utilities follow the calls.
+	Tail *Tail
 	// assignments are the NAME=value words before each call.
 	assignments []string
 	// expanded names the variables that the command line uses.
 	expanded []string
-	// removals are the absolute paths that the chain deletes before its calls.
-	removals []string
+	// removals and folders are the absolute paths that the chain deletes, and makes,
+	// before its calls.
+	removals, folders []string
 	// gpuCompilers are the tools whose commands depend on the GPUs that the build is for.
 	gpuCompilers []string
 }
@@ -41,8 +44,8 @@ type Call struct {
 	Args  []string
 	Found registry.Found
 	Tool  *registry.Tool
-	// name is the program as the step wrote it.
-	name string
+	// name is the program as the step wrote it, and stdout the file that it prints to.
+	name, stdout string
 }
 
 // Driver returns nil if the tool's plugin has failed, which has no capability.
@@ -54,11 +57,12 @@ func (c *Call) Driver() driver.Driver {
 // IsScript reports whether the step opted in, and so runs in the shell.
 func (s *Step) IsScript() bool { return len(s.Calls) == 0 }
 
-// Tools returns the tools that the step runs.
-func (s *Step) Tools() []*registry.Tool {
-	tools := make([]*registry.Tool, len(s.Calls))
-	for i := range s.Calls {
-		tools[i] = s.Calls[i].Tool
+// Tools returns the step's tools that a toolchain lock covers.
+func (s *Step) Tools() (tools []*registry.Tool) {
+	for _, c := range s.Calls {
+		if !c.Tool.Unlocked {
+			tools = append(tools, c.Tool)
+		}
 	}
 	return tools
 }
@@ -107,13 +111,34 @@ func (p *Planner) newStep(inv *Invocation) *Step {
 }
 
 func (s *Step) read(ctx context.Context, line string) error {
-	chain, err := shell.Parse(line, s.PWD, s.Planner.Env)
+	chain, err := shell.ParseRedirected(line, s.PWD, s.Planner.Env)
 	if err != nil {
 		return &Opaque{Reason: err.Error()}
 	}
 	s.expanded = chain.Variables
+	parts, tail := cutTail(chain.Calls)
+	if tail == nil || !s.allowsUtilities() {
+		parts, tail = chain.Calls, nil
+	} else if len(parts) == 0 {
+		return &Opaque{Reason: "no driver knows " + tail.Name, RunsNoOutput: true}
+	}
+	redirects := slices.ContainsFunc(parts, func(part shell.Call) bool { return part.Stdout != "" })
+	err = s.readParts(ctx, parts)
+	switch prints := slices.ContainsFunc(s.Calls, func(c Call) bool { return c.Tool.Prints }); {
+	case redirects && (err != nil || !prints || len(parts) > 1):
+		s.Calls = nil
+		return &Opaque{Reason: shell.ErrRedirected.Error()}
+	case prints && !redirects:
+		return &Opaque{Reason: "it prints its result"}
+	case err == nil && tail != nil:
+		s.setTail(tail)
+	}
+	return err
+}
+
+func (s *Step) readParts(ctx context.Context, parts []shell.Call) (err error) {
 	dir, pwd := s.Dir, s.PWD
-	for _, part := range chain.Calls {
+	for _, part := range parts {
 		if target, ok := changedFolder(part.Args); ok {
 			from := dir
 			if pwd = filepath.Clean(toolchain.Abs(pwd, target)); !filepath.IsAbs(target) && toolchain.Getenv(s.Planner.Env, "CDPATH") != "" {
@@ -133,7 +158,13 @@ func (s *Step) read(ctx context.Context, line string) error {
 			}
 			continue
 		}
-		if part.Args[0] == ":" || part.Args[0] == "true" {
+		if paths, ok := madeFolders(part.Args); ok && len(s.Calls) == 0 && s.allowsUtilities() {
+			for _, path := range paths {
+				s.folders = append(s.folders, toolchain.Abs(dir, path))
+			}
+			continue
+		}
+		if isFiller(part.Args) {
 			continue
 		}
 		if len(s.Calls) > 0 && (dir != s.Dir || !slices.Equal(part.Env, s.assignments)) {
@@ -143,6 +174,7 @@ func (s *Step) read(ctx context.Context, line string) error {
 		if err := s.addCall(ctx, part.Args); err != nil {
 			return err
 		}
+		s.Calls[len(s.Calls)-1].stdout = part.Stdout
 	}
 	if len(s.Calls) == 0 {
 		return &Opaque{Reason: "it runs no tool"}
@@ -192,7 +224,7 @@ func (s *Step) addCall(ctx context.Context, args []string) error {
 		launchers, args = append(launchers, args[0]), args[1:]
 	}
 	name := args[0]
-	if claimed, err := s.Planner.Drivers.Claims(name); err != nil {
+	if claimed, err := s.Planner.Drivers.ClaimsCommand(args); err != nil {
 		return s.Planner.DriverFailed(err)
 	} else if !claimed {
 		return &Opaque{Reason: "no driver knows " + filepath.Base(name)}

@@ -158,7 +158,7 @@ func (r *Registry) claimants(program string) ([]*source, error) {
 	for _, s := range r.sources() {
 		info, err := s.info()
 		failures = errors.Join(failures, err)
-		if info.Claims(name) {
+		if info.MayIdentify(name) {
 			claimed = append(claimed, s)
 		}
 	}
@@ -172,7 +172,13 @@ func (r *Registry) claimants(program string) ([]*source, error) {
 }
 
 // Claims reports whether a program has the name of some driver's tool.
-func (r *Registry) Claims(program string) (bool, error) {
-	claimed, err := r.claimants(program)
-	return len(claimed) > 0, err
+func (r *Registry) Claims(program string) (bool, error) { return r.ClaimsCommand([]string{program}) }
+
+// ClaimsCommand also knows the programs that are a tool only with certain arguments.
+func (r *Registry) ClaimsCommand(args []string) (bool, error) {
+	claimed, err := r.claimants(args[0])
+	return slices.ContainsFunc(claimed, func(s *source) bool {
+		info, _ := s.info()
+		return info.ClaimsCommand(toolchain.ProgramName(args[0]), args[1:])
+	}), err
 }

@@ -29,7 +29,7 @@ const (
 // Difference is one thing that differs.
 type Difference struct {
 	Subject Subject
-	// Name is the path of a tool or an input, or the name of a variable.
+	// Name is the path of a tool or an input, or the name of a variable or a root.
 	Name string
 	// Before and After are what only that side had: flags, or else one value,
 	// version or description of content. A side is empty where the thing was not
@@ -41,7 +41,7 @@ type Difference struct {
 // own folders, and relocated roots, are left out of the comparison.
 func Steps(before, after *record.Step) []Difference {
 	b, a := newSide(before, after), newSide(after, before)
-	var found []Difference
+	found := boundFolders(before, after)
 	// An equal key vouches for all but the inputs.
 	if before.Key.IsZero() || before.Key != after.Key {
 		if before.Dir != after.Dir && b.roots.Replace(before.Dir) != a.roots.Replace(after.Dir) {
@@ -53,6 +53,24 @@ func Steps(before, after *record.Step) []Difference {
 	}
 	return append(found, inputs(b, a)...)
 }
+
+// boundFolders are the roots that have moved, and that a step which missed could not do without.
+func boundFolders(before, after *record.Step) (found []Difference) {
+	for _, now := range allRoots(after) {
+		named := func(root driver.Root) bool { return root.Name == now.Name }
+		earlier := allRoots(before)
+		i := slices.IndexFunc(earlier, named)
+		// A run that came from the cache does not say what binds it.
+		binds := slices.ContainsFunc(before.Bound, named) || before.Result == record.Cached && slices.ContainsFunc(after.Bound, named)
+		if i >= 0 && earlier[i].Path != now.Path && binds && after.Missed != "" {
+			found = append(found, Difference{Subject: Folder, Name: now.Name, Before: []string{earlier[i].Path}, After: []string{now.Path}})
+		}
+	}
+	return found
+}
+
+// allRoots includes those that the step did not rename.
+func allRoots(step *record.Step) []driver.Root { return relocate.Mapping(step.Roots).Union(step.Bound) }
 
 // side is one of the two steps.
 type side struct {
@@ -66,8 +84,8 @@ type side struct {
 func newSide(step, other *record.Step) side {
 	var roots []driver.Root
 	// Stable names would set every path apart from those of a step that has none.
-	if len(other.Roots) > 0 && !slices.Equal(step.Roots, other.Roots) {
-		roots = slices.Clone(step.Roots)
+	if theirs := allRoots(other); len(theirs) > 0 && !slices.Equal(allRoots(step), theirs) {
+		roots = allRoots(step)
 	}
 	all := append(slices.Clone(roots), driver.Root{Path: step.Scratch, Name: driver.Scratch})
 	if step.Dir != other.Dir {
@@ -126,7 +144,13 @@ func (s side) variables() map[string]string {
 	unkeyed := toolchain.Select(s.Env, append(driver.AlwaysPassed(), "TMPDIR", "TMP", "TEMP"))
 	variables := map[string]string{}
 	for _, entry := range s.Env {
-		if name, value, _ := strings.Cut(entry, "="); !slices.Contains(unkeyed, entry) {
+		name, value, _ := strings.Cut(entry, "=")
+		counts := !slices.Contains(unkeyed, entry)
+		// Records of opaque steps, and older ones, do not say.
+		if len(s.Keyed) > 0 && len(s.other.Keyed) > 0 {
+			counts = slices.Contains(s.Keyed, name)
+		}
+		if counts {
 			variables[name] = s.neutral.Replace(value)
 		}
 	}

@@ -51,6 +51,8 @@ func (s *Step) fields(c coder) {
 	c.text(39, &s.After)
 	c.texts(50, &s.Warnings)
 	flag(c, 51, &s.Probe)
+	list(c, 70, &s.Bound, rootFields)
+	c.texts(71, &s.Keyed)
 }
 
 func (a *Action) fields(c coder) {

@@ -111,7 +111,7 @@ func TestPrevious(t *testing.T) {
 	mended := p.build("proj", "a.o a.c")
 	moved := p.build("temp", "a.o ../proj/a.c")
 	h := p.from("proj")
-	for id, want := range map[string]string{first: "", failed: first, mended: first, moved: mended} {
+	for id, want := range map[string]string{first: "", failed: first, mended: first, moved: ""} {
 		r := testtool.Must(Open(p.home, id))
 		got := ""
 		if previous := h.Previous(r, r.Step(id+".1")); previous != nil {
@@ -120,5 +120,9 @@ func TestPrevious(t *testing.T) {
 		if got != want {
 			t.Errorf("before %s: got %q, want %q", id, got, want)
 		}
+	}
+	r := testtool.Must(Open(p.home, moved))
+	if alike := h.Alike(r, r.Step(moved+".1")); len(alike) != 3 || alike[0].ID != mended+".1" {
+		t.Errorf("got %d runs alike, want the 3 that succeeded, the latest first", len(alike))
 	}
 }

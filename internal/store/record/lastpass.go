@@ -35,3 +35,22 @@ func LastPass(home string, step *Step) *Step {
 	}
 	return nil
 }
+
+// sameSource reports whether two steps' first sources are one file, or alike.
+func sameSource(a, b *Step) bool {
+	if b == nil || len(a.Sources) == 0 || len(b.Sources) == 0 {
+		return false
+	}
+	source := func(s *Step) (path, content string) {
+		path = absolute(s.Dir, s.Sources[0])
+		for _, input := range s.Inputs {
+			if filepath.Base(input.Path) == filepath.Base(path) && !input.Digest.IsZero() {
+				return path, input.Digest.String()
+			}
+		}
+		return path, ""
+	}
+	pathA, contentA := source(a)
+	pathB, contentB := source(b)
+	return pathA == pathB || contentA != "" && contentA == contentB
+}

@@ -91,6 +91,10 @@ type Step struct {
 	Confined bool
 	// Roots are the folders that were relocated.
 	Roots []driver.Root
+	// Bound are the folders whose paths its result depends on, though the build was relocated.
+	Bound []driver.Root
+	// Keyed names the variables of Env that are in the Key.
+	Keyed []string
 
 	// Inputs are what the step read or looked for, by absolute path.
 	Inputs []files.Entry
