@@ -41,6 +41,8 @@ func suites() []suite {
 		{"pip", pipInstall},
 		{"second-environment", secondEnvironment},
 		{"three-pythons", threePythons},
+		{"s3-hits", s3Hits},
+		{"s3-misses", s3Misses},
 		{"remote-torch", remoteTorch},
 		{"remote-simulation", remoteSimulation},
 		{"remote-lost", remoteLost},
