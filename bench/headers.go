@@ -17,11 +17,16 @@ folders = include_paths() + [sysconfig.get_path("include")]
 print("flags:", *("-isystem " + shlex.quote(folder) for folder in folders), "-DTORCH_API_INCLUDE_EXTENSION_H -fPIC -std=c++20")
 `
 
-// torchProject writes a manifest like torch's own for the sources in a folder.
-func (b *bench) torchProject(folder, compiler string, sources ...string) error {
+func (b *bench) torchFlags() (string, error) {
 	python, _ := testtool.Find("python")
 	asked, err := b.run("flags:", python, "-c", jitFlags)
 	_, flags, _ := strings.Cut(strings.TrimSpace(asked.output), "flags:")
+	return flags, err
+}
+
+// torchProject writes a manifest like torch's own for the sources in a folder.
+func (b *bench) torchProject(folder, compiler string, sources ...string) error {
+	flags, err := b.torchFlags()
 	manifest := fmt.Sprintf("builddir = out\nrule compile\n  command = $$LAUNCHER %s -MMD -MF $out.d -DTORCH_EXTENSION_NAME=%s%s -c $in -o $out\n"+
 		"  depfile = $out.d\n  deps = gcc\n", compiler, folder, flags)
 	for _, source := range sources {

@@ -36,6 +36,7 @@ var _ interface {
 	Surveyor
 	Narrower
 	Precompiler
+	Splitter
 } = (*Plugin)(nil)
 
 // Describe implements Driver.

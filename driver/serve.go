@@ -101,6 +101,9 @@ func newService(d Driver) *service {
 	if narrower, ok := d.(Narrower); ok {
 		methods["Narrow"] = methodOf(narrower.Narrow)
 	}
+	if splitter, ok := d.(Splitter); ok {
+		methods["Split"], methods["Transform"] = methodOf(splitter.Split), methodOf(splitter.Transform)
+	}
 	if precompiler, ok := d.(Precompiler); ok {
 		methods["Outline"] = methodOf(precompiler.Outline)
 		methods["Propose"] = methodOf(precompiler.Propose)

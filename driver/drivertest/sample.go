@@ -23,6 +23,7 @@ import (
 //   - it does so again without the files that the driver did not name, so a
 //     header or library that the driver missed fails the test;
 //   - it does so when the driver is told that the kernel observes;
+//   - a Splitter's actions do so too, each with only its Inputs in Scratch;
 //   - two folders give the same bytes, if relocated and neither shows in them;
 //   - Check finds no problem, and Diagnose no error.
 type Sample struct {
@@ -48,6 +49,8 @@ type Sample struct {
 	// Precompiled, if set, are the includes that a Precompiler's first header must
 	// stand for. With it the command must write and print the same.
 	Precompiled []string
+	// Splits requires a graph of a Splitter.
+	Splits bool
 	// Uncacheable requires the driver to refuse caching. Otherwise it must not.
 	Uncacheable bool
 	// Opaque requires the driver to decline the command, which is not run.
@@ -92,6 +95,7 @@ func (h *host) checkSample(t *testing.T, s Sample) {
 	h.checkUnnamedFiles(p, start, req, planned)
 	h.checkShadows(p, start, req, planned, s.Shadows)
 	h.checkObserved(p, start, req, planned)
+	h.checkGraph(p, start, req, planned, s.Splits)
 	h.checkRelocation(p, start, s)
 	if s.Precompiled != nil {
 		h.checkHeader(p, start, req, planned, s.Precompiled)

@@ -13,6 +13,7 @@ import (
 	"github.com/saggar-build/saggar/internal/base/digest"
 	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/base/secret"
+	"github.com/saggar-build/saggar/internal/engine/actiongraph"
 	"github.com/saggar-build/saggar/internal/engine/footprint"
 	"github.com/saggar-build/saggar/internal/engine/localexec"
 	"github.com/saggar-build/saggar/internal/engine/pch"
@@ -27,7 +28,7 @@ import (
 // claimPatience is how long a step waits for another build, which may have hung.
 const claimPatience = 10 * time.Minute
 
-// command is the solve.Action for a node: a whole step, or an action of a driver's graph.
+// command is the solve.Action for a whole step.
 type command struct {
 	*Engine
 	solver *solve.Solver
@@ -51,13 +52,14 @@ type command struct {
 
 	// The plans that may stand in for the plain command. Each declines only once.
 	remote remoteexec.Remote
-	graph  graph
+	graph  actiongraph.Executor
 	header *pch.Compile
 }
 
 func (e *Engine) solveCommand(ctx context.Context, solver *solve.Solver, planNode func(context.Context) (*plan.Node, error)) (*Result, error) {
 	c := &command{Engine: e, solver: solver, plan: planNode, result: &Result{}, began: time.Now().Add(-solver.Waited)}
-	c.remote, c.graph, c.header = remoteexec.Remote{Workers: e.Workers}, graph{engine: e, solver: solver}, e.Headers.Compile(solver)
+	c.remote, c.header = remoteexec.Remote{Workers: e.Workers}, e.Headers.Compile(solver)
+	c.graph = actiongraph.Executor{Solver: solver, Results: e.Results, Processes: e.Processes, Tracker: &e.tracker}
 	defer c.remote.Release()
 	defer c.header.Starts()
 	r := c.result
@@ -67,15 +69,13 @@ func (e *Engine) solveCommand(ctx context.Context, solver *solve.Solver, planNod
 		return r, err
 	}
 	c.entry.MarkPrivate(r.Products)
-	if c.node.Part == "" {
-		r.Conditions = cmp.Or(r.Conditions, c.node.Conditions())
-	}
+	r.Conditions = cmp.Or(r.Conditions, c.node.Conditions())
 	return r, nil
 }
 
 func (c *command) Name() string {
-	if c.node.Part != "" || c.node.IsScript() {
-		return cmp.Or(c.node.Part, "command")
+	if c.node.IsScript() {
+		return "command"
 	}
 	return cmp.Or(string(c.node.Plans[len(c.node.Plans)-1].Kind), "command")
 }
@@ -91,6 +91,7 @@ func (c *command) Key(ctx context.Context) (key digest.Digest, err error) {
 		secrets = c.Secrets(c.node)
 	}
 	c.entry = c.Results.Open(c.node, secrets)
+	c.graph.Entry, c.graph.Secrets = c.entry, secrets
 	c.result.Node, c.result.Key, c.result.Uncached = c.node, digest.Digest(c.entry.Key), c.node.Uncacheable
 	if c.node.Uncacheable == "" {
 		key = c.result.Key
@@ -136,7 +137,8 @@ func (c *command) Prepare(ctx context.Context, admitted bool) (solve.Next, error
 	if err := c.revealRoots(ctx); err != nil {
 		return solve.Admit, err
 	}
-	if !admitted && (c.remote.Placed() || c.mayRunRemotely() && c.remote.Place() || c.graph.accepts(c.node)) {
+	// A step that may go to a worker waits for whichever place comes first, as a whole.
+	if !admitted && (c.remote.Placed() || c.mayRunRemotely() && c.remote.Place() || !c.mayRunRemotely() && c.graph.Accepts(ctx, c.node)) {
 		return solve.Proceed, nil
 	}
 	// A header would carry the secrets of a private step into the cache.
@@ -148,7 +150,7 @@ func (c *command) Prepare(ctx context.Context, admitted bool) (solve.Next, error
 
 // revealRoots asks the drivers once, and holds the inputs to be what they were then.
 func (c *command) revealRoots(ctx context.Context) error {
-	if len(c.node.Mapping) > 0 && c.node.Part == "" && c.checked.IsZero() {
+	if len(c.node.Mapping) > 0 && c.checked.IsZero() {
 		// A step that has asked a server holds no job by now.
 		c.scansOnce.Do(func() { c.scans = semaphore.NewWeighted(int64(max(c.Processors, 1))) })
 		if err := c.scans.Acquire(ctx, 1); err != nil {
@@ -225,7 +227,7 @@ func (c *command) Execute(ctx context.Context, grant *solve.Grant) (solve.Outcom
 // warnOfProblems prints what the drivers foresee going wrong.
 func (c *command) warnOfProblems(ctx context.Context) {
 	for i := range c.node.Calls {
-		if checker, ok := c.node.Calls[i].Driver().(driver.Checker); ok && c.node.Part == "" {
+		if checker, ok := c.node.Calls[i].Driver().(driver.Checker); ok {
 			// A check that fails is no reason to hold up the step.
 			problems, _ := checker.Check(ctx, c.node.Request(i))
 			for _, problem := range problems {

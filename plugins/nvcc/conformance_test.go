@@ -46,7 +46,7 @@ func TestCompiles(t *testing.T) {
 		{
 			// It defines no external symbol, so nvcc's names for it are random,
 			// and hash its path. One pass alone reads each of two headers.
-			Name: "as torch writes it", Kind: driver.Compile, Unstable: true, Relocates: true,
+			Name: "as torch writes it", Kind: driver.Compile, Unstable: true, Relocates: true, Splits: true,
 			Files: files{
 				"src/k.cu": `#include <assert.h>
 #if __CUDA_ARCH__ == 800

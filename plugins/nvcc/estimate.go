@@ -26,7 +26,7 @@ func (d *Driver) Estimate(_ context.Context, req driver.AnalyzeRequest) (driver.
 	if w.kind != driver.Compile {
 		return estimate, nil
 	}
-	if slices.ContainsFunc(slices.Concat(w.values("I"), w.values("isystem")), toolchain.IsTorchInclude) {
+	if w.includesTorch() {
 		estimate.Memory = 4 << 30
 	}
 	switch targets := w.countTargets(); {
@@ -42,6 +42,10 @@ func (d *Driver) Estimate(_ context.Context, req driver.AnalyzeRequest) (driver.
 		estimate.MostThreads, estimate.ThreadOption = targets, "--threads="
 	}
 	return estimate, nil
+}
+
+func (l *commandLine) includesTorch() bool {
+	return slices.ContainsFunc(slices.Concat(l.values("I"), l.values("isystem")), toolchain.IsTorchInclude)
 }
 
 // countTargets returns how many architectures nvcc can work on side by side.

@@ -1,4 +1,4 @@
-// Twostep is the gcc driver, but plans each compile as two actions.
+// Twostep is the gcc driver, but splits each compile into its stages.
 package main
 
 import (
@@ -11,20 +11,22 @@ import (
 
 type twoStep struct{ driver.Driver }
 
-func (d twoStep) Analyze(ctx context.Context, req driver.AnalyzeRequest) (driver.Plan, error) {
-	plan, err := d.Driver.Analyze(ctx, req)
-	if plan.Kind != driver.Compile {
-		return plan, err
+func (twoStep) Split(_ context.Context, req driver.SplitRequest) (driver.Graph, error) {
+	plan := req.Plan
+	text, assembly, tool := driver.Scratch+"/source.i", driver.Scratch+"/source.s", plan.Args[0]
+	actions := []driver.GraphAction{
+		{Name: "preprocess", Args: []string{tool, "-E", plan.Source, "-o", text}, Outputs: []driver.Output{{Path: text}}, Cached: true},
+		{Name: "translate", Args: []string{tool, "-S", text, "-o", assembly}, Inputs: []string{text}, Outputs: []driver.Output{{Path: assembly}}, Cached: true},
+		{Name: "assemble", Args: []string{tool, "-c", assembly, "-o", plan.Outputs[0].Path}, Inputs: []string{assembly}, Outputs: plan.Outputs[:1]},
 	}
-	text, tool := driver.Scratch+"/source.i", plan.Args[0]
-	plan.Actions = []driver.Action{
-		{Name: "preprocess", Args: []string{tool, "-E", plan.Source, "-o", text}, Inputs: []string{plan.Source}, Outputs: []driver.Output{{Path: text}}},
-		{Name: "translate", Args: []string{tool, "-c", text, "-o", plan.Outputs[0].Path}, Inputs: []string{text}, Outputs: plan.Outputs[:1]},
+	if slices.Contains(plan.Args, "-DUNDECLARED") {
+		actions[1].Inputs = nil
 	}
-	if slices.Contains(plan.Args, "-DSPLIT_FAILS") {
-		plan.Actions[1].Args = append(plan.Actions[1].Args, "--no-such-option")
-	}
-	return plan, err
+	return driver.Graph{Actions: actions}, nil
+}
+
+func (twoStep) Transform(context.Context, driver.TransformRequest) (struct{}, error) {
+	return struct{}{}, driver.ErrUnsupported
 }
 
 func main() { driver.Serve(twoStep{gcc.New()}) }
