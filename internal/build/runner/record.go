@@ -52,6 +52,9 @@ func (s *Session) newRecord(job *schedule.Job, began time.Time, r *engine.Result
 		}
 	}
 	rec.Output, _ = r.Output.Bytes()
+	if cancelled, ok := errors.AsType[*action.CancelledError](err); ok {
+		rec.Output = cancelled.Printed
+	}
 	return rec
 }
 
