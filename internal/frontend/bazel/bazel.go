@@ -172,6 +172,9 @@ func (l *loader) expand(pattern label.Pattern, excluded func(label.Label) bool) 
 			}
 			return nil, err
 		}
+		for _, call := range pkg.Unknown {
+			l.leaveOut("what "+call.Stack.String()+" declares", call)
+		}
 		for _, rule := range pkg.Rules {
 			if tags, _ := rule.Attrs["tags"].([]string); l.ForQuery || l.wantsTags(tags) {
 				labels = append(labels, rule.Label)

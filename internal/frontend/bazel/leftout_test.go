@@ -20,6 +20,8 @@ func TestWildcardLeavesOutWhatSaggarLacks(t *testing.T) {
 		f.same(f.leftOut("//..."), c.names)
 		f.fails("//:x", "BUILD:")
 	}
+	f := newFixture(t, "load('@far//:a.bzl', 'm')\nm()\n[m(x) for x in ['a']]\nvalue = m('c')"+fine)
+	f.same(f.leftOut("//..."), "what BUILD:2:2 declares what BUILD:3:3 declares")
 	for _, use := range []string{"[x for x in LIST]", "LIST[0]", "dict(**LIST)", "glob(LIST)", "', '.join(LIST)", "len(LIST)"} {
 		f := newFixture(t, fine+"-- p/BUILD --\nload('@far//:a.bzl', 'LIST')\n"+use)
 		f.same(f.leftOut("//..."), "//p:all")

@@ -12,15 +12,15 @@ import (
 
 // These parts of TestPage are about builds that did not simply pass.
 
-func failedStep(name string, start float64, output string) *record.Step {
-	s := step(name+".o", start, 1, name+".c")
+func failedStep(name, output string) *record.Step {
+	s := step(name+".o", 0, 1, name+".c")
 	s.Result, s.ExitCode, s.Output, s.Reason = record.Failed, 1, []byte(output), "output "+name+".o doesn't exist"
 	s.Commands = []record.Command{{Args: []string{"cc"}, Dir: s.Dir}}
 	return s
 }
 
 func compileError(name string) *record.Step {
-	return failedStep(name, 0, fmt.Sprintf("%[1]s.c:1:9: error: '%[1]s' undeclared%s\n    1 | int x = %[1]s;\n      |         ^\n", name, strings.Repeat(" and more", 20)))
+	return failedStep(name, fmt.Sprintf("%[1]s.c:1:9: error: '%[1]s' undeclared%s\n    1 | int x = %[1]s;\n      |         ^\n", name, strings.Repeat(" and more", 20)))
 }
 
 // onScreen gives the texts of the elements that a user sees whole, without scrolling.
@@ -32,7 +32,7 @@ func onScreen(selector string) string {
 func testFailuresComeFirst(b *browser) {
 	b.resize(1366, 650)
 	defer b.resize(1280, 1000)
-	killed := failedStep("killed", 0, "")
+	killed := failedStep("killed", "")
 	killed.ExitCode = 137
 	r := reported(b.t, compileError("a"), compileError("b"), killed)
 	b.open(r)
@@ -57,14 +57,14 @@ func testFailuresComeFirst(b *browser) {
 
 	// An error that steps share is shown once, with the command for each.
 	const shared = "common.h:1:2: error: #error no\n"
-	b.open(reported(b.t, failedStep("a", 0, shared), failedStep("b", 0, shared)))
+	b.open(reported(b.t, failedStep("a", shared), failedStep("b", shared)))
 	b.expect("["+onScreen(".failure .error")+".length, "+onScreen(".failure code")+".length]", "1,2")
 }
 
 func testErrorAmongWarnings(b *browser) {
 	warnings := strings.Repeat("a.c:2:1: warning: "+strings.Repeat("unused é ", 20)+"\n", 600)
 	for _, after := range []string{"", warnings} {
-		b.open(reported(b.t, failedStep("a", 0, warnings+"a.c:9:1: error: at last\n"+after+"the end\n")))
+		b.open(reported(b.t, failedStep("a", warnings+"a.c:9:1: error: at last\n"+after+"the end\n")))
 		b.expect(text(".failure .error"), "a.c:9:1: error: at last")
 		b.expect(text("#output mark"), "a.c:9:1: error: at last\n")
 		b.expect(text("#output")+".endsWith('the end\\n') && "+text("#output")+".length < 70000", "true")

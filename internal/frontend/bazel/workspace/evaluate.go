@@ -79,6 +79,8 @@ func (w *Workspace) evaluate(src source, s *scope) (starlark.StringDict, error) 
 			for _, name := range n.From {
 				imports[n.ModuleName()] = append(imports[n.ModuleName()], name.Name)
 			}
+		case *syntax.ExprStmt:
+			w.noteStatement(n.X)
 		case *syntax.Ident:
 			// These files call many functions, and only a few matter here.
 			if s.kind == workspaceFile && !predeclared.Has(n.Name) && !starlark.Universe.Has(n.Name) {

@@ -52,6 +52,7 @@ func (w *Workspace) defineGlobals() {
 	for name := range strings.FieldsSeq(ruleNames) {
 		native[name] = ruleFunction(name, nil)
 	}
+	native["subpackages"] = w.unsupported("subpackages()")
 	declarers := w.declarers()
 	w.globals[buildFile] = merge(common, native)
 	w.globals[workspaceFile] = merge(common, declarers)

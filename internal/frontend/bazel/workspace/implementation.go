@@ -91,7 +91,9 @@ func (w *Workspace) Implement(t *Target, c Context) (Implemented, error) {
 
 func (run *implementation) declare(name string) File {
 	f := File{path.Join(run.OutputDir, name), run.target.Label.Sibling(name), run.BinDir}
-	run.made[f] = run.made[f]
+	if _, declared := run.made[f]; !declared {
+		run.made[f] = false
+	}
 	return f
 }
 

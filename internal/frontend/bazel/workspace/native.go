@@ -68,7 +68,6 @@ func (w *Workspace) packageFunctions() starlark.StringDict {
 		"repository_name": func(c call) (starlark.Value, error) { return starlark.String("@" + c.Label.Repo), c.unpack() },
 		"module_name":     func(c call) (starlark.Value, error) { return w.moduleField(c, "name") },
 		"module_version":  func(c call) (starlark.Value, error) { return w.moduleField(c, "version") },
-		"subpackages":     func(call) (starlark.Value, error) { return w.unsupported("subpackages()"), nil },
 		"package_relative_label": func(c call) (starlark.Value, error) {
 			return w.labelFunction(c.Label).CallInternal(c.thread, c.args, c.kwargs)
 		},

@@ -22,6 +22,9 @@ type Package struct {
 	// Rules are in the order declared.
 	Rules             []*Target
 	DefaultVisibility []string
+	// Unknown has the calls of unsupported macros that name no target, and may
+	// declare any.
+	Unknown []*Error
 	// Features are those of REPO.bazel, and then its own.
 	Features []Features
 

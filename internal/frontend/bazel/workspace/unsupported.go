@@ -108,21 +108,41 @@ func (u *unsupported) CallInternal(thread *starlark.Thread, _ starlark.Tuple, kw
 		// The call may be all that the rule is for.
 		return nil, u.w.refuse(u.what)
 	}
+	name, named := "", false
 	for _, pair := range kwargs {
-		name, ok := starlark.AsString(pair[1])
-		if !ok || pair[0] != starlark.String("name") {
-			continue
-		}
-		if s.declaring != nil {
-			by, _, _ := strings.Cut(u.what, " ")
-			u.w.declareUnavailable(name, by)
-		} else if s.pkg != nil && s.pkg.byName[name] == nil {
-			target, err := s.pkg.declare(thread, "target", nil, kwargs)
-			if err != nil {
-				return nil, err
-			}
-			target.Unsupported = notSupported(u.what)
+		if pair[0] == starlark.String("name") {
+			name, named = starlark.AsString(pair[1])
 		}
 	}
+	switch {
+	case named && s.declaring != nil:
+		by, _, _ := strings.Cut(u.what, " ")
+		u.w.declareUnavailable(name, by)
+	case named && s.pkg != nil && s.pkg.byName[name] == nil:
+		target, err := s.pkg.declare(thread, "target", nil, kwargs)
+		if err != nil {
+			return nil, err
+		}
+		target.Unsupported = notSupported(u.what)
+	case !named && s.pkg != nil && u.w.statements[placeOf(thread.CallFrame(1).Pos)]:
+		s.pkg.Unknown = append(s.pkg.Unknown, &Error{Stack: callers(thread.CallStack()), Err: notSupported(u.what)})
+	}
 	return u, nil
+}
+
+type place struct {
+	file         string
+	line, column int32
+}
+
+func placeOf(at syntax.Position) place { return place{at.Filename(), at.Line, at.Col} }
+
+// noteStatement notes a call that is made only for its effect, alone or in a loop.
+func (w *Workspace) noteStatement(statement syntax.Expr) {
+	switch x := statement.(type) {
+	case *syntax.CallExpr:
+		w.statements[placeOf(x.Lparen)] = true
+	case *syntax.Comprehension:
+		w.noteStatement(x.Body)
+	}
 }

@@ -84,6 +84,8 @@ type Workspace struct {
 	globals      [fileKinds]starlark.StringDict
 	natives      starlark.StringDict
 	guard        *guard
+	// statements has the places of the calls whose results are not used.
+	statements map[place]bool
 }
 
 // outcome remembers a failure as well as a result, so nothing is evaluated twice.
@@ -100,6 +102,7 @@ func Open(ctx context.Context, options Options) *Workspace {
 		repositories: map[string]*repository{},
 		packages:     map[label.Label]outcome[*Package]{},
 		modules:      map[label.Label]*outcome[starlark.StringDict]{},
+		statements:   map[place]bool{},
 		guard:        startGuard(ctx, options.Supervisor),
 	}
 	if w.OnInput == nil {
