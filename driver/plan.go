@@ -24,6 +24,9 @@ type Root struct {
 	Name string
 	// Temporary is set for a folder that an installer deletes after the build.
 	Temporary bool
+	// Debugged is set for a folder in which a debugger is to find sources. A command
+	// that writes debug information must then not be Relocated.
+	Debugged bool
 }
 
 // Plan is a command made exact.

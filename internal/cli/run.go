@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/saggar-build/saggar/internal/base/config"
+	"github.com/saggar-build/saggar/internal/build"
 	"github.com/saggar-build/saggar/internal/build/relay"
 	"github.com/saggar-build/saggar/internal/build/runner"
 	"github.com/saggar-build/saggar/internal/cli/format"
@@ -58,6 +60,13 @@ func runCommand(ctx context.Context, args []string) error {
 		printError(err)
 	}
 	tracebacks := finish()
+	if limit := session.Settings.TimeLimit; limit.Over(config.Steps) {
+		// An installer hides its builds' exit codes, and a script may make do without an extension.
+		printSummary(session, id, began)
+		printError(build.OutOfTime(limit))
+		session.Finish(build.ExitOutOfTime)
+		return exitCode(build.ExitOutOfTime)
+	}
 	var failures []diagnose.Failure
 	if whole := printSummary(session, id, began); whole != nil && exit.Code != 0 {
 		failures = slices.DeleteFunc(diagnose.Build(ctx, session.Settings, whole),

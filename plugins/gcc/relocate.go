@@ -25,6 +25,11 @@ func (inv *invocation) relocation(req driver.AnalyzeRequest) ([]string, bool) {
 	if len(inv.sources) == 0 && !inv.usesLTO() {
 		return nil, true
 	}
+	// An LTO link writes debug information if its objects have any.
+	debugs := inv.has("-g") && inv.last("-g") != "-g0" || inv.links() && inv.usesLTO()
+	if debugs && slices.ContainsFunc(roots, func(root driver.Root) bool { return root.Debugged }) {
+		return nil, false
+	}
 	if !inv.compileRelocates(roots) {
 		return nil, false
 	}

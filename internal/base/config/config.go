@@ -35,7 +35,18 @@ const (
 	RelocateAuto Relocate = "auto"
 	RelocateOn   Relocate = "on"
 	RelocateOff  Relocate = "off"
+	// RelocateShared is what auto becomes with a shared cache. It cannot be chosen.
+	RelocateShared Relocate = "shared"
 )
+
+// Relocation is the mode that finds a build's roots. Naming a shared cache makes no
+// step out of date, so the rest goes by Relocate.
+func (s *Settings) Relocation() Relocate {
+	if s.Relocate == RelocateAuto && (s.Remote.Store != nil || s.Remote.Cache.Host != "") {
+		return RelocateShared
+	}
+	return s.Relocate
+}
 
 // Precompile is when headers are precompiled without being asked for.
 type Precompile string

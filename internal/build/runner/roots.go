@@ -18,7 +18,7 @@ func (f *Folder) roots() func() relocate.Mapping {
 	var sources []string
 	// consumers are the steps that wait for another's output.
 	consumers := map[graph.StepID]graph.Traits{}
-	if relocate.Applies(f.Settings.Relocate, f.dir, f.env) {
+	if relocate.Applies(f.Settings.Relocation(), f.dir, f.env) {
 		for id := range graph.StepID(f.graph.NumSteps()) {
 			traits := f.graph.Traits(id)
 			if traits.Phony || traits.Generator {
@@ -36,7 +36,7 @@ func (f *Folder) roots() func() relocate.Mapping {
 		}
 	}
 	return sync.OnceValue(func() relocate.Mapping {
-		roots := relocate.Choose(f.Settings.Relocate, f.dir, sources, f.env)
+		roots := relocate.Choose(f.Settings.Relocation(), f.dir, sources, f.env)
 		if slices.ContainsFunc(roots, func(root driver.Root) bool { return root.Temporary }) && f.mayRunOutputs(consumers) {
 			// What it runs would look for its files while they are still there.
 			for i := range roots {

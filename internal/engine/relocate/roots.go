@@ -30,7 +30,7 @@ const purposeVariable = "SAGGAR_PURPOSE"
 func Applies(mode config.Relocate, dir string, env []string) bool {
 	purpose := toolchain.Getenv(env, purposeVariable)
 	if mode != config.RelocateAuto || purpose == "development" {
-		return mode == config.RelocateOn
+		return mode == config.RelocateOn || mode == config.RelocateShared
 	}
 	return (purpose == "wheel" || throwawayFolder(dir, unpackedSources) != "") && !configuredForDebugging(dir)
 }
@@ -70,6 +70,11 @@ func Choose(mode config.Relocate, dir string, sources, env []string) Mapping {
 	}
 	m.add(dir, buildName)
 	m.add(buildEnvironment(env), environmentName)
+	if mode == config.RelocateShared && !Applies(config.RelocateAuto, dir, env) {
+		for i := range m {
+			m[i].Debugged, m[i].Temporary = true, false
+		}
+	}
 	return m.sorted()
 }
 
