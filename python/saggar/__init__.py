@@ -18,7 +18,15 @@ if TYPE_CHECKING:
     from ._setuptools import TargetExtension, build_ext
     from ._torch import BuildExtension
 
-__all__ = ["BuildError", "BuildExtension", "TargetExtension", "build_ext", "load", "load_inline"]
+__all__ = [
+    "BuildError",
+    "BuildExtension",
+    "TargetExtension",
+    "build_ext",
+    "enable",
+    "load",
+    "load_inline",
+]
 
 _MODULES = {
     "BuildExtension": "._torch",
@@ -31,6 +39,13 @@ _MODULES = {
 # Under another name, this is the copy of `saggar run`, which watches imports itself.
 if __name__ == "saggar":
     watch_torch()
+
+
+def enable() -> None:
+    """Have Saggar do the builds of this process and its children, as under `saggar run`."""
+    from . import _enable, _program
+
+    _enable.activate(_program.find())
 
 
 def __getattr__(name: str) -> Any:

@@ -48,6 +48,8 @@ type Reader struct {
 	hashing singleflight.Group
 	mu      sync.RWMutex
 	digests map[string]stampedDigest
+	// keepsLists is set by KeepLists.
+	keepsLists bool
 }
 
 type stampedDigest struct {
@@ -67,6 +69,7 @@ func (r *Reader) Look(probe Probe) FileState { return r.look(probe, Lstat(probe.
 // them found.
 func (r *Reader) Answer(set *Set) []FileState {
 	probes := set.Probes()
+	defer r.recallList(probes)()
 	seen := make([]FileState, len(probes))
 	var large errgroup.Group
 	large.SetLimit(runtime.GOMAXPROCS(0))
@@ -110,6 +113,7 @@ func (r *Reader) look(probe Probe, stamp Stamp) FileState {
 
 // LookAll answers probes, fastest when they are sorted by path.
 func (r *Reader) LookAll(probes []Probe) []FileState {
+	defer r.recallList(probes)()
 	seen := make([]FileState, len(probes))
 	InParallel(len(probes), func(from, to int) {
 		// Most failed look-ups are in folders that do not exist, so one stat

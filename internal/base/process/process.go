@@ -52,6 +52,20 @@ func Ancestors() iter.Seq[int] {
 	}
 }
 
+// AncestorsInSession is Ancestors, up to the leader of this process's session.
+func AncestorsInSession() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		const session = 3
+		for own, pid := Status(os.Getpid()), os.Getppid(); own != nil; {
+			status := Status(pid)
+			if status == nil || status[session] != own[session] || !yield(pid) {
+				return
+			}
+			pid, _ = strconv.Atoi(status[1])
+		}
+	}
+}
+
 // Children returns those that any of its threads has started.
 func Children(pid int) (children []int) {
 	threads, _ := os.ReadDir(Path(pid, "task"))

@@ -32,7 +32,7 @@ func pipeOfMake(makeflags string) string {
 	if _, err := fmt.Sscanf(named, "%d,%d", &read, &write); err != nil {
 		return ""
 	}
-	for pid := range process.Ancestors() {
+	for pid := range process.AncestorsInSession() {
 		if program, _ := os.Readlink(process.Path(pid, "exe")); strings.HasSuffix(program, "make") {
 			path := process.Path(pid, "fd/"+strconv.Itoa(read))
 			one, _ := os.Stat(path)

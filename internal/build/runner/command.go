@@ -38,6 +38,7 @@ func (s *Session) OpenCommand(ctx context.Context, args []string) (*Command, err
 	if s.dirErr != nil {
 		return nil, ErrNoStep
 	}
+	s.reader.KeepLists()
 	c, planner := &Command{Session: s}, s.newPlanner()
 	c.job.Recipe.Rule, c.job.Recipe.Command, c.job.Reason = record.LauncherRule, shell.Join(args), "its build system started it"
 	planned, err := c.analyze(ctx, planner)

@@ -27,7 +27,7 @@ func isNested(env []string) bool {
 	if toolchain.Getenv(env, nestedVariable) != "" {
 		return true
 	}
-	for pid := range process.Ancestors() {
+	for pid := range process.AncestorsInSession() {
 		if args := process.Args(pid); sandbox.IsHelper(args) || intercept.IsConfigure(args) {
 			return true
 		}

@@ -219,10 +219,7 @@ func (s *Step) callerEnv() []string {
 
 func (s *Step) addCall(ctx context.Context, args []string) error {
 	env := s.callerEnv()
-	var launchers []string
-	for len(args) > 1 && registry.IsLauncher(args[0]) {
-		launchers, args = append(launchers, args[0]), args[1:]
-	}
+	launchers, args := registry.CutLaunchers(args)
 	name := args[0]
 	if claimed, err := s.Planner.Drivers.ClaimsCommand(args); err != nil {
 		return s.Planner.DriverFailed(err)
