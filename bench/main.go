@@ -31,6 +31,8 @@ func suites() []suite {
 		{"small-c", smallFiles},
 		{"longest-last", longestLast},
 		{"architectures", fourArchitectures},
+		{"cuda-torch", torchCUDA},
+		{"cuda-kernels", kernelsCUDA},
 		{"packages-1k", manyPackages},
 		{"workspace", exampleWorkspace},
 		{"torch", torchExtension},

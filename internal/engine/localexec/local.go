@@ -27,7 +27,7 @@ func Request(ctx context.Context, n *plan.Node, processors int) solve.Request {
 	request := solve.Request{Name: n.Name, Rule: n.Invocation.Rule}
 	for i := range n.Calls {
 		estimator, ok := n.Calls[i].Driver().(driver.Estimator)
-		if !ok || n.Part != "" {
+		if !ok {
 			continue
 		}
 		if estimate, err := estimator.Estimate(ctx, n.Request(i)); err == nil {

@@ -71,7 +71,7 @@ func (n *Node) Holding(roots []driver.Root) relocate.Mapping {
 // The key stays that of the commands with every root renamed, so that a look-up need
 // not find the visible ones out.
 func (n *Node) Reveal(ctx context.Context, roots []driver.Root) error {
-	if n.Part != "" || len(roots) == 0 {
+	if len(roots) == 0 {
 		return nil
 	}
 	mapping := n.Mapping
