@@ -50,7 +50,7 @@ func (s *Session) OpenCommand(ctx context.Context, args []string) (*Command, err
 	}
 	c.describe(planned)
 	planner.Features, planner.Unalias = s.rememberedFeatures(), slices.Clone
-	planner.Roots = sync.OnceValue(func() relocate.Mapping { return relocate.ForCommand(s.Settings.Relocate, s.dir, c.job.Inputs, s.env) })
+	planner.Roots = sync.OnceValue(func() relocate.Mapping { return relocate.ForCommand(s.Settings.Relocation(), s.dir, c.job.Inputs, s.env) })
 	c.engine = s.newEngine(planner)
 	// A worker reports what a command printed as one stream.
 	c.engine.Workers = nil
