@@ -242,7 +242,10 @@ func (c *command) Store(ctx context.Context) error {
 	if reason := cmp.Or(seen.Changed, r.Run.Unaccounted); reason != "" {
 		r.Conditions = plan.Broken(reason)
 	}
-	r.Uncached = c.entry.Save(r.Run, seen, time.Since(c.began)-c.solver.Waited, func() relocate.Mapping { return c.tracker.BoundRoots(c.node, r.Run, seen) })
+	r.Uncached = c.entry.Save(r.Run, seen, time.Since(c.began)-c.solver.Waited, func() relocate.Mapping {
+		r.Bound = c.tracker.BoundRoots(c.node, r.Run, seen)
+		return r.Bound
+	})
 	r.Products = seen.Products
 	for i := range r.Products {
 		product := &r.Products[i]

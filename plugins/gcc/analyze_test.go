@@ -74,6 +74,7 @@ func TestOpaqueCommands(t *testing.T) {
 		"CC -c a.f90":                          "not C",
 		"CC -c a.c -meabi gnu":                 "not a source",
 		"CC -fsyntax-only a.c":                 "no output",
+		"CXX -fdeps-file=a.ddi -c a.cpp":       "modules",
 		"CXX -fmodules-ts -c a.cpp":            "modules",
 		"CXX -fmodule-mapper=|server -c a.cpp": "modules",
 		"CC -Wp,-MD,a.d,-DX -c a.c":            "-MD is not understood",
@@ -114,6 +115,16 @@ func TestObservationMakesMoreCacheable(t *testing.T) {
 				t.Errorf("an observed command became %q", plan.Args)
 			}
 		}
+	}
+}
+
+func TestModuleScanListsItsOutputs(t *testing.T) {
+	p := newProject(t, gnu, files{})
+	p.observed = true
+	plan := p.plan("CXX -E -x c++ b.cpp -MT b.ddi -MD -MF b.d -fmodules-ts -fdeps-file=b.ddi -fdeps-target=t/b.o -fdeps-format=p1689r5 -o b.i")
+	want := []driver.Output{{Path: "b.i", Listing: true}, {Path: "b.d", Listing: true}, {Path: "b.ddi", Listing: true}}
+	if plan.Opaque+plan.Uncacheable != "" || plan.Kind != driver.Scan || !slices.Equal(plan.Outputs, want) {
+		t.Errorf("got %+v", plan)
 	}
 }
 

@@ -72,7 +72,7 @@ func (inv *invocation) apply(opt option, words []string) option {
 	case "-mllvm":
 		inv.checkLoad(opt.value)
 		inv.checkUnknownValue(opt.value)
-	case "-f", "-m", "-g", "-fdeps-file=", "-fdeps-target=":
+	case "-f", "-m", "-g", "-fdeps-file=", "-fdeps-target=", "-fdeps-format=":
 		inv.applyFeature(opt.words[0])
 	}
 	return opt

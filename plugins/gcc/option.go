@@ -65,7 +65,7 @@ var syntaxes = [...]syntax{
 	{"-MF", either, writes}, {"-MT", either, writes}, {"-MQ", either, writes}, {"-MJ", either, writes},
 	{"-save-temps", joined, writes}, {"--save-temps", joined, writes},
 	{"--serialize-diagnostics", separate, writes}, {"-aux-info", separate, writes},
-	{"-fdeps-file=", joined, writes}, {"-fdeps-target=", joined, writes},
+	{"-fdeps-file=", joined, writes}, {"-fdeps-target=", joined, writes}, {"-fdeps-format=", joined, writes},
 	{"-H", bare, writes}, {"-v", bare, writes}, {"-P", bare, writes}, {"-C", bare, writes},
 	{"-objc", joined, links}, {"-object", joined, links}, {"-o", either, writes},
 

@@ -16,6 +16,7 @@ import os
 import shlex
 import sys
 import tempfile
+import threading
 import warnings
 from types import FrameType
 from typing import Any, NamedTuple
@@ -54,7 +55,9 @@ class _Step(NamedTuple):
     line: str
 
 
-class Translator:
+class Translator(threading.local):
+    """Runs a thread's translations."""
+
     def __init__(self, main: Any, state: State) -> None:
         self._main, self._state = main, state
         #: What the steps printed that ran ahead of their turn, or None if they failed.
@@ -71,8 +74,12 @@ class Translator:
         except _Stock as reason:
             _say_once(f"Cython runs as in the stock build, uncached, since {reason}")
             return None
+        following = self._following(caller)
         if step not in self._ahead:
-            self._ahead.update(_run(list(dict.fromkeys([step, *self._following(caller)]))))
+            steps = list(dict.fromkeys([step, *following]))
+            # Modules that share an output have to take turns.
+            alone = len({os.path.abspath(other.output) for other in steps}) < len(steps)
+            self._ahead.update(_run([step] if alone else steps))
         printed = self._ahead.pop(step, None)
         if printed is None:
             # The script gets Cython's own messages and exceptions.
@@ -85,9 +92,9 @@ class Translator:
     def _following(self, caller: FrameType) -> list[_Step]:
         """Return the steps of the rest of `cythonize`'s list, once, to run side by side."""
         loop = caller.f_back
-        if not loop or loop.f_globals is not caller.f_globals or loop.f_code.co_name != "cythonize":
-            return []
-        tasks = loop.f_locals.get("to_compile")
+        tasks = None
+        if loop and loop.f_globals is caller.f_globals and loop.f_code.co_name == "cythonize":
+            tasks = loop.f_locals.get("to_compile")
         if tasks is self._batch:
             return []
         self._batch = tasks
@@ -164,11 +171,9 @@ def _say_once(line: str) -> None:
 
 def _run(steps: list[_Step]) -> dict[_Step, str | None]:
     """Return what each step that ended has printed, or None if it failed."""
-    # The interpreter has to find the Cython that this one did. A relocated translation
-    # is the stock one outside an installer's folders, whatever the build is for.
-    own = os.path.dirname(os.path.dirname(sys.modules["Cython"].__file__ or ""))
-    search_path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), own]))
-    env = dict(os.environ, PYTHONPATH=search_path, SAGGAR_PURPOSE="wheel")
+    # Outside an installer's folders a relocated translation is the stock one, so it serves
+    # any purpose. An installer's first call, which often translates, has not said its own.
+    env = dict(os.environ, SAGGAR_PURPOSE="wheel")
     with tempfile.TemporaryDirectory(prefix="saggar-") as folder:
         outcome = _program.build(
             [f"--file={_manifest.write_translations(folder, steps)}"],
@@ -178,6 +183,8 @@ def _run(steps: list[_Step]) -> dict[_Step, str | None]:
         )
     if outcome.details.get("interrupted"):
         raise KeyboardInterrupt
+    if outcome.exit_code != 0 and not outcome.failures:
+        _say_once(str(outcome.error("Cython runs as in the stock build, uncached")))
     return {
         steps[int(i)]: None
         if end["exit_code"]

@@ -73,3 +73,21 @@ func TestWindowsLines(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAPlainRedirectionIsRead(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("cmd.exe's are never read")
+	}
+	for line, want := range map[string]string{
+		`scan a > 'b c' && mv x y`: "b c", `scan >$OUT a`: "o",
+		`scan >> b`: "", `scan 2> b`: "", `scan > b 2>&1`: "", `scan > *.b`: "", `scan > $UNSET`: "", `(scan) > b`: "", `> b`: "",
+	} {
+		chain, err := ParseRedirected(line, "/", []string{"OUT=o"})
+		if (err != nil) != (want == "") || err == nil && chain.Calls[0].Stdout != want {
+			t.Errorf("%s: got %+v, %v", line, chain, err)
+		}
+		if _, err := Parse(line, "/", nil); err == nil {
+			t.Errorf("Parse accepts %s", line)
+		}
+	}
+}
