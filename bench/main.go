@@ -29,6 +29,7 @@ func suites() []suite {
 		{"opaque-100k", func(b *bench) error { return opaqueGraph(b, 100_000) }},
 		{"known-100k", func(b *bench) error { return knownGraph(b, 100_000) }},
 		{"small-c", smallFiles},
+		{"harmless", harmlessChanges},
 		{"longest-last", longestLast},
 		{"architectures", fourArchitectures},
 		{"cuda-torch", torchCUDA},

@@ -50,6 +50,15 @@ type Plan struct {
 	// Env holds NAME=value entries to add to the pinned environment. They are
 	// keyed.
 	Env []string
+	// Influences name the keyed variables that count by their effect, and not whole.
+	Influences []Influence
+	// SearchLists are lists of folders that count only by those which hold something
+	// that was sought. A search that reaches a later list has tried all of the first.
+	// ListOptions are the words of each option in Args that only names one of them.
+	SearchLists, ListOptions [][]string
+	// IgnoresComments says that the command has a C or C++ Source, and no option that
+	// lets a comment's words reach an output or a message. See SourceLister.
+	IgnoresComments bool
 	// Files are written before the command runs.
 	Files []File
 
@@ -155,6 +164,10 @@ type Account struct {
 	Absent []string
 	// Writes are further outputs.
 	Writes []string
+	// Used are the variables of Plan.Influences whose whole values mattered after all.
+	Used []string
+	// SourceFiles, if set, is what a SourceLister would answer.
+	SourceFiles []string
 	// Dated are the files whose modification times are in an output.
 	Dated []string
 	// Uncacheable, if set, says why the result must not be stored: it depends

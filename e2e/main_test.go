@@ -91,6 +91,10 @@ var modes = map[string][]mode{
 		{name: "http", env: []string{"STORE=http"}},
 		{name: "s3", env: []string{"STORE=s3"}},
 	},
+	"effects": {
+		{name: "observed"},
+		{name: "unobserved", env: []string{"SAGGAR_OBSERVE=off"}},
+	},
 	"stale": {
 		{name: "observed"},
 		{name: "unobserved", env: []string{"SAGGAR_OBSERVE=off"}},

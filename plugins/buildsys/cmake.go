@@ -24,7 +24,7 @@ func identifyCMake(ctx context.Context, req driver.IdentifyRequest) (driver.Tool
 // planCollation describes the step that joins a target's module scans. It writes the
 // dyndep file and each source's module map, from a description of the target.
 func planCollation(req driver.AnalyzeRequest) driver.Plan {
-	plan := driver.Plan{Kind: driver.Scan, Args: req.Command.Args, Relocated: len(req.Roots) > 0}
+	plan := driver.Plan{Kind: driver.Scan, Args: req.Command.Args, Relocated: len(req.Roots) > 0, Influences: driver.LoaderInfluences()}
 	for _, word := range req.Command.Args[min(3, len(req.Command.Args)):] {
 		switch option, value, _ := strings.Cut(word, "="); {
 		case option == "--tdi":

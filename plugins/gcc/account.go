@@ -3,6 +3,7 @@ package gcc
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/toolchain"
@@ -31,6 +32,9 @@ func (d *gccDriver) Account(ctx context.Context, req driver.AccountRequest) (dri
 			run.accountLink(ctx)
 		}
 		run.accountPrograms()
+	}
+	if run.links() && !run.failed() && len(req.Plan.Influences) > 0 {
+		run.account.Used = append(run.account.Used, run.linkUses(slices.Concat(req.Reads, run.account.Reads))...)
 	}
 	run.account.Reads = unique(run.account.Reads)
 	run.account.Absent = unique(run.account.Absent)

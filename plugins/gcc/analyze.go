@@ -60,6 +60,8 @@ func (d *gccDriver) Analyze(ctx context.Context, req driver.AnalyzeRequest) (dri
 		plan.Facts = append(plan.Facts, inv.loaderFacts()...)
 		plan.Uncacheable = cmp.Or(inv.volatile, inv.unnamedFiles)
 	}
+	plan.Influences, plan.IgnoresComments = inv.influences(), inv.ignoresComments()
+	inv.listSearches(&plan)
 	return plan, ctx.Err()
 }
 

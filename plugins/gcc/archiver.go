@@ -121,6 +121,8 @@ func planArchive(req driver.AnalyzeRequest) driver.Plan {
 		Args:     slices.Clone(req.Command.Args),
 		Inputs:   unique(slices.Concat(a.archives, a.members, a.responses.files)),
 		Programs: selfOnPath(req),
+		// An archive that records a time is not cached.
+		Influences: archiverInfluences(req.Command.Env),
 	}
 	for _, archive := range a.archives {
 		plan.Outputs = append(plan.Outputs, driver.Output{Path: archive})

@@ -12,24 +12,27 @@ import (
 const expansionMarker = "saggar-saw-"
 
 func (run *finishedRun) mayUseClock(file source) bool {
-	return !run.request.ClockUnread && file.language != "assembler" && len(run.clockMarkers()) > 0
+	return !run.request.ClockUnread && file.language != "assembler"
 }
 
-// clockMarkers redefine the time macros whose value is not fixed.
-func (run *finishedRun) clockMarkers() []string {
+// clockMarkers redefine the time macros.
+func clockMarkers() []string {
 	var flags []string
 	for _, macro := range include.ClockMacros() {
-		if !run.fixedByEpoch(macro) {
-			flags = append(flags, "-D"+macro+`="`+expansionMarker+macro+`"`)
-		}
+		flags = append(flags, "-D"+macro+`="`+expansionMarker+macro+`"`)
 	}
 	return flags
 }
 
-// clockUse says how a compile's result depends on the time, or "".
+// clockUse says how a compile's result depends on the time, or "". A date that variables
+// have fixed makes them count.
 func (run *finishedRun) clockUse(pass secondPass) string {
 	for _, macro := range include.ClockMacros() {
 		if !bytes.Contains(pass.text, []byte(expansionMarker+macro)) {
+			continue
+		}
+		if run.fixedByEpoch(macro) {
+			run.account.Used = dateVariables()
 			continue
 		}
 		for _, use := range run.driver.scanner.Read(run.Dir, pass.headers).Clock(run.defines) {

@@ -28,6 +28,8 @@ const (
 	detailProgramDirs = "program-dirs"
 	// detailLinkerLists is set if the default linker can list its inputs.
 	detailLinkerLists = "linker-lists-inputs"
+	// detailSpecsVariables names those that the installed specs read.
+	detailSpecsVariables = "specs-variables"
 	// detailDeterministic is "default" or "optional" for an archiver that can
 	// leave out times and owners.
 	detailDeterministic = "deterministic"

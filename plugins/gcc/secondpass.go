@@ -59,7 +59,7 @@ func (run *finishedRun) preprocessAgain(ctx context.Context, file source, more .
 		return arg == "-fpch-preprocess" || arg == "-fdirectives-only" || arg == "-frewrite-includes" || arg == "-fpreprocessed"
 	})
 	// The markers go first, so that the command's own definitions win.
-	output, failure := toolchain.Probe(ctx, run.Dir, run.Env, slices.Concat(args[:1], run.clockMarkers(), more, args[1:])...)
+	output, failure := toolchain.Probe(ctx, run.Dir, run.Env, slices.Concat(args[:1], clockMarkers(), more, args[1:])...)
 	var pass secondPass
 	var unlisted, unwritten error
 	pass.headers, unlisted = readDepfile(list)

@@ -117,6 +117,7 @@ func (id *identifier) readConfiguration(dryRun string, commands [][]string) {
 		text, _ := os.ReadFile(path)
 		for _, match := range specsVariable().FindAllSubmatch(text, -1) {
 			id.Variables.Keyed = append(id.Variables.Keyed, string(match[1]))
+			id.Details[detailSpecsVariables] += string(match[1]) + " "
 		}
 	}
 	if field(dryRun, "User configuration file directory: ") != "" {

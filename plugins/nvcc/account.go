@@ -75,6 +75,7 @@ func (d *Driver) account(ctx context.Context, req driver.AccountRequest, account
 			return err
 		}
 	}
+	w.accountInfluences(ctx, req, seen, account)
 	if req.Plan.Relocated && w.hasCUDASource() {
 		if err := checkRoots(req, account); err != nil {
 			return err
@@ -133,6 +134,7 @@ func (w *work) accountHostJobs(ctx context.Context, req driver.AccountRequest, h
 		account.Reads = append(account.Reads, theirs.Reads...)
 		account.Absent = append(account.Absent, theirs.Absent...)
 		account.Writes = append(account.Writes, theirs.Writes...)
+		account.Used = append(account.Used, theirs.Used...)
 	}
 	return nil
 }

@@ -5,8 +5,10 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/saggar-build/saggar/toolchain/include"
 )
@@ -21,6 +23,8 @@ type passes struct {
 	headers map[string]bool
 	// showsTime is set if a string looks like __DATE__, __TIME__ or __TIMESTAMP__.
 	showsTime bool
+	// beyondASCII is set if any character is.
+	beyondASCII bool
 }
 
 // inFolder lists the files in a folder that have a suffix.
@@ -58,6 +62,7 @@ func (p *passes) read(path string) error {
 	lines.Buffer(make([]byte, 1<<16), maxLine)
 	for lines.Scan() {
 		line := lines.Bytes()
+		p.beyondASCII = p.beyondASCII || slices.ContainsFunc(line, func(c byte) bool { return c >= utf8.RuneSelf })
 		quote := bytes.IndexByte(line, '"')
 		switch {
 		case quote < 0:

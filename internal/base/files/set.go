@@ -1,6 +1,7 @@
 package files
 
 import (
+	"iter"
 	"maps"
 	"os"
 	"path/filepath"
@@ -82,6 +83,9 @@ func (s *Set) Remove(path string) { delete(s.probes, Fold(path)) }
 func (s *Set) RemoveFunc(unwanted func(Probe) bool) {
 	maps.DeleteFunc(s.probes, func(_ string, n noted) bool { return unwanted(Probe{n.path, n.query}) })
 }
+
+// Paths yields the probes' paths, folded and in no order.
+func (s *Set) Paths() iter.Seq[string] { return maps.Keys(s.probes) }
 
 // Probes returns the probes, sorted by path.
 func (s *Set) Probes() []Probe {

@@ -146,6 +146,29 @@ func (s *State) Adopt(key Key) (rewritten bool) {
 	return rewritten || edited
 }
 
+// Replace takes a new state of one of a step's inputs as the recorded one.
+func (s *State) Replace(key Key, now files.FileState) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	recorded := s.steps[key.hash()]
+	var b body
+	if recorded.body == "" || !s.decodeBody(recorded.body, &b) {
+		return
+	}
+	var inputs []int32
+	for _, run := range b.runs {
+		inputs = slices.AppendSeq(inputs, s.members(run, len(s.versions)))
+	}
+	for i, id := range inputs {
+		if v := s.versions[id]; v.path == now.Path && v.query == now.Query {
+			inputs[i] = s.internFileState(&now)
+		}
+	}
+	b.runs = s.internRuns(inputs)
+	recorded.body = b.encode()
+	s.putStep(key.hash(), recorded)
+}
+
 // absentGroup is the names that were looked for in vain below one folder.
 type absentGroup struct {
 	stamp files.Stamp

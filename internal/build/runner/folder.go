@@ -37,6 +37,7 @@ type Folder struct {
 	gpuTime  gpuTime
 	// firstKnown has the state get ready while the first known step runs.
 	firstKnown sync.Once
+	listings   listings
 }
 
 // Open prepares to build g. It fails only for a toolchain lock that cannot be
@@ -136,6 +137,7 @@ func (s *Session) ToolsOf(ctx context.Context, g *graph.Graph) []*registry.Tool 
 
 // Close saves the folder's state.
 func (f *Folder) Close() {
+	f.listings.settle(f.state(), f.reader)
 	if hint := f.gpuTime.hint(); hint != "" {
 		f.notify(hint)
 	}

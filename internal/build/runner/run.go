@@ -40,6 +40,7 @@ func (f *Folder) Run(ctx context.Context, job *schedule.Job) schedule.Result {
 	}
 	if rec.Result != record.Failed {
 		f.track(job, key, result)
+		f.listings.note(f.dir, key, inv, result)
 	}
 	if result.Run != nil {
 		f.gpuTime.add(ctx, result.Node, rec.CPU)

@@ -83,8 +83,8 @@ func (p *part) Key(context.Context) (key digest.Digest, err error) {
 	return digest.Digest(p.entry.Key), nil
 }
 
-func (p *part) LookUp(context.Context) (bool, error) {
-	hit, _ := p.entry.Restore()
+func (p *part) LookUp(ctx context.Context) (bool, error) {
+	hit, _ := p.entry.RestoreIn(ctx)
 	if hit == nil {
 		return false, nil
 	}

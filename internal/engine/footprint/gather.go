@@ -20,6 +20,13 @@ type Footprint struct {
 	Reached relocate.Mapping
 	// Dated are the files whose times are in its outputs.
 	Dated []string
+	// Variables are those of the step's influences whose whole values mattered.
+	Variables []string
+	// NamesKnown is set if Inputs show all that it sought along its lists of folders.
+	NamesKnown bool
+	// Unread are the declared inputs that it did not touch. SourceFiles, if known, are
+	// the files that it read as source and in no other way.
+	Unread, SourceFiles []string
 	// Changed names an input that changed while the step ran. Nothing then
 	// says which content went into the outputs.
 	Changed     string
@@ -38,6 +45,8 @@ func (t *Tracker) Gather(n *plan.Node, r *Run) Footprint {
 	// consulted are the written paths that the step also read, or, if it is a
 	// script, looked for.
 	var consulted []string
+	// created are the written paths at which nothing was.
+	var created []string
 	add := func(path string, query files.Query) {
 		if !r.Ignores(path) {
 			set.Add(path, query)
@@ -88,6 +97,9 @@ func (t *Tracker) Gather(n *plan.Node, r *Run) Footprint {
 			if n.IsScript() && access.Use&action.Looked != 0 || access.Use&action.Read != 0 && (n.IsScript() || n.Sealed && access.Found) {
 				consulted = append(consulted, path)
 			}
+			if !access.Found {
+				created = append(created, path)
+			}
 			if _, accounted := written[path]; !accounted {
 				written[path] = access.Found && !slices.Contains(n.Earlier, path)
 			}
@@ -105,6 +117,7 @@ func (t *Tracker) Gather(n *plan.Node, r *Run) Footprint {
 			}
 		}
 	}
+	addCandidates(n, r, set, accounted)
 	for _, output := range n.Outputs {
 		written[output.Path] = false
 	}
@@ -128,6 +141,13 @@ func (t *Tracker) Gather(n *plan.Node, r *Run) Footprint {
 	f.Reached = reachedRoots(n, r, f.Inputs)
 	t.checkInputs(n, &f, r, touches{found: found, written: written, inodes: inodes, accounted: accounted})
 	findProducts(n, &f, r, written)
+	listAsFound(n, &f, r, created, written)
+	f.Variables, f.NamesKnown, f.SourceFiles = usedVariables(n, r), namesKnown(n, r), r.sourceFiles
+	for _, input := range n.Declared {
+		if _, read := accounted[input.Path]; !read && !found[input.Path] {
+			f.Unread = append(f.Unread, input.Path)
+		}
+	}
 	return f
 }
 

@@ -47,6 +47,8 @@ type Run struct {
 	visible       []driver.Root
 	// Dated are the absolute paths of the files whose times are in its outputs.
 	Dated []string
+	// used and sourceFiles are as in a driver.Account.
+	used, sourceFiles []string
 	// reads, absent and writes are absolute.
 	reads, absent, writes []string
 }
@@ -114,6 +116,7 @@ func (r *Run) Account(ctx context.Context, n *plan.Node, call int, planned drive
 	r.reads, r.absent, r.writes = absolute(r.reads, account.Reads), absolute(r.absent, account.Absent), absolute(r.writes, account.Writes)
 	r.Dated, r.Uncacheable = absolute(r.Dated, account.Dated), cmp.Or(r.Uncacheable, account.Uncacheable)
 	r.visible, r.Bound, r.Killed = append(r.visible, account.Visible...), r.Bound || account.Bound, r.Killed || account.Killed
+	r.used, r.sourceFiles = append(r.used, account.Used...), absolute(r.sourceFiles, account.SourceFiles)
 	if account.Rewritten && whole {
 		r.Output = r.Output.Rewritten(account.Output)
 	}

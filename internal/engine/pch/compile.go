@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -155,7 +154,9 @@ func (c *Compile) newJob(ctx context.Context, n *plan.Node, tracker *footprint.T
 	}
 	h.me = newPeer(n, &h.outline)
 	tool := n.Calls[0].Tool
-	env := slices.DeleteFunc(slices.Clone(n.Env.Keyed), func(entry string) bool { return strings.HasPrefix(entry, "PWD=") })
+	// No header holds a date.
+	unheeded := toolchain.Select(n.Env.Keyed, append(driver.Influenced(n.Env.Influences, driver.DateEffect), "PWD"))
+	env := slices.DeleteFunc(slices.Clone(n.Env.Keyed), func(entry string) bool { return slices.Contains(unheeded, entry) })
 	// A header may name its text in the home.
 	parts := []string{settings.Home, tool.Driver, strconv.Itoa(tool.Revision), tool.Digest.String(), h.outline.Family}
 	h.family = Key("family", slices.Concat(parts, n.Plans[0].Facts, env)...)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/saggar-build/saggar/internal/base/digest"
+	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/engine/registry"
 	"github.com/saggar-build/saggar/internal/engine/relocate"
 	"github.com/saggar-build/saggar/toolchain"
@@ -36,6 +37,9 @@ const (
 	// onTool has the tool's digest as its detail, to check against the lock.
 	onTool    = "tool"
 	onMachine = "machine"
+	// onSearch has a variable that lists folders, what is sought there, and a digest of
+	// what they offer.
+	onSearch = "search"
 	// onGPUs has a GPU compiler as its detail, and the GPUs to compile for as its value.
 	onGPUs = "gpus"
 	// onTail always holds. It marks a step that has a Tail.
@@ -44,8 +48,9 @@ const (
 	onNothing = "never"
 )
 
-// Conditions returns the step's own, with their present values.
-func (n *Node) Conditions() Conditions {
+// Conditions returns the step's own, with their present values. Its run had the inputs,
+// and used the whole values of these among its influences.
+func (n *Node) ConditionsAfter(inputs []files.FileState, used []string) Conditions {
 	p := n.Planner
 	var all []string
 	add := func(kind, name, detail string) {
@@ -61,7 +66,7 @@ func (n *Node) Conditions() Conditions {
 		add(onSetting, name, "")
 	}
 	add(onRelocation, "", "relocation has been turned on or off")
-	for _, name := range n.Env.names {
+	for _, name := range n.Env.heeded(used) {
 		add(onVariable, name, "")
 	}
 	for i, c := range n.Calls {
@@ -80,7 +85,7 @@ func (n *Node) Conditions() Conditions {
 	for _, program := range n.searchedPrograms() {
 		add(onProgram, program.Name, p.Dir)
 	}
-	return Conditions(strings.Join(all, "")) + n.gpuConditions()
+	return Conditions(strings.Join(all, "")) + n.searchConditions(inputs) + n.gpuConditions()
 }
 
 // HaveTail reports whether they are those of a step that may edit any file.
@@ -93,6 +98,9 @@ func Broken(reason string) Conditions {
 
 // evaluate returns a condition's present value, which it works out only once.
 func (p *Planner) evaluate(kind, name, detail string) string {
+	if kind == onSearch {
+		return p.evaluateSearch(name, detail)
+	}
 	key := [...]string{kind, name, detail}
 	if value, ok := p.evaluated.Load(key); ok {
 		return value.(string)
@@ -164,6 +172,8 @@ func (p *Planner) Unmet(conditions Conditions) string {
 			// that was used is among the step's files, and is checked there.
 		case kind == onProgram:
 			return fmt.Sprintf("%s is now %s, not %s", name, now, was)
+		case kind == onSearch:
+			return "the folders of " + name + " offer it other files"
 		case kind == onMachine:
 			return "it was built for the processor of another machine"
 		default:
@@ -172,3 +182,6 @@ func (p *Planner) Unmet(conditions Conditions) string {
 	}
 	return ""
 }
+
+// Conditions are ConditionsAfter for a run that may have used every variable.
+func (n *Node) Conditions() Conditions { return n.ConditionsAfter(nil, n.Env.names) }

@@ -63,6 +63,8 @@ type Environment struct {
 	All, Keyed []string
 	// names are the caller's variables whose change makes the step out of date.
 	names []string
+	// Influences are for the keyed variables that count only by their effect.
+	Influences []driver.Influence
 }
 
 // pin builds the step's environment. One that is not sealed starts from the
@@ -87,7 +89,7 @@ func (n *Node) pin() Environment {
 		planned = []string{NoBytecode}
 	}
 	slices.Sort(names)
-	env := Environment{names: slices.Compact(names)}
+	env := Environment{names: slices.Compact(names), Influences: n.influences(slices.Concat(n.assignments, needed, planned))}
 
 	pwd := n.PWD
 	if len(n.Roots) > 0 {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/saggar-build/saggar/driver"
@@ -58,11 +59,28 @@ type Node struct {
 
 // Plan asks the drivers, and reads the declared inputs. The error may be an *Opaque.
 func (s *Step) Plan(ctx context.Context) (*Node, error) {
-	p := s.Planner
 	if err := s.checkTools(); err != nil {
 		return nil, err
 	}
-	n := &Node{Step: s, Name: s.Invocation.Name(), Observe: s.observable(), Sealed: p.Settings.Hermetic != config.HermeticOff, Roots: s.Roots()}
+	return s.plan(ctx, s.observable())
+}
+
+// AsObserved returns the node that a machine with observation would have in place of
+// this one, or nil if that is no other or has no results.
+func (n *Node) AsObserved(ctx context.Context) *Node {
+	if n.Observe || !n.Sealed || runtime.GOOS != "linux" || slices.ContainsFunc(n.Calls, func(c Call) bool { return c.Tool.Unobserved }) {
+		return nil
+	}
+	observed, err := n.plan(ctx, true)
+	if err != nil || observed.Uncacheable != "" {
+		return nil
+	}
+	return observed
+}
+
+func (s *Step) plan(ctx context.Context, observe bool) (*Node, error) {
+	p := s.Planner
+	n := &Node{Step: s, Name: s.Invocation.Name(), Observe: observe, Sealed: p.Settings.Hermetic != config.HermeticOff, Roots: s.Roots()}
 	if s.Invocation.Earlier != nil {
 		n.Earlier = s.Invocation.Earlier()
 	}
@@ -253,9 +271,17 @@ func (n *Node) UpdatesAny() bool {
 // ClearOutputs removes what the step wrote last time, or a file that it does not
 // write now would pass for its work.
 func (n *Node) ClearOutputs() {
+	for _, path := range n.Cleared() {
+		_ = os.Remove(path)
+	}
+}
+
+// Cleared returns the outputs that ClearOutputs removes.
+func (n *Node) Cleared() (paths []string) {
 	for _, output := range n.Outputs {
 		if _, foreign := n.Foreign[output.Path]; !foreign && !n.Updates(output.Path) && !n.buildsOn(output.Path) {
-			_ = os.Remove(output.Path)
+			paths = append(paths, output.Path)
 		}
 	}
+	return paths
 }

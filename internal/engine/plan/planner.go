@@ -39,6 +39,8 @@ type Planner struct {
 	finder relocate.Finder
 	// evaluated holds the present values of conditions.
 	evaluated sync.Map
+	// listings holds, by path, the folders that searches have listed.
+	listings sync.Map
 	// obstacles holds what is known to keep tools and commands from being observed.
 	obstacles sync.Map
 }

@@ -20,7 +20,11 @@ func (s *Step) Roots() relocate.Mapping {
 	}
 	words := []string{s.Dir, toolchain.Abs(p.Dir, s.Invocation.Name())}
 	for _, c := range s.Calls {
-		words = slices.Concat(words, []string{c.Found.Path}, c.Args, toolchain.Select(s.callerEnv(), c.Tool.Variables.Keyed))
+		// A root is in the key, and a list of library folders is to count by its effect.
+		entries := slices.DeleteFunc(toolchain.Select(s.callerEnv(), c.Tool.Variables.Keyed), func(entry string) bool {
+			return overlaps(entry, []string{"LD_*", "LIBRARY_PATH"})
+		})
+		words = slices.Concat(words, []string{c.Found.Path}, c.Args, entries)
 	}
 	return p.finder.Extend(build, append(words, strings.Fields(s.Invocation.ResponseContent)...))
 }

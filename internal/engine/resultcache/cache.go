@@ -41,6 +41,8 @@ type Cache struct {
 
 	// unmarked holds the digests of private content that the Store could not note.
 	unmarked sync.Map
+	// codes holds the code of each content that was asked about.
+	codes sync.Map
 }
 
 // Entry is a node's place in the Cache.
@@ -61,3 +63,6 @@ func (c *Cache) Open(node *plan.Node, secrets *secret.Set) *Entry {
 	e.Key = e.actionKey()
 	return e
 }
+
+// Node is the one that was keyed.
+func (e *Entry) Node() *plan.Node { return e.node }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/base/config"
 	"github.com/saggar-build/saggar/internal/base/digest"
 	"github.com/saggar-build/saggar/internal/base/files"
@@ -65,10 +66,11 @@ func (e *Entry) actionKey() cache.ActionKey {
 	}
 	k.list(keyFormat, runtime.GOOS, runtime.GOARCH, string(e.node.Planner.Settings.Hermetic), strconv.FormatBool(e.node.Observe))
 	texts("folder", e.node.Dir)
-	texts("environment", e.node.Env.Keyed...)
+	texts("environment", e.node.Env.Whole()...)
+	k.list(driver.Influenced(e.node.Env.Influences)...)
 	texts("response file", e.node.Invocation.ResponseContent)
 	for i, command := range e.node.Commands {
-		texts("command", e.node.KeyedArgs(i)...)
+		texts("command", e.node.WithoutLists(i, e.node.KeyedArgs(i))...)
 		texts("line", command.Line)
 	}
 	for i, c := range e.node.Calls {
@@ -95,11 +97,12 @@ func (e *Entry) actionKey() cache.ActionKey {
 		}
 	}
 	// The order of real paths depends on the roots' names.
-	paths := make([]string, len(e.node.Declared))
-	entries := make(map[string]*files.Entry, len(e.node.Declared))
-	for i := range e.node.Declared {
-		paths[i] = e.node.Mapping.Path(e.node.Declared[i].Path)
-		entries[paths[i]] = &e.node.Declared[i].Entry
+	declared := e.keyedInputs()
+	paths := make([]string, len(declared))
+	entries := make(map[string]*files.Entry, len(declared))
+	for i := range declared {
+		paths[i] = e.node.Mapping.Path(declared[i].Path)
+		entries[paths[i]] = &declared[i].Entry
 	}
 	slices.Sort(paths)
 	for _, path := range paths {
@@ -133,6 +136,7 @@ func (e *Entry) resultKey(action cache.ActionKey, probes []files.Probe, inputs [
 		k.entry(paths[i].Path, &inputs[i].Entry)
 	}
 	k.copies(inputs)
+	e.keyEffects(k, probes, inputs)
 	return cache.ResultKey(k.digest())
 }
 

@@ -2,11 +2,13 @@ package resultcache
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"slices"
 	"time"
 
 	"github.com/saggar-build/saggar/internal/base/files"
+	"github.com/saggar-build/saggar/internal/engine/footprint"
 	"github.com/saggar-build/saggar/internal/engine/relocate"
 	"github.com/saggar-build/saggar/internal/exec/action"
 	"github.com/saggar-build/saggar/internal/store/cache"
@@ -22,24 +24,35 @@ type Hit struct {
 	Since            time.Time
 	// Visible are the roots that the command which made it did not rename.
 	Visible relocate.Mapping
+	// Variables are those of the step's influences whose whole values mattered.
+	Variables []string
 	// Duration and PeakMemory are those of its run.
 	Duration   time.Duration
 	PeakMemory int64
 }
 
 // Restore puts a stored result in place, or says why there is none.
-func (e *Entry) Restore() (hit *Hit, missed string) {
+func (e *Entry) Restore() (*Hit, string) { return e.RestoreIn(context.Background()) }
+
+// RestoreIn is Restore with a context.
+func (e *Entry) RestoreIn(ctx context.Context) (hit *Hit, missed string) {
 	n := e.node
 	missed = "nothing is cached for this command, environment, tool and declared inputs"
 	if len(n.Mapping) < len(n.Roots) && !n.IsScript() {
 		missed = record.MissedUnrelocated
 	}
 	for probes := range e.cache.Store.ProbeSets(e.Key) {
-		missed = "a file that it reads, or looks for, differs from every cached run"
 		since := time.Now()
-		inputs := n.Planner.Reader.LookAll(e.here(probes))
+		inputs, unsearched, ok := e.answerSet(probes)
+		if !ok {
+			continue
+		}
+		missed = "a file that it reads, or looks for, differs from every cached run"
 		second := e.resultKey(e.Key, probes, inputs)
 		stored, ok := e.cache.Store.Result(second)
+		if !ok {
+			stored, ok = e.reworded(ctx, probes, inputs, second)
+		}
 		if !ok {
 			if len(e.rootsIn(probes, boundProbe, visibleProbe)) > 0 {
 				missed = record.MissedBound
@@ -64,11 +77,32 @@ func (e *Entry) Restore() (hit *Hit, missed string) {
 		}
 		e.share(shared.Entry{Action: e.Key, Probes: probes, Key: second, Result: stored, Old: true})
 		return &Hit{
-			Printed: printed, Inputs: e.distinct(inputs), Products: products, Since: since,
+			Printed: printed, Inputs: e.distinct(inputs, unsearched), Variables: variablesIn(probes), Products: products, Since: since,
 			Visible: e.rootsIn(probes, visibleProbe), Duration: stored.Duration, PeakMemory: stored.PeakMemory,
 		}, ""
 	}
 	return nil, missed
+}
+
+// answer looks at paths of this build, as a run would find them.
+func (e *Entry) answer(probes []files.Probe) []files.FileState {
+	inputs := e.node.Planner.Reader.LookAll(probes)
+	footprint.ListAsAtStart(e.node, inputs)
+	return inputs
+}
+
+// answerSet answers a stored set, unless its run searched folders that do not stand for
+// the step's. unsearched are the look-ups that the step would have added.
+func (e *Entry) answerSet(stored []files.Probe) (inputs, unsearched []files.FileState, ok bool) {
+	lists, ok := e.otherLists(stored)
+	if !ok {
+		return nil, nil, false
+	}
+	if inputs = e.answer(e.here(stored)); lists == nil {
+		return inputs, nil, true
+	}
+	unsearched, ok = e.node.SearchesAlike(lists, inputs)
+	return inputs, unsearched, ok
 }
 
 // overwrites returns a side output of a script's result that is there now with

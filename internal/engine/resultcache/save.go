@@ -60,6 +60,7 @@ func (e *Entry) store(stored cache.Result, seen *footprint.Footprint, bound relo
 	err := e.cache.Store.Put(e.Key, probes, second, &stored)
 	if err == nil {
 		e.share(shared.Entry{Action: e.Key, Probes: probes, Key: second, Result: &stored})
+		e.storeWording(seen, probes, answers, second)
 	}
 	return err
 }

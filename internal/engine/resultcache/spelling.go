@@ -44,6 +44,7 @@ func (e *Entry) spell(seen *footprint.Footprint, bound relocate.Mapping) (probes
 	for _, path := range seen.Dated {
 		probes = append(probes, files.Probe{Path: datedProbe + e.node.Mapping.Path(path)})
 	}
+	probes = slices.Concat(probes, variableProbes(seen.Variables), e.listProbes(seen))
 	answers = slices.Clip(seen.Inputs)
 	for _, input := range seen.Inputs {
 		probes = append(probes, files.Probe{Path: e.node.Mapping.Path(input.Path), Query: input.Query})
@@ -104,11 +105,12 @@ func (e *Entry) here(stored []files.Probe) []files.Probe {
 	return probes
 }
 
-// distinct drops the repeats among the answers to stored probes.
-func (e *Entry) distinct(inputs []files.FileState) []files.FileState {
-	if len(e.node.Mapping) == 0 {
+// distinct joins the answers to stored probes with some more, and drops the repeats.
+func (e *Entry) distinct(inputs, more []files.FileState) []files.FileState {
+	if len(e.node.Mapping)+len(more) == 0 {
 		return inputs
 	}
+	inputs = append(inputs, more...)
 	slices.SortFunc(inputs, func(a, b files.FileState) int {
 		return cmp.Or(strings.Compare(a.Path, b.Path), cmp.Compare(a.Query, b.Query))
 	})
