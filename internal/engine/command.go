@@ -12,7 +12,6 @@ import (
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/base/digest"
 	"github.com/saggar-build/saggar/internal/base/files"
-	"github.com/saggar-build/saggar/internal/base/secret"
 	"github.com/saggar-build/saggar/internal/engine/actiongraph"
 	"github.com/saggar-build/saggar/internal/engine/footprint"
 	"github.com/saggar-build/saggar/internal/engine/localexec"
@@ -69,7 +68,7 @@ func (e *Engine) solveCommand(ctx context.Context, solver *solve.Solver, planNod
 		return r, err
 	}
 	c.entry.MarkPrivate(r.Products)
-	r.Conditions = cmp.Or(r.Conditions, c.node.Conditions())
+	r.Conditions = cmp.Or(r.Conditions, c.node.Conditions(r.Inputs, c.usedVariables()))
 	return r, nil
 }
 
@@ -86,10 +85,7 @@ func (c *command) Key(ctx context.Context) (key digest.Digest, err error) {
 	if c.node, err = c.plan(ctx); err != nil {
 		return key, err
 	}
-	var secrets *secret.Set
-	if c.Secrets != nil {
-		secrets = c.Secrets(c.node)
-	}
+	secrets := c.secretsOf(c.node)
 	c.entry = c.Results.Open(c.node, secrets)
 	c.graph.Entry, c.graph.Secrets = c.entry, secrets
 	c.result.Node, c.result.Key, c.result.Uncached = c.node, digest.Digest(c.entry.Key), c.node.Uncacheable
@@ -101,14 +97,7 @@ func (c *command) Key(ctx context.Context) (key digest.Digest, err error) {
 
 func (c *command) LookUp(ctx context.Context) (bool, error) {
 	r := c.result
-	if r.Hit, r.Missed = c.entry.Restore(); r.Hit == nil && !c.askedShared && c.entry.MayFetch() {
-		if !c.Results.Shared.Near() {
-			c.solver.Resources.Yield(ctx)
-		}
-		if c.askedShared = true; c.entry.Fetch(ctx) {
-			r.Hit, r.Missed = c.entry.Restore()
-		}
-	}
+	c.restore(ctx)
 	if r.Hit == nil {
 		return false, nil
 	}

@@ -101,7 +101,9 @@ func (r *Reader) look(probe Probe, stamp Stamp) FileState {
 		target, err = os.Readlink(probe.Path)
 		seen.Digest = digest.Of([]byte(target))
 	case stamp.Kind == Folder && probe.Query == Names:
-		seen.Digest, err = hashNames(probe.Path)
+		var names []string
+		names, err = List(probe.Path)
+		seen.Digest = NamesDigest(names)
 	case stamp.Kind == File && probe.Query != Presence:
 		seen.Digest, err = r.hash(probe.Path, stamp, seen.Settled)
 	}
@@ -188,17 +190,6 @@ func hashFile(path string) (digest.Digest, error) {
 	defer file.Close()
 	sum, _, err := digest.OfReader(file)
 	return sum, err
-}
-
-func hashNames(path string) (digest.Digest, error) {
-	entries, err := os.ReadDir(path)
-	var names []byte
-	for _, entry := range entries {
-		if name := entry.Name(); !IsBookkeeping(name) {
-			names = append(append(names, name...), 0)
-		}
-	}
-	return digest.Of(names), err
 }
 
 // IsBookkeeping reports whether a file has the name of one of the build's own,

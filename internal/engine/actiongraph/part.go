@@ -84,7 +84,7 @@ func (p *part) Key(context.Context) (key digest.Digest, err error) {
 }
 
 func (p *part) LookUp(ctx context.Context) (bool, error) {
-	hit, _ := p.entry.RestoreIn(ctx)
+	hit, _ := p.entry.Restore(ctx)
 	if hit == nil {
 		return false, nil
 	}

@@ -50,7 +50,7 @@ const (
 
 // Conditions returns the step's own, with their present values. Its run had the inputs,
 // and used the whole values of these among its influences.
-func (n *Node) ConditionsAfter(inputs []files.FileState, used []string) Conditions {
+func (n *Node) Conditions(inputs []files.FileState, used []string) Conditions {
 	p := n.Planner
 	var all []string
 	add := func(kind, name, detail string) {
@@ -182,6 +182,3 @@ func (p *Planner) Unmet(conditions Conditions) string {
 	}
 	return ""
 }
-
-// Conditions are ConditionsAfter for a run that may have used every variable.
-func (n *Node) Conditions() Conditions { return n.ConditionsAfter(nil, n.Env.names) }

@@ -32,10 +32,7 @@ type Hit struct {
 }
 
 // Restore puts a stored result in place, or says why there is none.
-func (e *Entry) Restore() (*Hit, string) { return e.RestoreIn(context.Background()) }
-
-// RestoreIn is Restore with a context.
-func (e *Entry) RestoreIn(ctx context.Context) (hit *Hit, missed string) {
+func (e *Entry) Restore(ctx context.Context) (hit *Hit, missed string) {
 	n := e.node
 	missed = "nothing is cached for this command, environment, tool and declared inputs"
 	if len(n.Mapping) < len(n.Roots) && !n.IsScript() {
