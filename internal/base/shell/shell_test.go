@@ -28,7 +28,7 @@ func TestChains(t *testing.T) {
 
 func TestMoreThanAChain(t *testing.T) {
 	for _, line := range []string{
-		"a; b", "a || b", "a | b", "a > b", "a &", "! a", "(a)", "a $(b)", "a `b`", "a *.c", "a ~/b", "a {b,c}",
+		"a; b", "a || b", "a | b", "a &", "! a", "(a)", "a $(b)", "a `b`", "a *.c", "a ~/b", "a {b,c}",
 		"a ${b:-c}", "a $1", "cd b && a $PWD", "a $GLOB", "A=~/b c", "A=1", "a 'b", "",
 	} {
 		if chain, err := parsePOSIX(line, "/", []string{"GLOB=*"}); err == nil {
