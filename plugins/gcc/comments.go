@@ -29,7 +29,7 @@ var codeFeatures = []string{
 // onlyShapesCode reports whether every option is known to put nothing in the outputs
 // but the code, and debug information about it.
 func (inv *invocation) onlyShapesCode() bool {
-	return inv.limitations == (limitations{}) && len(inv.sideOutputs) == 0 && !inv.makesPrecompiledHeader() &&
+	return inv.limitations == (limitations{}) && inv.tool.Details[detailConfigured] == "" && len(inv.sideOutputs) == 0 && !inv.makesPrecompiledHeader() &&
 		!slices.ContainsFunc(inv.options, func(opt option) bool {
 			switch opt.name {
 			case "-W", "-include", "-imacros", "-Qunused-arguments":

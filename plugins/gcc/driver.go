@@ -30,6 +30,8 @@ const (
 	detailLinkerLists = "linker-lists-inputs"
 	// detailSpecsVariables names those that the installed specs read.
 	detailSpecsVariables = "specs-variables"
+	// detailConfigured is set if a file gives clang options of its own.
+	detailConfigured = "configured"
 	// detailDeterministic is "default" or "optional" for an archiver that can
 	// leave out times and owners.
 	detailDeterministic = "deterministic"

@@ -150,7 +150,9 @@ func (id *identifier) clangParts(dryRun string, commands [][]string) {
 			id.addProgram(command[0])
 		}
 	}
-	id.Files = append(id.Files, fields(dryRun, "Configuration file: ")...)
+	if configuration := fields(dryRun, "Configuration file: "); len(configuration) > 0 {
+		id.Files, id.Details[detailConfigured] = append(id.Files, configuration...), "yes"
+	}
 	folders := slices.Concat([]string{toolchain.Folder(compiler)},
 		fields(dryRun, "System configuration file directory: "), fields(dryRun, "User configuration file directory: "))
 	for _, folder := range folders {

@@ -9,7 +9,9 @@ import (
 // listSearches has a plan's header or library folders count by what they hold. No option
 // that onlyShapesCode admits puts the name of an unused one in an output.
 func (inv *invocation) listSearches(plan *driver.Plan) {
-	if len(plan.Influences) == 0 || !inv.onlyShapesCode() || len(inv.responses.files) > 0 || inv.has("-Wmissing-include-dirs", "-Werror=missing-include-dirs", "-Weverything") {
+	// gcc drops the last folder of -iquote if it is also the first of -I.
+	heedsUnused := inv.has("-iquote", "-Wmissing-include-dirs", "-Werror=missing-include-dirs", "-Weverything")
+	if len(plan.Influences) == 0 || !inv.onlyShapesCode() || len(inv.responses.files) > 0 || heedsUnused {
 		return
 	}
 	options, variables := []string{"-I", "-isystem"}, []string{"CPATH", "C_INCLUDE_PATH"}
