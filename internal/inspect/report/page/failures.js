@@ -22,8 +22,8 @@ function failureHeading(text, step) {
 
 // The first line of a failure. Its terse parts serve where there is room for no
 // other line, so they leave out folders.
-function failureLead(heading, error, step) {
-  const terse = failureHeading(step ? step.name.split(/[/\\]/).pop() : heading, step);
+function failureLead(heading, error, step, others = 0) {
+  const terse = failureHeading(step ? step.name.split(/[/\\]/).pop() + (others ? ` and ${others} more` : "") : heading, step);
   const brief = Object.assign(element("span", "brief", (error || heading).replace(/^\S*[/\\](?=\S+:\d)/, "")), { title: error });
   terse.classList.add("terse");
   return element("div", "lead", failureHeading(heading, step), terse, brief, replayCommand(step));
@@ -32,7 +32,7 @@ function failureLead(heading, error, step) {
 function failureCard({ summary, error, steps: indexes }) {
   const [first, ...others] = indexes.map((i) => steps[i]);
   const [heading, ...lines] = summary.trimEnd().replace(/^saggar: /, "").split("\n");
-  const card = element("article", "failure", failureLead(heading, error, first));
+  const card = element("article", "failure", failureLead(heading, error, first, others.length));
   for (const line of lines.map((line) => line.replace(/^ {2}/, ""))) {
     const [, label, text] = /^(cause|remedy|tried|since|strict|replay): +(.*)/.exec(line) ?? [];
     if (label === "replay" && text === first?.replay) continue;

@@ -194,4 +194,4 @@ byId("zoom-out").onclick = () => timeline.zoom(2);
 byId("zoom-all").onclick = () => timeline.zoom(Infinity);
 table.start();
 byId("detail").hidden = steps.length === 0;
-if (steps.length) choose(withResult("failed")[0] ?? withResult("interrupted")[0] ?? table.listed[0] ?? steps[0]);
+if (steps.length) choose(steps[report.failures[0]?.steps[0]] ?? withResult("failed")[0] ?? withResult("interrupted")[0] ?? table.listed[0] ?? steps[0]);
