@@ -49,6 +49,9 @@ func (x *execution) solve(ctx context.Context, solver *solve.Solver, p *part) (r
 		// The tool has its own way to report that.
 		err = fmt.Errorf("%s ended by %s", p.GraphAction.Name, p.run.Signal)
 	}
+	if err == nil && p.Internal && p.result.exitCode != 0 {
+		err = fmt.Errorf("%s failed", p.GraphAction.Name)
+	}
 	if printed, whole := p.result.output.Bytes(); err == nil && p.Unexpected != "" && (!whole || bytes.Contains(printed, []byte(p.Unexpected))) {
 		err = fmt.Errorf("%s printed %s", p.GraphAction.Name, p.Unexpected)
 	}

@@ -3,7 +3,6 @@ package actiongraph
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/saggar-build/saggar/internal/engine/solve"
@@ -142,22 +141,17 @@ func (s *scheduler) finish(end ending) {
 	if end.job.own {
 		s.Solver.Waited += end.waited
 	}
-	failed := end.result.exitCode != 0
 	switch {
 	case t.index >= s.wanted:
 		s.abandon(t)
-	case t.state == guessing && end.err == nil && !failed:
+	case t.state == guessing && end.err == nil:
 		t.state = guessed
 	case t.state == guessing:
-		// Only the action itself can say how it fails.
 		s.abandon(t)
-	case end.err != nil, failed && t.Internal:
-		s.err = cmp.Or(end.err, errors.New(t.Name+" failed"))
+	case end.err != nil:
+		s.err = end.err
 		s.abandon(t)
 		s.keep(0)
-	case failed:
-		s.accept(t)
-		s.keep(t.index + 1)
 	default:
 		s.accept(t)
 	}
@@ -175,6 +169,9 @@ func (s *scheduler) keep(count int) {
 
 func (s *scheduler) accept(t *task) {
 	t.state, s.Solver.Reports = done, append(s.Solver.Reports, t.result.reports...)
+	if t.result.exitCode != 0 {
+		s.keep(t.index + 1)
+	}
 }
 
 // abandon drops a task's result, and keeps on record the time that it took.
