@@ -62,11 +62,6 @@ type Plan struct {
 	// Files are written before the command runs.
 	Files []File
 
-	// Actions, if any, do together what Args does. Saggar keys, caches and admits
-	// each by itself, and runs Args instead where it cannot observe them, or if one
-	// fails. Without them a plan is a graph of one action.
-	Actions []Action
-
 	// Source is the file that a compile translates.
 	Source string
 	// Inputs are the files that the command line names, response files too. An
@@ -92,19 +87,6 @@ type Plan struct {
 	Relocated bool
 	// Deprecated: it has no effect, since Saggar sees a tool resolve symlinks.
 	AccountsLinks bool
-}
-
-// Action is one command of a graph. It depends on the actions that write its Inputs,
-// and is listed after them. Scratch is one folder for all of a graph's actions, and
-// Account finds there what they left.
-type Action struct {
-	// Name is for the record, as "preprocess".
-	Name string
-	// Args[0] is a path, or is found on the pinned PATH.
-	Args []string
-	// Inputs and Outputs are as in a Plan. What else it reads is observed.
-	Inputs  []string
-	Outputs []Output
 }
 
 // File is a file to write under Scratch.
