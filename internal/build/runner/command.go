@@ -39,6 +39,7 @@ func (s *Session) OpenCommand(ctx context.Context, args []string) (*Command, err
 		return nil, ErrNoStep
 	}
 	s.reader.KeepLists()
+	s.drivers.ShareWithPeers(s.claims)
 	c, planner := &Command{Session: s}, s.newPlanner()
 	c.job.Recipe.Rule, c.job.Recipe.Command, c.job.Reason = record.LauncherRule, shell.Join(args), "its build system started it"
 	planned, err := c.analyze(ctx, planner)
@@ -50,7 +51,9 @@ func (s *Session) OpenCommand(ctx context.Context, args []string) (*Command, err
 	}
 	c.describe(planned)
 	planner.Features, planner.Unalias = s.rememberedFeatures(), slices.Clone
-	planner.Roots = sync.OnceValue(func() relocate.Mapping { return relocate.ForCommand(s.Settings.Relocation(), s.dir, c.job.Inputs, s.env) })
+	planner.Roots = sync.OnceValue(func() relocate.Mapping {
+		return relocate.ForCommand(s.Settings.Relocation(), s.dir, c.job.Inputs, s.env)
+	})
 	c.engine = s.newEngine(planner)
 	// A worker reports what a command printed as one stream.
 	c.engine.Workers = nil

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"runtime/debug"
 	"sync"
 
 	"github.com/saggar-build/saggar/internal/build/jobserver"
@@ -34,6 +35,9 @@ func (s *Session) newCommandResources(processors int) *commandResources {
 		processors: processors, underMake: underMake,
 		tokens: sync.OnceValue(func() *jobserver.Client { return jobserver.OfRecipe(toolchain.Getenv(s.env, "MAKEFLAGS")) }),
 		memory: sync.OnceValue(func() *memlimit.Budget {
+			// From here on the process mostly waits, and what it holds is not in the budget.
+			debug.SetGCPercent(100)
+			debug.FreeOSMemory()
 			s.budget.ShareWithPeers(s.Settings.Home, s.claims)
 			return s.budget
 		}),

@@ -39,7 +39,10 @@ sys.stdout.flush(); os.write(1, b"\0" + os.fsencode(sysconfig.get_path("purelib"
 }
 
 func (e PythonEnvironment) run(code string) (string, error) {
-	printed, err := exec.Command(e.Interpreter, "-I", "-c", code).Output()
+	// Python is to go by no variable, and to import nothing from the current folder.
+	cmd := exec.Command(e.Interpreter, "-Es", "-c", code)
+	cmd.Dir = filepath.Dir(e.Interpreter)
+	printed, err := cmd.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok && len(failed.Stderr) > 0 {
 		said := bytes.TrimSpace(failed.Stderr)
 		err = errors.New(string(said[bytes.LastIndexByte(said, '\n')+1:]))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/saggar-build/saggar/internal/base/config"
 	"github.com/saggar-build/saggar/internal/base/terminal"
+	"github.com/saggar-build/saggar/internal/build"
 	"github.com/saggar-build/saggar/internal/build/runner"
 	"github.com/saggar-build/saggar/internal/cli/intercept"
 	"github.com/saggar-build/saggar/internal/engine/plan"
@@ -22,7 +23,7 @@ import (
 // Main runs a compiler's command line, and returns its exit code.
 func Main(args []string) int {
 	// A hit on a large file is then over before the first collection.
-	debug.SetGCPercent(1000)
+	debug.SetGCPercent(500)
 	dir, _ := os.Getwd()
 	args, env, err := behindSaggar(args, dir, os.Environ())
 	if err != nil {
@@ -53,7 +54,9 @@ func Main(args []string) int {
 }
 
 func run(command *runner.Command, env []string) int {
-	ctx, received := intercept.UntilSignal()
+	unsignalled, received := intercept.UntilSignal()
+	ctx, cancel := command.Settings.TimeLimit.Context(unsignalled, config.Steps)
+	defer cancel()
 	ended := func(bool, bool) {}
 	if !isDiscarded(os.Stderr) {
 		ended = command.Announce()
@@ -61,8 +64,10 @@ func run(command *runner.Command, env []string) int {
 	step, output, err := command.Run(ctx, streamsFor(os.Stderr, env))
 	defer output.Close()
 	exit := intercept.ExitOf(step.ExitCode, step.Signal != "")
-	if ctx.Err() != nil {
+	if unsignalled.Err() != nil {
 		exit, err = received(), nil
+	} else if err != nil && ctx.Err() != nil {
+		exit, err = intercept.Exit{Code: build.ExitOutOfTime}, build.OutOfTime(command.Settings.TimeLimit)
 	}
 	ended(exit.Code != 0, step.Result == record.Cached)
 	command.Finish(exit.Code)

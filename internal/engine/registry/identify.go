@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,8 +71,20 @@ func (r *Registry) identify(ctx context.Context, path string, env []string) (*To
 
 func (r *Registry) identifyBy(ctx context.Context, s *source, path string, env []string) (*Tool, error) {
 	key := digest.Of([]byte("tool identity 1\x00" + s.identity + "\x00" + path))
-	if tool := (&Tool{source: s}); files.Recall(r.memo, key, tool) && r.isCurrent(tool, env) {
+	recall := func(key digest.Digest) *Tool {
+		if tool := (&Tool{source: s}); files.Recall(r.memo, key, tool) && r.isCurrent(tool, env) {
+			return tool
+		}
+		return nil
+	}
+	if tool := recall(key); tool != nil {
 		return tool, nil
+	}
+	if r.peers != nil {
+		defer r.awaitPeer(ctx, key)()
+		if tool := cmp.Or(recall(key), recall(wrapperKey(key, env))); tool != nil {
+			return tool, nil
+		}
 	}
 	d, err := s.open()
 	if err != nil {
@@ -88,6 +101,8 @@ func (r *Registry) identifyBy(ctx context.Context, s *source, path string, env [
 	if answer.Wrapper == "" {
 		// Without the memo the next build only asks again.
 		_ = files.Remember(r.memo, key, tool)
+	} else if r.peers != nil {
+		_ = files.Remember(r.memo, wrapperKey(key, env), tool)
 	}
 	return tool, nil
 }

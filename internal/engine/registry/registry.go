@@ -15,6 +15,7 @@ import (
 	"github.com/saggar-build/saggar/internal/base/digest"
 	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/base/version"
+	"github.com/saggar-build/saggar/internal/engine/solve"
 	"github.com/saggar-build/saggar/toolchain"
 )
 
@@ -27,6 +28,8 @@ type Registry struct {
 	memo     files.Memo
 	reader   *files.Reader
 	sources  func() []*source
+	// peers is nil unless ShareWithPeers was called.
+	peers solve.Claims
 
 	mu      sync.Mutex
 	plugins []*driver.Plugin
