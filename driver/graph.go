@@ -30,6 +30,9 @@ type Graph struct {
 	// Output is what the command prints before its first action.
 	Output  []byte
 	Actions []GraphAction
+	// Relocates is set if they rename roots where the Args cannot. They then run even
+	// with the cache off, and after the Args, Account has to say that the result is Bound.
+	Relocates bool
 }
 
 // GraphAction is one part of a Graph. It starts when its Inputs have been written, and if
@@ -77,6 +80,8 @@ type Early struct {
 type TransformRequest struct {
 	Transform       string
 	Inputs, Outputs []string
+	// Roots are those of the SplitRequest.
+	Roots []Root
 }
 
 // Split implements Splitter.

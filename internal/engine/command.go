@@ -127,7 +127,7 @@ func (c *command) Prepare(ctx context.Context, admitted bool) (solve.Next, error
 		return solve.Admit, err
 	}
 	// A step that may go to a worker waits for whichever place comes first, as a whole.
-	if !admitted && (c.remote.Placed() || c.mayRunRemotely() && c.remote.Place() || !c.mayRunRemotely() && c.graph.Accepts(ctx, c.node)) {
+	if !admitted && (c.remote.Placed() || c.mayRunRemotely() && c.remote.Place() || !c.mayRunRemotely() && !c.NoGraphs && c.graph.Accepts(ctx, c.node)) {
 		return solve.Proceed, nil
 	}
 	// A header would carry the secrets of a private step into the cache.

@@ -36,6 +36,8 @@ type Engine struct {
 	// Headers and Workers are nil where there are no precompiled headers, or no server.
 	Headers *pch.Headers
 	Workers *remoteexec.Workers
+	// NoGraphs makes each step one action.
+	NoGraphs bool
 	// Secrets, if set, returns those of the build so far, and of a node.
 	Secrets func(*plan.Node) *secret.Set
 

@@ -77,7 +77,7 @@ func (d *Driver) account(ctx context.Context, req driver.AccountRequest, account
 	}
 	w.accountInfluences(ctx, req, seen, account)
 	if req.Plan.Relocated && w.hasCUDASource() {
-		if err := checkRoots(req, account); err != nil {
+		if err := w.checkRoots(req, account); err != nil {
 			return err
 		}
 	}

@@ -54,7 +54,7 @@ func (d *Driver) plan(ctx context.Context, req driver.AnalyzeRequest) (driver.Pl
 
 	if w.compiler.isCL() {
 		p.plan.Uncacheable = "what nvcc reads and writes through cl is not fully known"
-	} else if err := p.addHostJobs(ctx, unknownOption == "" && w.deviceCodeRelocates(req.Roots)); err != nil {
+	} else if err := p.addHostJobs(ctx, unknownOption == "" && w.deviceCodeRelocates(req)); err != nil {
 		return driver.Plan{}, err
 	}
 	if !req.Observed {

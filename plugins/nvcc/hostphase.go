@@ -98,6 +98,8 @@ func (*Driver) Transform(_ context.Context, req driver.TransformRequest) (none s
 		if text = withoutSkipped(texts[0]); bytes.Contains(text, []byte(fatBinaryName)) {
 			err = errors.New("the source can see the fat binary")
 		}
+	case renameRoots:
+		text = withFileNames(texts[0], req.Roots)
 	case emptyFatBinary:
 		text, _, err = cutFatBinary(texts[0])
 	case insertFatBinary:

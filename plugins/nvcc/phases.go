@@ -49,11 +49,15 @@ func (d *Driver) Split(ctx context.Context, req driver.SplitRequest) (driver.Gra
 		return driver.Graph{}, err
 	}
 	s.connect()
+	relocates := req.Plan.Relocated && w.has("lineinfo")
+	if relocates {
+		s.renameInLineInfo(req.Roots)
+	}
 	s.startDevicesEarly()
 	if s.compiler.tool.Family == "gcc" {
 		s.separateFatBinary()
 	}
-	return driver.Graph{Output: []byte(s.warnings), Actions: s.actions}, nil
+	return driver.Graph{Output: []byte(s.warnings), Actions: s.actions, Relocates: relocates}, nil
 }
 
 // splits reports whether the command makes an object of one CUDA source, with a

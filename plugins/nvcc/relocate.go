@@ -15,8 +15,10 @@ import (
 
 // deviceCodeRelocates reports whether the roots can be kept out of what the
 // toolkit's own programs write. The host's driver answers for the rest.
-func (w *work) deviceCodeRelocates(roots []driver.Root) bool {
-	embeds := slices.ContainsFunc(w.arguments, func(a argument) bool { return a.effect == embedsPaths })
+func (w *work) deviceCodeRelocates(req driver.AnalyzeRequest) bool {
+	roots := req.Roots
+	renames := req.Observed && w.splits(req.Tool) && !slices.ContainsFunc(roots, func(root driver.Root) bool { return root.Debugged })
+	embeds := slices.ContainsFunc(w.arguments, func(a argument) bool { return a.effect == embedsPaths && (a.short != "lineinfo" || !renames) })
 	if len(roots) == 0 || len(w.sources) > 1 || embeds || w.usesLTO() {
 		return false
 	}
@@ -76,7 +78,8 @@ func (d *Driver) VisibleRoots(ctx context.Context, req driver.AnalyzeRequest) ([
 // not see may show a root to the program. And the front ends evaluate
 // __builtin_FILE themselves, without the maps: an object's device code may be
 // compressed, so that is sought in the PTX, where strings are lists of bytes.
-func checkRoots(req driver.AccountRequest, account *driver.Account) error {
+func (w *work) checkRoots(req driver.AccountRequest, account *driver.Account) error {
+	account.Bound = w.has("lineinfo") && len(inFolder(req.Scratch, unrenamed)) == 0
 	for _, path := range inFolder(req.Scratch, ".ii") {
 		text, err := os.ReadFile(path)
 		if err != nil {

@@ -18,7 +18,7 @@ func (f *Folder) Try(ctx context.Context, job *schedule.Job, wrap func(action.Ex
 	planner := f.newPlanner()
 	planner.Lock, planner.Roots, planner.Unalias, planner.Settings.Cache = f.engine.Planner.Lock, f.engine.Planner.Roots, f.engine.Planner.Unalias, false
 	e := f.newEngine(planner)
-	e.Results.Shared, e.Workers, e.Processes = nil, nil, wrap(e.Processes)
+	e.Results.Shared, e.Workers, e.NoGraphs, e.Processes = nil, nil, true, wrap(e.Processes)
 	// The run that the job's slot was for is over.
 	began := time.Now()
 	result, err := e.Run(ctx, invocation(job), resources{memory: f.budget})

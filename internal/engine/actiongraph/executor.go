@@ -40,7 +40,7 @@ type Executor struct {
 // for a single action.
 func (e *Executor) Accepts(ctx context.Context, n *plan.Node) bool {
 	if e.declined || len(n.Plans) != 1 || len(n.Plans[0].Files) > 0 || len(n.Outputs) == 0 ||
-		!n.Observe || !n.Sealed || n.Uncacheable != "" || n.Planner.Settings.Hermetic != config.HermeticOn {
+		!n.Observe || !n.Sealed || n.Uncacheable != "" && len(n.Mapping) == 0 || n.Planner.Settings.Hermetic != config.HermeticOn {
 		return false
 	}
 	var ok bool
@@ -49,7 +49,7 @@ func (e *Executor) Accepts(ctx context.Context, n *plan.Node) bool {
 	}
 	var err error
 	e.graph, err = e.splitter.Split(ctx, driver.SplitRequest{AnalyzeRequest: n.Request(0), Plan: n.Plans[0], Env: n.Env.All})
-	e.declined = err != nil || len(e.graph.Actions) == 0
+	e.declined = err != nil || len(e.graph.Actions) == 0 || n.Uncacheable != "" && !e.graph.Relocates
 	return !e.declined
 }
 

@@ -58,6 +58,7 @@ type result struct {
 func (x *execution) addTasks() error {
 	for i, a := range x.graph.Actions {
 		t := &task{GraphAction: plan.PlaceAction(a, x.shared), index: i, cancel: func() {}}
+		t.Cached = t.Cached && x.node.Uncacheable == ""
 		for _, input := range t.Inputs {
 			t.needs = append(t.needs, x.writers[input])
 		}
@@ -107,7 +108,7 @@ func (t *task) checkGuess() (made, right bool) {
 func (x *execution) perform(ctx context.Context, t *task, early bool, solver *solve.Solver) (result, error) {
 	switch {
 	case t.Transform != "":
-		request := driver.TransformRequest{Transform: t.Transform, Inputs: t.Inputs}
+		request := driver.TransformRequest{Transform: t.Transform, Inputs: t.Inputs, Roots: x.node.Roots}
 		for _, output := range t.Outputs {
 			request.Outputs = append(request.Outputs, output.Path)
 		}

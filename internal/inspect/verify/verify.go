@@ -116,8 +116,9 @@ func (v *verifier) reuseRecordedRuns() {
 		return
 	}
 	for rec := range recorded.Steps(record.Full) {
-		// A precompiled header may show in debug information, and trials use none.
-		if rec.Result != record.Ran || len(rec.Products) == 0 || rec.Header != "" {
+		// Trials run the plain command. A precompiled header may show in debug information,
+		// and so may a graph that renames roots.
+		if rec.Result != record.Ran || len(rec.Products) == 0 || rec.Header != "" || len(rec.Roots) > 0 && len(rec.Actions) > 1 {
 			continue
 		}
 		s := v.makers[rec.Products[0].Path]
