@@ -186,7 +186,14 @@ func groupAbsent(inputs []files.FileState) map[string]*absentGroup {
 		if ok {
 			return folder
 		}
-		if stamp := files.Lstat(parent); stamp.Kind == files.Absent && parent != path {
+		// A compiler looks at most of the folders itself.
+		var stamp files.Stamp
+		if at, ok := slices.BinarySearchFunc(inputs, parent, func(s files.FileState, path string) int { return strings.Compare(s.Path, path) }); ok {
+			stamp = inputs[at].Stamp
+		} else {
+			stamp = files.Lstat(parent)
+		}
+		if stamp.Kind == files.Absent && parent != path {
 			folder = climb(parent)
 		} else {
 			folder, groups[parent] = parent, &absentGroup{stamp: stamp}

@@ -44,7 +44,9 @@ func (e *Entry) Restore(ctx context.Context) (hit *Hit, missed string) {
 		if !ok {
 			continue
 		}
-		missed = "a file that it reads, or looks for, differs from every cached run"
+		if missed = "a file that it reads, or looks for, differs from every cached run"; len(variablesIn(probes)) > 0 {
+			missed = "a file that it reads or looks for, or a variable that it uses, differs from every cached run"
+		}
 		second := e.resultKey(e.Key, probes, inputs)
 		stored, ok := e.cache.Store.Result(second)
 		if !ok {

@@ -3,6 +3,7 @@ package resultcache
 import (
 	"strings"
 
+	"github.com/saggar-build/saggar/internal/base/digest"
 	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/toolchain"
 )
@@ -37,4 +38,14 @@ func (e *Entry) keyEffects(k *keyWriter, probes []files.Probe, inputs []files.Fi
 		}
 		k.list(texts...)
 	}
+}
+
+// KeyWithEffects is the first key, with what that leaves out and a run may have heeded: its
+// lists of folders, and the variables that it used. Two runs with the same one differ only
+// in their inputs.
+func (e *Entry) KeyWithEffects(inputs []files.FileState, used []string) digest.Digest {
+	k := newKeyWriter()
+	k.list(string(e.Key[:]), e.spellLists())
+	e.keyEffects(k, variableProbes(used), inputs)
+	return k.digest()
 }
