@@ -63,7 +63,7 @@ type Result struct {
 	Actions []solve.Report
 	Waited  time.Duration
 
-	// Key is the first-phase key, and Missed says why the cache had no result under
+	// Key covers all but its undeclared inputs, and Missed says why no result was under
 	// it. Uncached says why this run's was not stored.
 	Key              digest.Digest
 	Missed, Uncached string
