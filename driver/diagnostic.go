@@ -39,4 +39,6 @@ type Diagnostic struct {
 	// Chain is the includes, instantiations and macro expansions that led to
 	// Location, innermost first.
 	Chain []Location
+	// Fact is what the message says, if the driver can tell.
+	Fact Fact
 }

@@ -37,6 +37,7 @@ var _ interface {
 	Narrower
 	Precompiler
 	Splitter
+	Adviser
 } = (*Plugin)(nil)
 
 // Describe implements Driver.
@@ -112,6 +113,16 @@ func (p *Plugin) Propose(ctx context.Context, req ProposeRequest) ([]Header, err
 // Judge implements Precompiler.
 func (p *Plugin) Judge(ctx context.Context, req JudgeRequest) (Verdict, error) {
 	return call[Verdict](ctx, p, "Judge", req)
+}
+
+// Options implements Adviser.
+func (p *Plugin) Options(ctx context.Context, req AnalyzeRequest) ([]Option, error) {
+	return call[[]Option](ctx, p, "Options", req)
+}
+
+// SpellOption implements Adviser.
+func (p *Plugin) SpellOption(ctx context.Context, option Option) (Option, error) {
+	return call[Option](ctx, p, "SpellOption", option)
 }
 
 // Close ends the plugin and all that it started, and waits for it. Calls under

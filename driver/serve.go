@@ -109,6 +109,10 @@ func newService(d Driver) *service {
 		methods["Propose"] = methodOf(precompiler.Propose)
 		methods["Judge"] = methodOf(precompiler.Judge)
 	}
+	if adviser, ok := d.(Adviser); ok {
+		methods["Options"] = methodOf(adviser.Options)
+		methods["SpellOption"] = methodOf(adviser.SpellOption)
+	}
 	return &service{methods: methods}
 }
 

@@ -17,9 +17,6 @@ import (
 	"github.com/saggar-build/saggar/internal/build/schedule"
 )
 
-// maxRegenerations stops a manifest that is out of date as soon as it is made.
-const maxRegenerations = 100
-
 // Options describe a build.
 type Options struct {
 	// Load returns the graph. It is called again when the manifest may have changed.
@@ -116,7 +113,7 @@ func ExitCode(err error) int {
 
 func run(ctx context.Context, options Options) (Result, error) {
 	delayGC()
-	b := &build{Options: options, begin: time.Now()}
+	b := &build{Options: options, begin: time.Now(), regenerations: EndlessRegeneration{Manifest: options.Manifest}}
 	ctx, stop := withSignals(ctx)
 	defer stop()
 	if !b.DryRun && !b.Unlocked {
@@ -131,13 +128,12 @@ func run(ctx context.Context, options Options) (Result, error) {
 	if err := b.recoverBackups("."); err != nil {
 		return Result{}, err
 	}
-	for range maxRegenerations {
+	for began := time.Now(); !b.regenerations.isHopeless(time.Since(began)); {
 		if again, err := b.pass(ctx); !again || err != nil {
 			return b.result, err
 		}
 	}
-	return Result{}, fmt.Errorf("manifest '%s' still dirty after %d tries, perhaps system time is not set",
-		b.Manifest, maxRegenerations)
+	return Result{}, &b.regenerations
 }
 
 type build struct {
@@ -147,6 +143,7 @@ type build struct {
 	ownsFolder bool
 	// manifestSettled is set once the manifest's steps have run and left it as it was.
 	manifestSettled bool
+	regenerations   EndlessRegeneration
 	result          Result
 }
 
@@ -208,6 +205,7 @@ func (b *build) pass(ctx context.Context) (again bool, err error) {
 		}
 		b.timed("manifest check", &mark)
 		if ran {
+			b.regenerations.note(g, manifest)
 			b.manifestSettled = !s.Changed(manifest)
 			// A dry run cannot tell what a new manifest would hold.
 			return b.manifestSettled || !b.DryRun, nil

@@ -17,6 +17,7 @@ import (
 	"github.com/saggar-build/saggar/internal/cli/progress"
 	"github.com/saggar-build/saggar/internal/frontend/ninja"
 	"github.com/saggar-build/saggar/internal/inspect/diagnose"
+	"github.com/saggar-build/saggar/internal/inspect/replay"
 )
 
 // buildFlags are the flags of `saggar build`.
@@ -93,7 +94,7 @@ func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []s
 	// A dry run is over at once, and its list is the point of it.
 	terminal.Smart = terminal.Smart && !f.dryRun
 	display := progress.NewLive(os.Stdout, terminal, f.verbose)
-	var failed diagnose.Collector
+	failed := diagnose.Collector{Try: replay.Try}
 	session, err := startSession(f.dir, runner.Options{Failed: failed.Add, DryRun: f.dryRun, Notify: display.Say})
 	if err != nil {
 		return err
@@ -122,11 +123,13 @@ func (f *buildFlags) run(ctx context.Context, workspace *buildFiles, targets []s
 	}
 	_, err = f.drive(ctx, options)
 	code := build.ExitCode(err)
+	failed.Keep = session.KeepDiagnosis
+	failures, own := failed.End(ctx, session.Settings, session.Dir(), err)
 	session.Finish(code)
-	failures := failed.Close()
-	writeOutcome(f.outcome, failures, session.Notices(), asked, err)
+	writeOutcome(f.outcome, failures, session.Notices(), asked, err, own.Advice())
 	if err != nil && len(failures) == 0 {
 		printError(err)
+		fmt.Fprint(os.Stderr, own.Advice())
 		return exitCode(code)
 	}
 	if f.printsSummary || code != 0 && asked == nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/saggar-build/saggar/internal/base/config"
 	"github.com/saggar-build/saggar/internal/build/graph"
@@ -38,7 +39,7 @@ type failedStep struct {
 
 // writeOutcome does nothing without a path. A reader that finds no file falls
 // back on the exit code.
-func writeOutcome(path string, failures []diagnose.Failure, notices []string, asked *request, stopped error) {
+func writeOutcome(path string, failures []diagnose.Failure, notices []string, asked *request, stopped error, advice string) {
 	if path == "" {
 		return
 	}
@@ -54,7 +55,7 @@ func writeOutcome(path string, failures []diagnose.Failure, notices []string, as
 	}
 	o.Summary = diagnose.Summary(failures)
 	if stopped != nil {
-		o.Error, o.Interrupted = stopped.Error(), errors.Is(stopped, schedule.ErrInterrupted)
+		o.Error, o.Interrupted = strings.TrimSpace(stopped.Error()+"\n"+advice), errors.Is(stopped, schedule.ErrInterrupted)
 		o.OutOfTime = errors.As(stopped, new(config.OutOfTime))
 	}
 	for _, f := range failures {

@@ -1,24 +1,19 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/saggar-build/saggar/internal/base/config"
-	"github.com/saggar-build/saggar/internal/build"
 	"github.com/saggar-build/saggar/internal/build/relay"
 	"github.com/saggar-build/saggar/internal/build/runner"
 	"github.com/saggar-build/saggar/internal/cli/format"
 	"github.com/saggar-build/saggar/internal/cli/intercept"
 	"github.com/saggar-build/saggar/internal/cli/progress"
-	"github.com/saggar-build/saggar/internal/inspect/diagnose"
 	"github.com/saggar-build/saggar/internal/store/record"
 	"github.com/saggar-build/saggar/toolchain"
 )
@@ -59,46 +54,34 @@ func runCommand(ctx context.Context, args []string) error {
 	if err != nil {
 		printError(err)
 	}
-	tracebacks := finish()
-	if limit := session.Settings.TimeLimit; limit.Over(config.Steps) {
-		// An installer hides its builds' exit codes, and a script may make do without an extension.
-		printSummary(session, id, began)
-		printError(build.OutOfTime(limit))
-		session.Finish(build.ExitOutOfTime)
-		return exitCode(build.ExitOutOfTime)
-	}
-	var failures []diagnose.Failure
-	if whole := printSummary(session, id, began); whole != nil && exit.Code != 0 {
-		failures = slices.DeleteFunc(diagnose.Build(ctx, session.Settings, whole),
-			func(f diagnose.Failure) bool { return relay.IsProbe(f.Step.Dir) })
-	}
+	heard := finish()
+	session.KeepWarnings(heard.Notices)
+	printSummary(session, id, began)
 	if exit.Code != 0 {
-		fmt.Fprint(os.Stderr, cmp.Or(diagnose.Summary(failures), diagnose.ScriptSummary(tracebacks)))
+		explainCommand(ctx, session, args[0], exit, heard.Endings)
 	}
 	session.Finish(exit.Code)
 	exit.Reraise()
 	return exitCode(exit.Code)
 }
 
-// printSummary prints the counts of all the builds that joined a record, and returns
-// that record. Without any step it does neither.
-func printSummary(session *runner.Session, id string, began time.Time) *record.Record {
+// printSummary prints the counts of all the builds that joined a record, if they had steps.
+func printSummary(session *runner.Session, id string, began time.Time) {
 	whole, err := record.Open(session.Settings.Home, id)
 	if err != nil || whole.Counts.Total() == 0 {
-		return nil
+		return
 	}
 	c := whole.Counts
 	fmt.Fprintln(os.Stderr, "saggar:", progress.Summary{
 		Ran: c.Ran + c.Remote, Cached: c.Cached, Failed: c.Failed, Took: time.Since(began), Saved: c.Saved, Reuse: format.Reuse(whole, time.Time{}),
 	})
-	return whole
 }
 
 // prepareRun returns the command's environment, and a function to call when it has
 // ended. If a part cannot be set up, it prints one line, and the command runs
 // without it.
-func prepareRun(home, id, command string) (env []string, finish func() (tracebacks []string)) {
-	unheard := func() []string { return nil }
+func prepareRun(home, id, command string) (env []string, finish func() relay.Heard) {
+	unheard := func() relay.Heard { return relay.Heard{} }
 	folder, err := intercept.Folder(home)
 	if err == nil {
 		env, err = intercept.Environment(folder, command, os.Environ())

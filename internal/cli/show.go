@@ -49,7 +49,7 @@ latest run: command, environment, tools, inputs and output.`,
 			}
 			if step == nil {
 				shown := format.Build{Record: build, Detail: record.Detail(inputs), Failures: diagnose.Build(cmd.Context(), settings, build)}
-				if len(args) == 0 && build.Counts.Total() == 0 {
+				if len(args) == 0 && build.Counts.Total() == 0 && len(shown.Failures) == 0 {
 					for earlier := range buildsWithSteps(history) {
 						shown.Earlier = earlier.ID
 						break
@@ -59,7 +59,7 @@ latest run: command, environment, tools, inputs and output.`,
 			}
 			shown := format.Step{Record: build, Step: step, Inputs: inputs}
 			if step.Result == record.Failed {
-				shown.Failures = diagnose.Steps(cmd.Context(), settings, []*record.Step{step})
+				shown.Failures = diagnose.Step(cmd.Context(), settings, build, step)
 			}
 			return flags.print(cmd, shown)
 		},

@@ -3,6 +3,7 @@ package gcc
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"regexp"
 	"slices"
 	"strconv"
@@ -10,8 +11,14 @@ import (
 	"sync"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/toolchain/facts"
 	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
+
+//go:embed facts.toml
+var factsText []byte
+
+var factRules = facts.New(factsText)
 
 // The limits on what is kept of one command's output.
 const (
@@ -41,7 +48,7 @@ var compiledPatterns = sync.OnceValue(func() *patterns {
 
 // Diagnose implements driver.Driver. It knows the tools' English messages.
 func (*gccDriver) Diagnose(_ context.Context, req driver.DiagnoseRequest) ([]driver.Diagnostic, error) {
-	r := messageReader{patterns: compiledPatterns(), includers: map[string][]driver.Location{}}
+	r := messageReader{patterns: compiledPatterns(), facts: facts.Reader{Table: factRules}, includers: map[string][]driver.Location{}}
 	var lines []string
 	for line := range strings.Lines(string(req.Output)) {
 		line = strings.TrimRight(line[:min(len(line), maxLineLength)], "\r\n")
@@ -59,11 +66,13 @@ type messageReader struct {
 	*patterns
 	diagnostics []driver.Diagnostic
 	warnings    int
+	facts       facts.Reader
 
 	// current is the diagnostic that notes belong to. Its chain is kept in
 	// parts, since they are printed both before and after it.
 	current                        *driver.Diagnostic
 	macros, instantiated, includes []driver.Location
+	notes                          []string
 	// pendingIncludes lead to the next file named, innermost first.
 	pendingIncludes []driver.Location
 	// includers holds them by file, since a chain is printed only when it changes.
@@ -125,6 +134,7 @@ func (r *messageReader) readLocated(at driver.Location, label, message string, e
 		r.current.Excerpt = slices.Clone(excerpt[:min(len(excerpt), maxExcerptLines)])
 		return
 	}
+	r.notes = append(r.notes, message)
 	switch {
 	case hasAnyPrefix(message, "in expansion of macro", "in definition of macro", "expanded from macro"):
 		r.macros = append(r.macros, at)
@@ -149,6 +159,10 @@ func (r *messageReader) enter(file string) {
 // readUnlocated reads the headings of gcc, and the messages of linkers and of
 // the compiler's own driver.
 func (r *messageReader) readUnlocated(line string) {
+	// GNU ld puts no space after its name in what it says of a linker script.
+	if program, rest, _ := strings.Cut(line, ":"); isLinker(program) && !strings.HasPrefix(rest, " ") && rest != "" {
+		line = program + ": " + rest
+	}
 	m := r.tool.FindStringSubmatch(line)
 	switch {
 	case strings.HasPrefix(line, "PLEASE submit a bug report"):
@@ -231,6 +245,7 @@ func (r *messageReader) finish() {
 		} else {
 			d.Chain = chain
 		}
+		r.facts.Read(d, r.notes...)
 		// Warnings must not crowd out the error that follows them.
 		if d.Severity == driver.Warning {
 			r.warnings++
@@ -239,7 +254,7 @@ func (r *messageReader) finish() {
 			r.diagnostics = append(r.diagnostics, *d)
 		}
 	}
-	r.current, r.macros, r.instantiated, r.includes = nil, nil, nil, nil
+	r.current, r.macros, r.instantiated, r.includes, r.notes = nil, nil, nil, nil, nil
 }
 
 // location reads a file, a line and perhaps a column.

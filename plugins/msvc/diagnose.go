@@ -2,6 +2,7 @@ package msvc
 
 import (
 	"context"
+	_ "embed"
 	"regexp"
 	"slices"
 	"strconv"
@@ -10,8 +11,14 @@ import (
 	"unicode/utf8"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/toolchain/facts"
 	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
+
+//go:embed facts.toml
+var factsText []byte
+
+var factRules = facts.New(factsText)
 
 // patterns match the lines of the tools' output.
 type patterns struct {
@@ -63,6 +70,10 @@ func (*msvc) Diagnose(_ context.Context, req driver.DiagnoseRequest) ([]driver.D
 		} else {
 			r.context(line)
 		}
+	}
+	reader := facts.Reader{Table: factRules}
+	for i := range r.found {
+		reader.Read(&r.found[i])
 	}
 	return r.found, nil
 }

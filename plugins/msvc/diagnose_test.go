@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/plugins/msvc"
@@ -52,7 +53,7 @@ func TestDiagnose(t *testing.T) {
 		},
 	} {
 		got, err := msvc.New().Diagnose(t.Context(), driver.DiagnoseRequest{Output: []byte(output)})
-		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(driver.Diagnostic{}, "Fact")); err != nil || diff != "" {
 			t.Errorf("%s\n%v\n%s", output, err, diff)
 		}
 	}

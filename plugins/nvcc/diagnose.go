@@ -2,6 +2,7 @@ package nvcc
 
 import (
 	"context"
+	_ "embed"
 	"regexp"
 	"slices"
 	"strconv"
@@ -9,8 +10,14 @@ import (
 	"sync"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/toolchain/facts"
 	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
+
+//go:embed facts.toml
+var factsText []byte
+
+var factRules = facts.New(factsText)
 
 type messagePatterns struct{ frontEnd, phase, death, frame, summary *regexp.Regexp }
 
@@ -35,8 +42,16 @@ func (d *Driver) Diagnose(ctx context.Context, req driver.DiagnoseRequest) ([]dr
 
 	var found []driver.Diagnostic
 	var foreign []string
+	reader := facts.Reader{Table: factRules}
 	askHost := func() error {
 		theirs, err := d.diagnoseHost(ctx, req.Tool, foreign)
+		for i := range theirs {
+			if fact := &theirs[i].Fact; req.Tool.Driver == name {
+				fact.Flags = forHost(fact.Flags)
+			}
+			// The toolkit's headers speak through the host's preprocessor.
+			reader.Read(&theirs[i])
+		}
 		found, foreign = append(found, theirs...), nil
 		return err
 	}
@@ -54,6 +69,7 @@ func (d *Driver) Diagnose(ctx context.Context, req driver.DiagnoseRequest) ([]dr
 			return seen.Location == own.Location && seen.Message == own.Message
 		})
 		if own.Severity != "" && !repeat {
+			reader.Read(&own, lines[1:used]...)
 			found = append(found, own)
 		}
 		lines = lines[used:]

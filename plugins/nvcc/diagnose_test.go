@@ -56,7 +56,7 @@ nvcc error   : 'cicc' died due to signal 9 (Kill signal)
 		{Severity: driver.Crash, Message: "nvcc: 'cicc' died due to signal 9 (Kill signal)"},
 	}
 	got, err := New(gcc.New()).Diagnose(t.Context(), driver.DiagnoseRequest{Output: []byte(output)})
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); err != nil || diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(driver.Diagnostic{}, "Fact")); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
 }

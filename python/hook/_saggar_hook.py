@@ -10,6 +10,8 @@ import atexit
 import os
 import sys
 
+import _saggar_launch
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -30,14 +32,19 @@ def install(folder: str) -> None:
         os.environ["SAGGAR_PYTHON"] = sys.executable
 
     def later(function: str) -> Adjust:
-        return lambda module: getattr(_takeover(folder), function)(module)
+        return lambda module: getattr(_load(folder, "_takeover"), function)(module)
 
     def redirect_ninja(module: Any) -> None:
         if hasattr(module, "BIN_DIR"):
             module.BIN_DIR = ninja_folder
 
+    def adjust_subprocess(module: Any) -> None:
+        _follow_children(module, folder)
+        _saggar_launch.catch_subprocess(module)
+
+    os.system = _saggar_launch.System(os.system)
     adjustments: dict[str, Adjust] = {
-        "subprocess": lambda module: _follow_children(module, folder),
+        "subprocess": adjust_subprocess,
         "ninja": redirect_ninja,
         "distutils.dist": later("adjust_distribution"),
         "setuptools._distutils.dist": later("adjust_distribution"),
@@ -46,6 +53,7 @@ def install(folder: str) -> None:
         "Cython": later("adjust_cython"),
         "scikit_build_core.build": later("adjust_backend"),
         "mesonpy": later("adjust_backend"),
+        "mesonbuild.mlog": later("adjust_meson"),
     }
     for name, adjust in adjustments.items():
         if name in sys.modules:
@@ -54,9 +62,9 @@ def install(folder: str) -> None:
 
     # Unlike an excepthook, this is neither seen nor replaced by other libraries.
     @atexit.register
-    def report_exception() -> None:
-        if hasattr(sys, "last_value"):
-            later("report_exception")(sys.last_value)
+    def report_ending() -> None:
+        if hasattr(sys, "last_value") or PACKAGE + "._endings" in sys.modules:
+            _load(folder, "_endings").report()
 
 
 def _first(folder: str, search_path: str) -> str:
@@ -64,7 +72,7 @@ def _first(folder: str, search_path: str) -> str:
     return os.pathsep.join([folder, *(other for other in others if other != folder)])
 
 
-def _takeover(folder: str) -> Any:
+def _load(folder: str, module: str) -> Any:
     import importlib.util
 
     if PACKAGE not in sys.modules:
@@ -73,7 +81,7 @@ def _takeover(folder: str) -> Any:
         )
         sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules[PACKAGE])
-    return importlib.import_module(PACKAGE + "._takeover")
+    return importlib.import_module(f"{PACKAGE}.{module}")
 
 
 def _follow_children(subprocess: Any, folder: str) -> None:
@@ -93,6 +101,23 @@ def _follow_children(subprocess: Any, folder: str) -> None:
         start(self, *args, **kwargs)
 
     subprocess.Popen.__init__ = start_with_hook
+
+    def watched(run: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(run)
+        def run_watched(*args: Any, **kwargs: Any) -> Any:
+            if _is_build_script():
+                return _load(folder, "_endings").watch(run, args, kwargs)
+            return run(*args, **kwargs)
+
+        return run_watched
+
+    subprocess.run, subprocess.call = watched(subprocess.run), watched(subprocess.call)
+
+
+def _is_build_script() -> bool:
+    backends = ("setuptools.build_meta", "scikit_build_core.build", "mesonpy")
+    script = os.path.basename(next(iter(getattr(sys, "argv", ())), ""))
+    return script == "setup.py" or any(backend in sys.modules for backend in backends)
 
 
 def _is_under_run(env: Any) -> bool:

@@ -46,7 +46,7 @@ def say(line: str) -> None:
         relay(notice=f"saggar: {line}")
 
 
-def relay(**message: str) -> None:
+def relay(**message: object) -> None:
     """Write to `saggar run`, if there is one. It reads the file that its variable ends with."""
     path = _relay_file(os.environ)
     # The line is written at once, so that those of several processes do not mix.

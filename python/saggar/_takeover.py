@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import gc
 import sys
 from collections.abc import Callable
 from typing import Any
+
+from ._endings import note_tool, noting_errors
 
 
 def adjust_distribution(module: Any) -> None:
@@ -28,11 +29,15 @@ def adjust_distribution(module: Any) -> None:
         stock(self, command)
 
     module.Distribution.run_command = run_command
+    module.Distribution.run_commands = noting_errors(module.Distribution.run_commands)
 
 
 def adjust_setuptools_backend(module: Any) -> None:
     """Collect garbage less often in an installer's process, which is mostly imports."""
     gc.set_threshold(100_000)
+    backend = getattr(module, "_BuildMetaBackend", None)
+    if backend is not None:
+        backend.run_setup = noting_errors(backend.run_setup)
 
 
 def adjust_torch(module: Any) -> None:
@@ -69,16 +74,17 @@ def adjust_backend(module: Any) -> None:
 
     for name, value in (("build_wheel", "wheel"), ("build_editable", "development")):
         if hasattr(module, name):
-            setattr(module, name, with_purpose(getattr(module, name), value))
+            setattr(module, name, noting_errors(with_purpose(getattr(module, name), value)))
 
 
-def report_exception(error: BaseException) -> None:
-    """Pass on the end of the traceback that ended this interpreter, to be explained."""
-    # The interpreter is closing down, and a second traceback would only bury the first.
-    with contextlib.suppress(Exception):
-        import traceback
+def adjust_meson(module: Any) -> None:
+    """Note Meson's error, which it prints to standard output."""
+    stock = module.exception
 
-        from ._program import relay
+    def exception(error: Exception, *args: Any, **kwargs: Any) -> None:
+        stock(error, *args, **kwargs)
+        file, line = getattr(error, "file", None), getattr(error, "lineno", None)
+        place = f"{file}:{line}:0" if file and line else "meson.build"
+        note_tool("meson", f"{place}: ERROR: {error}")
 
-        lines = traceback.format_exception(type(error), error, error.__traceback__)
-        relay(traceback="".join(lines)[-8192:])
+    module.exception = exception

@@ -94,6 +94,8 @@ type Settings struct {
 	CacheSize int64
 	// Plugins are the absolute paths of driver plugins.
 	Plugins []string
+	// TrialTime, if not 0, is how long a failed build may try remedies.
+	TrialTime time.Duration
 	// PluginTimeout is how long a plugin may take over one answer.
 	PluginTimeout time.Duration
 	Remote        Remote

@@ -50,6 +50,7 @@ func settings() []setting {
 			return err
 		}},
 		{name: "time_limit", userOnly: true, set: setTimeLimit},
+		{name: "trial_time", userOnly: true, set: func(s *Settings, v value) error { return setDuration(&s.TrialTime, v) }},
 		{name: "plugins", userOnly: true, set: setPlugins},
 		{name: "plugin_timeout", set: func(s *Settings, v value) error { return setDuration(&s.PluginTimeout, v) }},
 	}, remoteSettings()...)

@@ -102,9 +102,12 @@ func nearMisses(symbols, providers []string) []string {
 		for candidate := range definitions(provider) {
 			for i, symbol := range symbols {
 				if candidate != symbol && strings.Contains(candidate, words[i]) && plainName(candidate) == names[i] {
-					if rank, cause := resemblance(symbol, candidate); rank > ranks[i] {
+					if rank, cause, remedy := resemblance(symbol, candidate); rank > ranks[i] {
 						ranks[i] = rank
 						hints[i] = fmt.Sprintf("%s has %s: %s", filepath.Base(provider), demangle.Filter(candidate), cause)
+						if remedy != "" {
+							hints[i] += ", so " + remedy
+						}
 					}
 				}
 			}
@@ -114,18 +117,18 @@ func nearMisses(symbols, providers []string) []string {
 }
 
 // resemblance ranks a definition that has the wanted symbol's name.
-func resemblance(wanted, found string) (rank int, cause string) {
+func resemblance(wanted, found string) (rank int, cause, remedy string) {
 	a, b := demangle.Filter(wanted), demangle.Filter(found)
 	compact := func(text string) string { return strings.ReplaceAll(withoutABI(text), " ", "") }
 	switch {
-	case a == wanted || b == found:
-		return 2, `one side is C and the other C++, so a declaration lacks extern "C"`
+	case !strings.ContainsAny(a, "(:") || b == found:
+		return 2, "one side is C and the other C++", `put extern "C" on its declaration for C++`
 	case compact(a) == compact(b):
 		abi := 1
 		if strings.Contains(a, "cxx11") {
 			abi = 0
 		}
-		return 3, fmt.Sprintf("that is the other string ABI, so build with _GLIBCXX_USE_CXX11_ABI=%d", abi)
+		return 3, "that is the other string ABI", fmt.Sprintf("build with _GLIBCXX_USE_CXX11_ABI=%d", abi)
 	}
-	return 1, "the header does not match it, and may be from another version"
+	return 1, "the header does not match it, and may be from another version", ""
 }

@@ -19,7 +19,7 @@ const (
 	// double up to longestSilence.
 	firstSilence   = 3 * time.Second
 	longestSilence = time.Minute
-	maxTracebacks  = 16
+	maxEndings     = 16
 )
 
 // Listener prints what builds send. It writes whole lines and no panel, since
@@ -38,12 +38,18 @@ type Listener struct {
 	// started are the steps that run or wait, in the order in which they began to.
 	started []message
 	noticed map[string]bool
-	// tracebacks are the latest few, oldest first.
-	tracebacks []string
+	heard   Heard
 	// Nothing has been printed since quiet, and maxSilence is how long that may last.
 	quiet      time.Time
 	maxSilence time.Duration
 	stop       chan struct{}
+}
+
+// Heard is what a Listener has received, beside progress.
+type Heard struct {
+	// Endings are the latest few, oldest first.
+	Endings []Ending
+	Notices []string
 }
 
 // Listen starts to print the progress of the builds that join a record. On a
@@ -65,14 +71,13 @@ func Listen(record string, out io.Writer, terminal bool) (*Listener, error) {
 	return l, nil
 }
 
-// Close prints what remains. It returns the tracebacks with which Python
-// interpreters ended, oldest first.
-func (l *Listener) Close() (tracebacks []string) {
+// Close prints what remains.
+func (l *Listener) Close() Heard {
 	l.stop <- struct{}{}
 	l.drain()
 	_ = l.file.Close()
 	_ = os.Remove(l.file.Name())
-	return l.tracebacks
+	return l.heard
 }
 
 func (l *Listener) follow() {
@@ -106,11 +111,11 @@ func (l *Listener) receive(m message) {
 	switch {
 	case m.Notice != "":
 		if topic := cmp.Or(m.Topic, m.Notice); !l.noticed[topic] {
-			l.noticed[topic] = true
+			l.noticed[topic], l.heard.Notices = true, append(l.heard.Notices, m.Notice)
 			l.print(m.Notice)
 		}
-	case m.Traceback != "":
-		l.tracebacks = append(l.tracebacks[max(0, len(l.tracebacks)+1-maxTracebacks):], m.Traceback)
+	case m.Ending != nil:
+		l.heard.Endings = append(l.heard.Endings[max(0, len(l.heard.Endings)+1-maxEndings):], *m.Ending)
 	case m.Outcome == "":
 		if len(l.started) == 0 {
 			l.quiet = time.Now()

@@ -24,13 +24,12 @@ const variable = "SAGGAR_RUN"
 // where there is no `saggar run`.
 const recordVariable = "SAGGAR_RUN_RECORD"
 
-// message is a notice, a traceback, or a step's start, wait or end.
+// message is a notice, a script's ending, or a step's start, wait or end.
 type message struct {
 	Notice string `json:"notice,omitempty"`
 	// Topic, if set, is shared by notices of which one is enough.
-	Topic string `json:"topic,omitempty"`
-	// Traceback is that of an exception which ended a Python interpreter.
-	Traceback string `json:"traceback,omitempty"`
+	Topic  string  `json:"topic,omitempty"`
+	Ending *Ending `json:"ending,omitempty"`
 	// Step is unique among all builds, and Label is for people.
 	Step  string `json:"step,omitempty"`
 	Label string `json:"label,omitempty"`

@@ -129,11 +129,11 @@ func (r *run) tooManyFailures() bool {
 func (r *run) finalError() error {
 	switch {
 	case r.tooManyFailures() && r.admission.limits.Failures == 1:
-		return errors.New("subcommand failed")
+		return StepsFailed("subcommand failed")
 	case r.tooManyFailures():
-		return errors.New("subcommands failed")
+		return StepsFailed("subcommands failed")
 	case r.progress.Failed > 0:
-		return errors.New("cannot make progress due to previous errors")
+		return StepsFailed("cannot make progress due to previous errors")
 	case r.unfinished > 0:
 		return r.deadlock()
 	}

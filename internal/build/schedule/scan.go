@@ -3,7 +3,6 @@ package schedule
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -49,7 +48,7 @@ func (s *Scheduler) Add(ctx context.Context, targets ...graph.FileID) error {
 			return err
 		}
 		if s.isMissingSource(target) {
-			return fmt.Errorf("'%s' missing and no known rule to make it", s.graph.Path(target))
+			return &MissingSource{Path: s.graph.Path(target)}
 		}
 	}
 	return nil
@@ -75,8 +74,7 @@ func (s *Scheduler) scan(root graph.FileID) error {
 		}
 	}
 	if s.missing.order != 0 {
-		return fmt.Errorf("'%s', needed by '%s', missing and no known rule to make it",
-			s.graph.Path(s.missing.file), s.graph.Path(s.missing.neededBy))
+		return &MissingSource{Path: s.graph.Path(s.missing.file), NeededBy: s.graph.Path(s.missing.neededBy)}
 	}
 	return nil
 }

@@ -40,7 +40,7 @@ func commandLine(b record.Build) string {
 type Build struct {
 	Record *record.Record
 	Detail record.Detail
-	// Failures explains the steps that failed.
+	// Failures explains the steps that failed, and what failed outside them.
 	Failures []diagnose.Failure
 	// Earlier is, for a build without steps, the id of the latest that had some.
 	Earlier string
@@ -73,6 +73,7 @@ func (b Build) Text(w io.Writer) {
 			fmt.Fprintf(w, "\nNo step %s.%s\n", map[bool]string{true: "ran", false: "has ended"}[r.Finished],
 				when(b.Earlier != "", " For the last build that ran one: saggar show "+b.Earlier))
 		}
+		fmt.Fprint(w, when(len(b.Failures) > 0, "\n"+diagnose.Summary(b.Failures)))
 		return
 	}
 	if b.Detail == record.Full {
@@ -95,8 +96,9 @@ func (b Build) Text(w io.Writer) {
 	}
 	_ = t.Flush()
 	if last != nil && last.Result == record.Failed {
-		fmt.Fprintf(w, "\nFor the command and what it printed: saggar show %s\n\n%s", last.ID, diagnose.Summary(b.Failures))
+		fmt.Fprintf(w, "\nFor the command and what it printed: saggar show %s\n", last.ID)
 	}
+	fmt.Fprint(w, when(len(b.Failures) > 0, "\n"+diagnose.Summary(b.Failures)))
 }
 
 // BuildJSON sums up a build.
@@ -138,6 +140,8 @@ type ShowJSON struct {
 	Steps       []StepJSON         `json:"steps"`
 	Interrupted []InterruptionJSON `json:"interrupted"`
 	Warnings    []string           `json:"warnings"`
+	// Failures are those outside any step.
+	Failures []FailureJSON `json:"failures"`
 }
 
 // InterruptionJSON is a step that was under way when its build was told to stop.
@@ -153,7 +157,7 @@ func showJSON(r *record.Record) ShowJSON {
 	interrupted := each(r.Interruptions(), func(step record.Interruption) InterruptionJSON {
 		return InterruptionJSON{orEmpty(step.Outputs), step.Command, step.Dir, step.Duration.Seconds()}
 	})
-	return ShowJSON{BuildJSON: buildJSON(r.Build), Torn: r.Torn, Steps: []StepJSON{}, Interrupted: interrupted, Warnings: orEmpty(r.Warnings())}
+	return ShowJSON{BuildJSON: buildJSON(r.Build), Torn: r.Torn, Steps: []StepJSON{}, Interrupted: interrupted, Warnings: orEmpty(r.Warnings()), Failures: []FailureJSON{}}
 }
 
 // JSON returns the shape for scripts.

@@ -73,7 +73,9 @@ type ActionJSON struct {
 
 // FailureJSON is a diagnose.Failure.
 type FailureJSON struct {
-	Kind diagnose.Kind `json:"kind"`
+	// Subject is what failed, if that was no step.
+	Subject string        `json:"subject,omitempty"`
+	Kind    diagnose.Kind `json:"kind"`
 	// Error is the first real error, or else the last line of the output.
 	Error  ErrorJSON `json:"error"`
 	Errors int       `json:"errors"`
@@ -83,6 +85,9 @@ type FailureJSON struct {
 	Known  string `json:"known_cause"`
 	Cause  string `json:"cause"`
 	Remedy string `json:"remedy"`
+	// Tried is what came of a trial of the remedy, and Since what has changed since the step passed.
+	Tried  string `json:"tried"`
+	Since  string `json:"since"`
 	Replay string `json:"replay"`
 }
 
@@ -158,12 +163,17 @@ func (s ShowJSON) withFailures(failures []diagnose.Failure) ShowJSON {
 	for _, f := range failures {
 		shape := &FailureJSON{
 			Kind: f.Kind, Errors: f.Errors, Known: f.Cause.Name, Cause: f.Cause.Meaning, Remedy: f.Cause.Remedy, Replay: f.Replay(),
+			Subject: f.Subject, Tried: f.Cause.Tried, Since: f.Since,
 			Error: ErrorJSON{PlaceJSON: PlaceJSON(f.First.Location), Code: f.First.Code, Message: f.First.Message, Excerpt: orEmpty(f.First.Excerpt)},
 		}
 		if f.Own.File != "" {
 			shape.OwnFrame = new(PlaceJSON(f.Own))
 		}
-		shapes[f.Step.ID] = shape
+		if f.Step == nil {
+			s.Failures = append(s.Failures, *shape)
+		} else {
+			shapes[f.Step.ID] = shape
+		}
 	}
 	for i := range s.Steps {
 		s.Steps[i].Failure = shapes[s.Steps[i].ID]

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/saggar-build/saggar/toolchain"
 )
@@ -23,6 +24,8 @@ const (
 type Exit struct {
 	// Code is as a shell reports it.
 	Code int
+	// Printed is some of what a configure tool wrote to standard error.
+	Printed string
 	// signal is what ended the command, or 0.
 	signal syscall.Signal
 }
@@ -41,6 +44,11 @@ func Run(args, env []string) (Exit, error) {
 	signals := notify()
 	defer signal.Stop(signals)
 	cmd := &exec.Cmd{Path: program, Args: args, Env: env, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	stderr := keeper{Writer: os.Stderr}
+	if configures(args) {
+		// A server that the command starts may hold the pipe for ever.
+		cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
+	}
 	if err := cmd.Start(); err != nil {
 		return Exit{Code: notExecutable}, fmt.Errorf("%s: %w", args[0], errors.Unwrap(err))
 	}
@@ -59,7 +67,7 @@ func Run(args, env []string) (Exit, error) {
 			if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 				return Exit{Code: signalled + int(status.Signal()), signal: status.Signal()}, nil
 			}
-			return Exit{Code: cmd.ProcessState.ExitCode()}, nil
+			return Exit{Code: cmd.ProcessState.ExitCode(), Printed: string(stderr.kept)}, nil
 		}
 	}
 }

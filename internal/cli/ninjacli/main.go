@@ -14,6 +14,7 @@ import (
 	"github.com/saggar-build/saggar/internal/build/runner"
 	"github.com/saggar-build/saggar/internal/frontend/ninja"
 	"github.com/saggar-build/saggar/internal/inspect/diagnose"
+	"github.com/saggar-build/saggar/internal/inspect/replay"
 	"github.com/saggar-build/saggar/internal/store/record"
 )
 
@@ -76,7 +77,7 @@ func runBuild(f *flags) int {
 	if f.stats {
 		options.Timed = phases.add
 	}
-	var failed diagnose.Collector
+	failed := diagnose.Collector{Try: replay.Try}
 	explain := func(settings config.Settings, step *record.Step) {
 		// An opaque step ends exactly as under ninja.
 		if step.Opaque == "" {
@@ -98,7 +99,11 @@ func runBuild(f *flags) int {
 	if f.stats {
 		phases.print(os.Stdout)
 	}
+	failed.Keep = session.KeepDiagnosis
+	ofSteps, own := failed.End(context.Background(), settings, session.Dir(), err)
 	session.Finish(code)
-	fmt.Print(diagnose.Summary(failed.Close()))
+	fmt.Print(diagnose.Summary(ofSteps))
+	// ninja's line has given the error itself.
+	fmt.Fprint(os.Stderr, own.Advice())
 	return code
 }

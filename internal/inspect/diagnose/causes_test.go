@@ -4,7 +4,9 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -79,7 +81,15 @@ var quoted = map[string]string{
 }
 
 func explain(t *testing.T, step *record.Step) Failure {
-	return Steps(t.Context(), config.Settings{}, []*record.Step{step})[0]
+	return explainAll(t, step)[0]
+}
+
+func explainAll(t *testing.T, steps ...*record.Step) []Failure {
+	var c Collector
+	for _, step := range steps {
+		c.Add(config.Settings{}, step)
+	}
+	return c.close(t.Context())
 }
 
 func TestCausesOnRealOutput(t *testing.T) {
@@ -121,10 +131,27 @@ func TestCausesOnQuotedOutput(t *testing.T) {
 	}
 }
 
-func TestEveryCauseIsTested(t *testing.T) {
-	for _, s := range signatures() {
-		if quoted[s.Name] == "" && !slices.ContainsFunc(provocations(), func(p realFailure) bool { return p.cause == s.Name }) {
-			t.Errorf("%s has no test", s.Name)
+func TestTablesAreWellFormed(t *testing.T) {
+	check := func(lists []string, sorts string) {
+		for _, list := range lists {
+			words := strings.Fields(list)
+			if len(words) < 2 || !slices.Contains(strings.Fields(sorts), words[0]) {
+				t.Errorf("%q is not a sort and its names", list)
+			}
+			for _, pattern := range words {
+				if _, err := path.Match(pattern, ""); err != nil {
+					t.Errorf("%s: %v", pattern, err)
+				}
+			}
+		}
+	}
+	for _, p := range known().Packages {
+		check(p.Has, "header library program module package")
+	}
+	for _, r := range known().Replaced {
+		check(r.Has, "header library name member type symbol module device inner")
+		for _, pattern := range r.Lines {
+			regexp.MustCompile(pattern)
 		}
 	}
 }

@@ -34,7 +34,7 @@ func TestFailuresDoNotHoldTheirOutput(t *testing.T) {
 	if held := live() - before; held > 3*size {
 		t.Errorf("%d failures hold %d bytes", steps, held)
 	}
-	failures := c.Close()
+	failures := c.close(t.Context())
 	for i, f := range failures {
 		if f.First.Message != "first" || f.First.Location.Line != i+1 {
 			t.Errorf("failure %d starts with %+v", i, f.First)

@@ -1,5 +1,9 @@
-// Package diagnose says why steps failed. It works from their records, so any
-// process can explain a build, even after the build's folder is gone.
+// Package diagnose says why a build failed.
+//
+// Drivers turn a tool's messages into plain facts, and causes.toml does so for those
+// of Python, CMake and the shell. For each kind of fact a rule looks for evidence, and
+// returns its findings, the likeliest first. A remedy that is a change of flags is
+// then tried, and dropped if the error stays. Without evidence there is no cause.
 package diagnose
 
 import (
@@ -18,7 +22,7 @@ import (
 )
 
 // Kind is the way in which a step failed.
-type Kind string
+type Kind = record.FailureKind
 
 // The kinds of failure.
 const (
@@ -28,29 +32,23 @@ const (
 	Memory Kind = "memory"
 )
 
-// Failure is a failed step, explained.
+// Failure is a failed step, or a failure outside any, explained.
 type Failure struct {
+	// Step is nil for a failure outside a step.
 	Step *record.Step
-	Kind Kind
-	// First is the first real error. If no driver found one, it has no Severity,
-	// its Message is the last line of the output, and its Excerpt the lines before.
-	First driver.Diagnostic
-	// Errors counts those that the driver found.
-	Errors int
-	// Own is the innermost place in the user's own files that led to an error
-	// elsewhere, and OwnLine the source there. Either may be empty.
-	Own     driver.Location
-	OwnLine string
-	// Violations are the build's notes on what strict kept from the step. To the
-	// tool, a hidden file is only missing.
-	Violations []string
-	// Cause is zero unless the failure is a known one.
-	Cause Cause
+	record.Diagnosis
+
+	// facts are what the output says, the likeliest cause first.
+	facts []driver.Fact
+	// reader is the driver that read the output, or nil.
+	reader driver.Driver
+	// inConfigure is set if the error is a configure tool's, and not a compiler's.
+	inConfigure bool
 }
 
 // Replay is the command that runs the step again, or "" if none would.
 func (f Failure) Replay() string {
-	if f.Step.ID == "" || len(f.Step.Commands) == 0 {
+	if f.Step == nil || f.Step.ID == "" || len(f.Step.Commands) == 0 {
 		return ""
 	}
 	return "saggar replay " + f.Step.ID
@@ -58,71 +56,137 @@ func (f Failure) Replay() string {
 
 // Explainer explains steps. It starts a plugin only for that plugin's failures.
 type Explainer struct {
+	home    string
 	drivers *registry.Registry
 	cache   *cache.Cache
+	// trees has the files below each folder that has been listed.
+	trees map[string][]string
 }
 
 // New returns an Explainer, which must be closed. It touches no file.
 func New(settings config.Settings) *Explainer {
 	store := cache.Open(settings.Home)
-	return &Explainer{drivers: registry.New(settings, store, files.NewReader(store)), cache: store}
+	return &Explainer{home: settings.Home, drivers: registry.New(settings, store, files.NewReader(store)), cache: store, trees: map[string][]string{}}
 }
 
 // Close stops the plugins that were started.
 func (e *Explainer) Close() { e.drivers.Close() }
 
-// Explain explains one step that failed.
+// Explain finds the first error of a step that failed. It does not look for the cause.
 func (e *Explainer) Explain(ctx context.Context, step *record.Step) Failure {
-	f := Failure{Step: step, Kind: Error}
-	found := e.errors(ctx, step)
+	f := Failure{Step: step, Diagnosis: record.Diagnosis{StepID: step.ID, Kind: Error}}
 	output := plain(string(step.Output))
-	var evidence string
-	if f.Errors = len(found); f.Errors > 0 {
-		f.First = found[0]
-		evidence = f.First.Location.File + ": " + f.First.Code + ": " + f.First.Message
+	if len(step.Tools) > 0 || !f.readConfigure(ctx, output) {
+		f.readTools(output, e.askDrivers(ctx, &f))
+	}
+	if f.Errors > 0 {
 		e.place(&f)
 		f.Violations = violations(output)
-	} else {
-		f.First = lastLines(output)
-		evidence = asEvidence(f.First)
 	}
-	switch signal := signalOf(step); {
-	case signal != "":
-		f.Kind, evidence = Signal, "killed by "+signal+"\n"+evidence
-	case f.First.Severity == driver.Crash:
-		f.Kind = Crash
+	switch signal := signalOf(step); signal {
+	case "":
+	case "SIGKILL":
+		f.Kind, f.facts = Memory, slices.Insert(f.facts, 0, driver.Fact{Kind: driver.OutOfMemory})
+	case "SIGSEGV", "SIGABRT", "SIGILL", "SIGBUS", "SIGFPE":
+		f.Kind, f.facts = Crash, append(f.facts, driver.Fact{Kind: toolCrash})
+	default:
+		f.Kind = Signal
 	}
-	f.Cause = recognize(evidence, output)
-	f.Kind = cmp.Or(f.Cause.Kind, f.Kind)
-	f.Cause.suggestSymlink(step)
 	return f
 }
 
-// errors asks the step's driver. An opaque step may run a compiler too, so each
-// built-in driver is asked about it, but believed only if it can name a file.
-func (e *Explainer) errors(ctx context.Context, step *record.Step) []driver.Diagnostic {
-	ask := func(d driver.Driver, tool driver.Tool) []driver.Diagnostic {
-		// A driver that fails leaves the end of the output to speak for itself.
-		found, _ := d.Diagnose(ctx, driver.DiagnoseRequest{Tool: tool, Output: step.Output})
-		return slices.DeleteFunc(found, func(d driver.Diagnostic) bool { return d.Severity == driver.Warning })
+// readTools sets the first error and the facts, from what a driver found in an output.
+func (f *Failure) readTools(output string, found []driver.Diagnostic) {
+	errors := errorsIn(found)
+	text := tail(output, tracebackLines)
+	if f.Errors, f.First = len(errors), lastLines(output); f.Errors > 0 {
+		f.First, text = errors[0], errors[0].Message
 	}
-	for _, tool := range step.Tools {
-		if d, err := e.drivers.Named(tool.Driver); err == nil {
-			if found := ask(d, tool.Outline()); len(found) > 0 {
-				return found
-			}
+	if f.First.Severity == driver.Crash {
+		f.Kind = Crash
+	}
+	// When the machine fails a tool, the errors before are only its broken-off work.
+	if strings.Contains(output, "No space left on device") || strings.Contains(output, "Disk quota exceeded") {
+		f.facts = append(f.facts, driver.Fact{Kind: diskFull})
+	}
+	first, general := f.First.Fact, messages.Match(text)
+	for _, d := range append(found, driver.Diagnostic{Fact: general}) {
+		if d.Fact.Kind == driver.OutOfMemory || d.Fact.Kind == driver.AllocationFailed {
+			f.Kind, f.facts = Memory, append(f.facts, d.Fact)
+			break
 		}
 	}
-	if len(step.Tools) > 0 {
+	for _, d := range found {
+		// A linker warns of the cause, and then fails of its consequence.
+		explains := d.Fact.Kind == driver.MissingDependency && first.Kind == driver.UndefinedSymbol ||
+			rules[d.Fact.Kind] == nil && d.Fact.Problem.Remedy != "" && f.First.Location.Line == 0 && first.Kind != driver.MissingLibrary
+		if d.Severity == driver.Warning && explains {
+			f.facts = append(f.facts, d.Fact)
+		}
+	}
+	f.facts = append(f.facts, first, general)
+	if f.Kind == Crash {
+		f.facts = append(f.facts, driver.Fact{Kind: toolCrash})
+	}
+}
+
+func errorsIn(found []driver.Diagnostic) []driver.Diagnostic {
+	return slices.DeleteFunc(slices.Clone(found), func(d driver.Diagnostic) bool { return d.Severity == driver.Warning })
+}
+
+// askDrivers asks the step's own driver, or else the built-in ones.
+func (e *Explainer) askDrivers(ctx context.Context, f *Failure) []driver.Diagnostic {
+	for _, tool := range f.Step.Tools {
+		d, err := e.drivers.Named(tool.Driver)
+		if err != nil {
+			continue
+		}
+		// A driver that fails leaves the end of the output to speak for itself.
+		found, _ := d.Diagnose(ctx, driver.DiagnoseRequest{Tool: tool.Outline(), Output: f.Step.Output})
+		first := slices.IndexFunc(found, func(d driver.Diagnostic) bool { return d.Severity != driver.Warning })
+		if first < 0 {
+			continue
+		}
+		f.reader = d
+		if _, isPlugin := d.(*driver.Plugin); isPlugin && found[first].Fact.Kind == "" {
+			// One that states no facts may still run a linker that a built-in driver knows.
+			if theirs := errorsIn(f.askBuiltin(ctx, f.Step.Output)); len(theirs) > 0 {
+				found[first].Fact = theirs[0].Fact
+			}
+		}
+		return found
+	}
+	if len(f.Step.Tools) > 0 {
 		return nil
 	}
-	var best []driver.Diagnostic
+	return f.askBuiltin(ctx, f.Step.Output)
+}
+
+// askBuiltin returns the fullest reading of an output whose tool is unknown. A driver
+// is believed only if it can name a file, a code or a fact.
+func (f *Failure) askBuiltin(ctx context.Context, output []byte) (best []driver.Diagnostic) {
+	var first driver.Diagnostic
 	for _, d := range registry.Builtin() {
-		if found := ask(d, driver.Tool{}); detail(found) > detail(best) {
-			best = found
+		found, _ := d.Diagnose(ctx, driver.DiagnoseRequest{Output: output})
+		errors := errorsIn(found)
+		if len(errors) == 0 {
+			continue
+		}
+		// A driver that is built on another comes after it, and may know better.
+		better := detail(errors[0]) == detail(first) && errors[0].Fact.Kind != "" && errors[0].Fact.Kind != first.Fact.Kind
+		if better || detail(errors[0]) > detail(first) {
+			best, first, f.reader = found, errors[0], d
 		}
 	}
 	return best
+}
+
+// detail scores how fully a driver parsed an error.
+func detail(d driver.Diagnostic) int {
+	if d.Location.File == "" && d.Code == "" && d.Fact.Kind == "" {
+		return 0
+	}
+	return 1 + min(len(d.Fact.Kind), 1) + min(d.Location.Line, 1) + len(d.Excerpt) + len(d.Chain)
 }
 
 func violations(output string) (notes []string) {
@@ -134,26 +198,23 @@ func violations(output string) (notes []string) {
 	return notes
 }
 
-// detail scores how fully a driver parsed the first error.
-func detail(found []driver.Diagnostic) int {
-	if len(found) == 0 || found[0].Location.File == "" && found[0].Code == "" {
-		return 0
-	}
-	return 1 + min(found[0].Location.Line, 1) + len(found[0].Excerpt) + len(found[0].Chain)
-}
-
 // signalOf also knows the exit codes by which a shell reports the signals that
 // have one number on every system.
 func signalOf(step *record.Step) string {
 	return cmp.Or(step.Signal, map[int]string{132: "SIGILL", 134: "SIGABRT", 136: "SIGFPE", 137: "SIGKILL", 139: "SIGSEGV"}[step.ExitCode])
 }
 
-// tailLines is how much of an output stands in for an error that was not found.
-const tailLines = 5
+const (
+	// tailLines is how much of an output stands in for an error that was not found,
+	// and tracebackLines how much of it is searched for a known message.
+	tailLines, tracebackLines = 5, 12
+	maxEvidenceLine           = 4 << 10
+)
 
-func lastLines(output string) driver.Diagnostic {
+// tail returns the last n lines that are not empty.
+func tail(output string, n int) string {
 	var lines []string
-	for rest := output; rest != "" && len(lines) < tailLines; {
+	for rest := output; rest != "" && len(lines) < n; {
 		cut := strings.LastIndexByte(rest, '\n')
 		if line := strings.TrimRight(rest[cut+1:], " \t\r"); line != "" {
 			// The summary that quotes one of Saggar's own lines has its name already.
@@ -162,22 +223,20 @@ func lastLines(output string) driver.Diagnostic {
 		}
 		rest = rest[:max(cut, 0)]
 	}
-	if len(lines) == 0 {
-		return driver.Diagnostic{}
-	}
 	slices.Reverse(lines)
+	return strings.Clone(strings.Join(lines, "\n"))
+}
+
+func lastLines(output string) driver.Diagnostic {
+	lines := strings.Split(tail(output, tailLines), "\n")
 	return driver.Diagnostic{Message: lines[len(lines)-1], Excerpt: lines[:len(lines)-1]}
 }
 
-// asEvidence joins again what lastLines returns.
-func asEvidence(tail driver.Diagnostic) string {
-	return strings.Join(tail.Excerpt, "\n") + "\n" + tail.Message
-}
-
-const maxEvidenceLine = 4 << 10
-
 // Identity is equal for failures that are one error, however a path was spelled.
 func (f Failure) Identity() string {
+	if f.Step == nil {
+		return fmt.Sprint(f.Subject, f.First.Message)
+	}
 	at := f.First.Location
 	if at.Line > 0 {
 		at.File = absolute(f.Step, at.File)

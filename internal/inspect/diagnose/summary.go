@@ -11,7 +11,6 @@ import (
 	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/base/terminal"
 	"github.com/saggar-build/saggar/internal/base/units"
-	"github.com/saggar-build/saggar/internal/store/record"
 	"github.com/saggar-build/saggar/toolchain/plaintext"
 )
 
@@ -22,6 +21,8 @@ const (
 	maxNamedSteps  = 3
 	maxViolations  = 2
 	maxLineLength  = 300
+	// A remedy may be a command, which is of no use in part.
+	maxAdviceLength = 1500
 )
 
 // notableMemory is the least that is worth naming as a reason for being killed.
@@ -36,19 +37,21 @@ func Summary(failures []Failure) string {
 		return ""
 	}
 	var text strings.Builder
-	line := func(format string, args ...any) { text.WriteString(printable(fmt.Sprintf(format, args...)) + "\n") }
+	line := func(format string, args ...any) {
+		text.WriteString(printable(fmt.Sprintf(format, args...), maxLineLength) + "\n")
+	}
 	f, same := groups[0][0], groups[0][1:]
-	line("saggar: %s %s", name(f.Step), f.ending())
+	line("saggar: %s", f.heading(len(groups) == 1))
 	for _, detail := range f.details() {
 		line("  %s", detail)
 	}
-	if len(same) > 0 {
+	if len(same) > 0 && f.Step != nil {
 		line("  the same error in %d steps: %s", len(same)+1, names(groups[0]))
 	}
 	for _, note := range f.Violations[:min(len(f.Violations), maxViolations)] {
 		line("  strict: %s", note)
 	}
-	text.WriteString(f.Cause.advice())
+	text.WriteString(f.Advice())
 	others := groups[1:]
 	for _, g := range others[:min(len(others), maxOtherErrors)] {
 		line("  also:   %s: %s", names(g), cmp.Or(g[0].Headline(), g[0].ending()))
@@ -62,23 +65,25 @@ func Summary(failures []Failure) string {
 	return text.String()
 }
 
-// ScriptSummary is the text that ends a command which failed although no step
-// did. It explains the latest of the tracebacks that has a known cause, or is "".
-func ScriptSummary(tracebacks []string) string {
-	for _, traceback := range slices.Backward(tracebacks) {
-		traceback = record.Mask(plain(traceback))
-		if cause := recognize(asEvidence(lastLines(traceback)), traceback); cause.Name != "" {
-			return "saggar: no step failed, but a Python script did\n" + cause.advice()
-		}
+// Advice is the lines of a summary that give the cause, and what has changed.
+func (f Failure) Advice() (text string) {
+	for _, line := range [][2]string{{"cause: ", f.Cause.Meaning}, {"remedy:", f.Cause.Remedy}, {"tried: ", f.Cause.Tried}, {"since: ", f.Since}} {
+		text += when(line[1] != "", "  %s %s\n", line[0], printable(line[1], maxAdviceLength))
 	}
-	return ""
+	return text
 }
 
-func (c Cause) advice() string {
-	if c.Name == "" {
-		return ""
+// heading says what failed, and how. alone is set if nothing else did.
+func (f Failure) heading(alone bool) string {
+	switch {
+	case f.Step != nil:
+		return f.name() + " " + f.ending()
+	case f.Subject == stopSubject:
+		return f.Subject + " stopped"
+	case alone && f.Cause.Name != "":
+		return "no step failed, but " + f.Subject + " did"
 	}
-	return printable("  cause:  "+c.Meaning) + "\n" + printable("  remedy: "+c.Remedy) + "\n"
+	return f.Subject + " failed"
 }
 
 // Group sorts failures by their Identity, in the order in which each first appears.
@@ -97,6 +102,9 @@ func Group(failures []Failure) [][]Failure {
 }
 
 func (f Failure) ending() string {
+	if f.Step == nil {
+		return "failed"
+	}
 	signal := signalOf(f.Step)
 	switch {
 	case f.Kind == Memory && f.Step.PeakMemory >= notableMemory:
@@ -135,12 +143,9 @@ func (f Failure) details() []string {
 	if f.First.Message == "" {
 		return nil
 	}
-	if f.First.Severity == "" {
-		return append(append([]string{}, f.First.Excerpt...), f.First.Message)
-	}
-	lines := []string{f.Headline()}
-	for _, excerpt := range f.First.Excerpt[:min(len(f.First.Excerpt), maxExcerpt)] {
-		lines = append(lines, "  "+excerpt)
+	lines := append(slices.Clone(f.First.Excerpt), f.First.Message)
+	if f.First.Severity != "" {
+		lines = append([]string{f.Headline()}, mapped(firstFew(f.First.Excerpt, maxExcerpt), func(line string) string { return "  " + line })...)
 	}
 	if f.Own.File != "" {
 		lines = append(lines, strings.TrimSuffix("from "+locationText(f.Own)+": "+f.OwnLine, ": "))
@@ -158,8 +163,12 @@ func locationText(at driver.Location) string {
 	return text
 }
 
-// name is the step's first output, without the build folder.
-func name(step *record.Step) string {
+// name is the step's first output, without the build folder, or else what failed.
+func (f Failure) name() string {
+	step := f.Step
+	if step == nil {
+		return f.Subject
+	}
 	output := cmp.Or(step.Outputs...)
 	if relative, err := filepath.Rel(step.Dir, output); err == nil && files.Within(output, step.Dir) {
 		return relative
@@ -170,7 +179,7 @@ func name(step *record.Step) string {
 func names(group []Failure) string {
 	var all []string
 	for _, f := range group[:min(len(group), maxNamedSteps)] {
-		all = append(all, name(f.Step))
+		all = append(all, f.name())
 	}
 	if more := len(group) - len(all); more > 0 {
 		return fmt.Sprintf("%s and %d more", strings.Join(all, ", "), more)
@@ -183,10 +192,10 @@ func plain(text string) string { return strings.ReplaceAll(plaintext.Uncoloured(
 
 // printable keeps a tool's text to one short line, out of the terminal's control.
 // The middle goes, since a path may fill the start.
-func printable(text string) string {
+func printable(text string, limit int) string {
 	runes := []rune(strings.ReplaceAll(terminal.Escape(text), "\n", `\n`))
-	if len(runes) > maxLineLength {
-		runes = append(append(runes[:maxLineLength*2/3:maxLineLength*2/3], []rune(" ... ")...), runes[len(runes)-maxLineLength/3:]...)
+	if len(runes) > limit {
+		runes = append(append(runes[:limit*2/3:limit*2/3], []rune(" ... ")...), runes[len(runes)-limit/3:]...)
 	}
 	return string(runes)
 }

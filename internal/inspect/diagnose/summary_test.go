@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saggar-build/saggar/internal/base/config"
 	"github.com/saggar-build/saggar/internal/store/record"
 )
 
@@ -34,7 +33,7 @@ func TestSummaryIsShortAndCountsSharedErrors(t *testing.T) {
   also:   47 more; saggar show lists the failed steps
   replay: saggar replay build.0
 `
-	if got := Summary(Steps(t.Context(), config.Settings{}, steps)); got != want {
+	if got := Summary(explainAll(t, steps...)); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }

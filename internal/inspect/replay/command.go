@@ -71,6 +71,11 @@ func (r *replayer) applyOptions(ctx context.Context) error {
 	for _, flag := range r.Flags {
 		r.showPathsOf(flag)
 	}
+	if r.changed {
+		for _, arg := range first.Args[1:] {
+			r.showPathsOf(arg)
+		}
+	}
 	return nil
 }
 

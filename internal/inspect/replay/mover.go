@@ -8,6 +8,7 @@ import (
 
 	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/engine/relocate"
+	"github.com/saggar-build/saggar/toolchain/include"
 )
 
 // Mover puts a root before the absolute paths in text. It knows no tool's flags,
@@ -105,13 +106,12 @@ func (m *Mover) Env(env []string, root string) []string {
 // Includes moves the absolute paths that a source includes, as the unity files
 // and precompiled headers of generators do.
 func (m *Mover) Includes(source []byte, root string) []byte {
-	if runtime.GOOS != "windows" && !bytes.Contains(source, []byte(`include "/`)) || bytes.IndexByte(source, 0) >= 0 {
+	if runtime.GOOS != "windows" && !bytes.Contains(source, []byte(`"/`)) || bytes.IndexByte(source, 0) >= 0 {
 		return source
 	}
 	var moved []byte
 	for line := range bytes.Lines(source) {
-		directive, ok := bytes.CutPrefix(bytes.TrimLeft(line, " \t\ufeff"), []byte("#"))
-		if ok && bytes.HasPrefix(bytes.TrimSpace(directive), []byte(`include "`)) {
+		if include.IsQuotedInclude(line) {
 			line = []byte(m.Text(string(line), root))
 		}
 		moved = append(moved, line...)

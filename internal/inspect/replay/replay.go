@@ -35,6 +35,8 @@ type Options struct {
 	Times int
 	// Keep leaves the last run's scratch folder.
 	Keep bool
+	// changed is set if the step's command is not the recorded one.
+	changed bool
 
 	// Printed gets what the step prints: of several runs, the first of each kind.
 	Printed io.Writer
