@@ -84,8 +84,8 @@ assert dict(os.environ) == before
 print("value", a.value // 1000000)
 """
     own = str(project.folder / "own")
-    settings = {"CPATH": own, "LIBRARY_PATH": own, "SAGGAR_CUDA_ARCHS": "9.0"}
-    assert "value 3" in project.run(PYTHON, "-c", script, CUDA_VISIBLE_DEVICES="", **settings)
+    project.env.update(CPATH=own, LIBRARY_PATH=own, SAGGAR_CUDA_ARCHS="9.0")
+    assert "value 3" in project.run(PYTHON, "-c", script, CUDA_VISIBLE_DEVICES="")
     assert device_code(project, toolkit, "jit/a/a.so") == ["sm_90.cubin"]
 
 

@@ -39,8 +39,8 @@ func (t Toolkit) Compiler() (string, bool) {
 // Resolved returns the toolkit that this one's nvcc is a symlink into, or else this one.
 func (t Toolkit) Resolved() Toolkit {
 	compiler, _ := t.Compiler()
-	if real, err := filepath.EvalSymlinks(compiler); err == nil && !toolchain.SameFile(string(ToolkitOf(real)), string(t)) {
-		return ToolkitOf(real)
+	if target, err := filepath.EvalSymlinks(compiler); err == nil && !toolchain.SameFile(string(ToolkitOf(target)), string(t)) {
+		return ToolkitOf(target)
 	}
 	return t
 }

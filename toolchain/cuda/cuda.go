@@ -30,7 +30,9 @@ func ToolkitOf(program string) Toolkit { return Toolkit(filepath.Dir(filepath.Di
 func (t Toolkit) Program(name string) string { return filepath.Join(string(t), "bin", name) }
 
 // HasCompiler reports whether nvcc is installed in it.
-func (t Toolkit) HasCompiler() bool { return exists(t.Program("nvcc")) || exists(t.Program("nvcc.exe")) }
+func (t Toolkit) HasCompiler() bool {
+	return exists(t.Program("nvcc")) || exists(t.Program("nvcc.exe"))
+}
 
 // WheelLibrary returns the path of a library in a toolkit from pip, installed or not.
 func (t Toolkit) WheelLibrary(name string) string { return filepath.Join(string(t), "lib", name) }
