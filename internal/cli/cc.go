@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/saggar-build/saggar/internal/base/config"
 	"github.com/saggar-build/saggar/internal/build/relay"
 	"github.com/saggar-build/saggar/internal/build/runner"
 	"github.com/saggar-build/saggar/internal/cli/intercept"
@@ -42,9 +44,11 @@ func runIntercepted(args []string) int {
 
 // runCatchingCompilers runs the command of `saggar run`, and settles what its compilers did.
 func runCatchingCompilers(session *runner.Session, args, env []string) (intercept.Exit, error) {
+	ctx, cancel := session.Settings.TimeLimit.Context(context.Background(), config.Command)
+	defer cancel()
 	parent := relay.FindParent(env)
 	if parent == nil {
-		return intercept.Run(args, env)
+		return intercept.Run(ctx, args, env)
 	}
 	start := catch(args, env)
 	if start.IsCompile {
@@ -54,7 +58,7 @@ func runCatchingCompilers(session *runner.Session, args, env []string) (intercep
 		return launcher.Would(session.Settings, args, dir, env)
 	}
 	stop := intercept.WatchBypass(env, isStep, parent.Bypass)
-	exit, err := intercept.Run(start.Args, start.Env)
+	exit, err := intercept.Run(ctx, start.Args, start.Env)
 	stop()
 	session.ExcuseProbes(exit.Code)
 	return exit, err

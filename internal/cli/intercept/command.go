@@ -1,6 +1,7 @@
 package intercept
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/saggar-build/saggar/internal/exec/sandbox"
 	"github.com/saggar-build/saggar/toolchain"
 )
 
@@ -31,8 +33,9 @@ type Exit struct {
 }
 
 // Run runs a command to its end, on this process's streams, and passes signals
-// on to it. The error is that of a command that did not start.
-func Run(args, env []string) (Exit, error) {
+// on to it. When ctx ends, so do the command and its descendants. The error is that of
+// a command that did not start.
+func Run(ctx context.Context, args, env []string) (Exit, error) {
 	dir, _ := os.Getwd()
 	program, ok := toolchain.LookPath(args[0], dir, env)
 	if !ok {
@@ -54,8 +57,11 @@ func Run(args, env []string) (Exit, error) {
 	}
 	ended := make(chan error)
 	go func() { ended <- cmd.Wait() }()
-	for {
+	for stop := ctx.Done(); ; {
 		select {
+		case <-stop:
+			stop = nil
+			sandbox.StopTree(cmd.Process)
 		case s := <-signals:
 			if !commandGotSignal(s) {
 				_ = cmd.Process.Signal(s)

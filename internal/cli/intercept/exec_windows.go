@@ -1,13 +1,14 @@
 package intercept
 
 import (
+	"context"
 	"fmt"
 	"os"
 )
 
 // Exec runs a command as if in place of this process, and returns its exit code.
 func Exec(args, env []string) int {
-	exit, err := Run(args, env)
+	exit, err := Run(context.Background(), args, env)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "saggar: error:", err)
 	}
