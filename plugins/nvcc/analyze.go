@@ -154,10 +154,9 @@ func (p *planner) addHostJobs(ctx context.Context, relocate bool) error {
 			return err
 		}
 	}
-	if len(jobs) == 0 || jobs[0].source == "" {
+	if p.inheritInfluences(plans); len(jobs) == 0 || jobs[0].source == "" {
 		return nil
 	}
-	p.inheritInfluences(plans)
 
 	// The last pass compiles generated source, so its debug information names
 	// the scratch folder. It leaves no preprocessed file, but being the last,

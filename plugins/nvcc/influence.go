@@ -7,19 +7,28 @@ import (
 	"github.com/saggar-build/saggar/driver"
 )
 
-// inheritInfluences gives the compile of one CUDA source what its host's plan says of
-// variables and comments. The toolkit's own programs see only preprocessed text, unless
-// an option has them look at the sources.
+// inheritInfluences gives a command what its host's plans say of variables and comments.
+// The toolkit's own programs see only preprocessed text, unless an option has them look at
+// the sources, and they write no date.
 func (p *planner) inheritInfluences(hosts []driver.Plan) {
-	unknownOption, _ := p.firstUnknownPhaseOption()
-	if p.kind != driver.Compile || len(hosts) != 1 || !p.hasCUDASource() || unknownOption != "" {
+	if unknownOption, _ := p.firstUnknownPhaseOption(); len(hosts) == 0 || unknownOption != "" {
 		return
 	}
-	p.plan.Influences, p.plan.SearchLists = hosts[0].Influences, hosts[0].SearchLists
-	p.plan.IgnoresComments = hosts[0].IgnoresComments && !slices.ContainsFunc(p.arguments, func(a argument) bool { return a.effect == embedsPaths })
+	if p.kind == driver.Compile && len(hosts) == 1 && p.hasCUDASource() {
+		p.plan.Influences, p.plan.SearchLists = hosts[0].Influences, hosts[0].SearchLists
+		p.plan.IgnoresComments = hosts[0].IgnoresComments && !slices.ContainsFunc(p.arguments, func(a argument) bool { return a.effect == embedsPaths })
+		return
+	}
+	// nvlink has a search of its own, and records its folders.
+	for _, influence := range hosts[0].Influences {
+		lacksIt := func(host driver.Plan) bool { return !slices.Contains(driver.Influenced(host.Influences), influence.Variable) }
+		if (influence.Effect == driver.DateEffect || influence.Variable == varLibraryPath) && !slices.ContainsFunc(hosts, lacksIt) {
+			p.plan.Influences = append(p.plan.Influences, influence)
+		}
+	}
 }
 
-// accountInfluences reads, for a compile that succeeded, what its passes show of both.
+// accountInfluences reads, for a command that succeeded, what its passes show of both.
 func (w *work) accountInfluences(ctx context.Context, req driver.AccountRequest, seen passes, account *driver.Account) {
 	use := func(effect driver.Effect) {
 		account.Used = append(account.Used, driver.Influenced(req.Plan.Influences, effect)...)
