@@ -34,6 +34,7 @@ var _ interface {
 	Relocator
 	Porter
 	Surveyor
+	SourceLister
 	Narrower
 	Precompiler
 	Splitter

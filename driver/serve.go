@@ -104,6 +104,9 @@ func newService(d Driver) *service {
 	if splitter, ok := d.(Splitter); ok {
 		methods["Split"], methods["Transform"] = methodOf(splitter.Split), methodOf(splitter.Transform)
 	}
+	if lister, ok := d.(SourceLister); ok {
+		methods["SourceFiles"] = methodOf(lister.SourceFiles)
+	}
 	if precompiler, ok := d.(Precompiler); ok {
 		methods["Outline"] = methodOf(precompiler.Outline)
 		methods["Propose"] = methodOf(precompiler.Propose)
