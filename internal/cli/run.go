@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/saggar-build/saggar/internal/base/config"
+	"github.com/saggar-build/saggar/internal/build"
 	"github.com/saggar-build/saggar/internal/build/relay"
 	"github.com/saggar-build/saggar/internal/build/runner"
 	"github.com/saggar-build/saggar/internal/cli/format"
@@ -57,7 +59,11 @@ func runCommand(ctx context.Context, args []string) error {
 	heard := finish()
 	session.KeepWarnings(heard.Notices)
 	printSummary(session, id, began)
-	if exit.Code != 0 {
+	if limit := session.Settings.TimeLimit; limit.Over(config.Steps) {
+		// An installer hides its builds' exit codes, and a script may make do without an extension.
+		printError(build.OutOfTime(limit))
+		exit = intercept.Exit{Code: build.ExitOutOfTime}
+	} else if exit.Code != 0 {
 		explainCommand(ctx, session, args[0], exit, heard.Endings)
 	}
 	session.Finish(exit.Code)

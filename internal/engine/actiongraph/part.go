@@ -37,6 +37,8 @@ type part struct {
 	entry    *resultcache.Entry
 	run      *footprint.Run
 	result   result
+	// askedShared is set once the shared cache has been asked.
+	askedShared bool
 }
 
 func (x *execution) solve(ctx context.Context, solver *solve.Solver, p *part) (result, error) {
@@ -88,6 +90,11 @@ func (p *part) Key(context.Context) (key digest.Digest, err error) {
 
 func (p *part) LookUp(ctx context.Context) (bool, error) {
 	hit, _ := p.entry.Restore(ctx)
+	if hit == nil && !p.askedShared && !p.x.private.Load() && p.entry.MayFetch() {
+		if p.askedShared = true; p.entry.Fetch(ctx) {
+			hit, _ = p.entry.Restore(ctx)
+		}
+	}
 	if hit == nil {
 		return false, nil
 	}

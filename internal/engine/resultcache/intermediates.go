@@ -6,27 +6,28 @@ import (
 	"io"
 	"os"
 
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/saggar-build/saggar/internal/store/cache"
+	"github.com/saggar-build/saggar/internal/store/transfer"
 )
 
 // Intermediates returns the cache for the actions of a driver's graph. Their files
 // are mostly text, and many times the size of the step's outputs, so they are kept
-// compressed, and on this machine only.
-func (c *Cache) Intermediates() *Cache { return &Cache{Store: compressed{c.Store}, Streams: c.Streams} }
+// compressed. They are shared and exported like any other, so that a build which
+// was cut short can go on elsewhere.
+func (c *Cache) Intermediates() *Cache {
+	return &Cache{Store: compressed{c.Store}, Shared: c.Shared, Used: c.Used, Streams: c.Streams}
+}
 
 // compressed is a Store whose blobs are in the zstd format.
 type compressed struct{ Store }
 
 func (c compressed) put(from io.Reader) (cache.Blob, error) {
 	var packed bytes.Buffer
-	encoder, err := zstd.NewWriter(&packed, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1))
+	err := transfer.CompressTo(&packed, func(to io.Writer) error {
+		_, err := io.Copy(to, from)
+		return err
+	})
 	if err != nil {
-		return cache.Blob{}, err
-	}
-	_, err = io.Copy(encoder, from)
-	if err = errors.Join(err, encoder.Close()); err != nil {
 		return cache.Blob{}, err
 	}
 	return c.Store.PutBytes(packed.Bytes())
@@ -37,12 +38,9 @@ func (c compressed) get(blob cache.Blob, to io.Writer) error {
 	if err != nil {
 		return err
 	}
-	decoder, err := zstd.NewReader(bytes.NewReader(packed), zstd.WithDecoderConcurrency(1))
-	if err != nil {
-		return err
-	}
-	defer decoder.Close()
-	_, err = decoder.WriteTo(to)
+	plain := transfer.Decompressor(bytes.NewReader(packed))
+	defer plain.Close()
+	_, err = io.Copy(to, plain)
 	return err
 }
 
