@@ -48,7 +48,7 @@ func (w *work) checkArchitectures(version string) []driver.Problem {
 		problems = append(problems, driver.Problem{
 			Cause: fmt.Sprintf("nvcc %s does not support the GPU architecture %s; it has %s",
 				version, arch, strings.Trim(fmt.Sprint(supported), "[]")),
-			Remedy: fmt.Sprintf("remove it (%d.%d in TORCH_CUDA_ARCH_LIST, %d in CMAKE_CUDA_ARCHITECTURES), or use %s CUDA toolkit",
+			Remedy: fmt.Sprintf("remove it (%d.%d in TORCH_CUDA_ARCH_LIST, %d in CMAKE_CUDA_ARCHITECTURES, or the build's own flag), or use %s CUDA toolkit",
 				n[0]/10, n[0]%10, n[0], other),
 		})
 	}

@@ -42,6 +42,10 @@ def say(line: str) -> None:
     """Tell the user something, as the program does."""
     print(f"saggar: {line}", file=sys.stderr, flush=True)
     # An installer may hide that.
+    with contextlib.suppress(OSError, IndexError):
+        listener = os.environ.get("SAGGAR_RUN", "").split(":")[1]
+        if os.path.samestat(os.fstat(2), os.stat(f"/proc/{listener}/fd/2")):
+            return
     if not os.isatty(2):
         relay(notice=f"saggar: {line}")
 

@@ -122,7 +122,7 @@ func resemblance(wanted, found string) (rank int, cause, remedy string) {
 	compact := func(text string) string { return strings.ReplaceAll(withoutABI(text), " ", "") }
 	switch {
 	case !strings.ContainsAny(a, "(:") || b == found:
-		return 2, "one side is C and the other C++", `put extern "C" on its declaration for C++`
+		return 2, "one side is C and the other C++", `the declaration for C++ lacks extern "C": add that`
 	case compact(a) == compact(b):
 		abi := 1
 		if strings.Contains(a, "cxx11") {

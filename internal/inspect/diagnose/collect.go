@@ -172,6 +172,9 @@ func (c *Collector) recorded(ctx context.Context, settings config.Settings, buil
 		}
 	}
 	failures = append(failures, c.close(ctx)...)
+	for i := range failures {
+		failures[i].besideSteps = len(order) > 0
+	}
 	// What ended a command comes before the steps, unless it says less than they do.
 	rank := func(f Failure) int {
 		if f.Step == nil && f.Cause.Name == "" && f.First.Severity == "" {

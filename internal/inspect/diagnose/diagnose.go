@@ -44,6 +44,8 @@ type Failure struct {
 	reader driver.Driver
 	// inConfigure is set if the error is a configure tool's, and not a compiler's.
 	inConfigure bool
+	// besideSteps is set if steps of the same build have failed.
+	besideSteps bool
 }
 
 // Replay is the command that runs the step again, or "" if none would.

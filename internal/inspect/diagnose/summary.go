@@ -41,7 +41,7 @@ func Summary(failures []Failure) string {
 		text.WriteString(printable(fmt.Sprintf(format, args...), maxLineLength) + "\n")
 	}
 	f, same := groups[0][0], groups[0][1:]
-	line("saggar: %s", f.heading(len(groups) == 1))
+	line("saggar: %s", f.heading())
 	for _, detail := range f.details() {
 		line("  %s", detail)
 	}
@@ -73,14 +73,14 @@ func (f Failure) Advice() (text string) {
 	return text
 }
 
-// heading says what failed, and how. alone is set if nothing else did.
-func (f Failure) heading(alone bool) string {
+// heading says what failed, and how.
+func (f Failure) heading() string {
 	switch {
 	case f.Step != nil:
 		return f.name() + " " + f.ending()
 	case f.Subject == stopSubject:
 		return f.Subject + " stopped"
-	case alone && f.Cause.Name != "":
+	case !f.besideSteps && f.Cause.Name != "":
 		return "no step failed, but " + f.Subject + " did"
 	}
 	return f.Subject + " failed"
