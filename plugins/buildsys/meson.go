@@ -59,5 +59,6 @@ func planExtraction(req driver.AnalyzeRequest) driver.Plan {
 	return driver.Plan{
 		Kind: driver.Scan, Args: req.Command.Args, Inputs: []string{words[1]}, Outputs: []driver.Output{{Path: words[3]}},
 		SearchDirs: strings.Split(req.Tool.Details[detailFolders], "\x00"), Relocated: len(req.Roots) > 0,
+		Env: []string{pytool.SearchPath(req.Command.Env)},
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/toolchain"
+	"github.com/saggar-build/saggar/toolchain/pytool"
 )
 
 //go:embed trace.py
@@ -40,12 +41,8 @@ func (d *cythonDriver) Analyze(ctx context.Context, req driver.AnalyzeRequest) (
 		return driver.Plan{Opaque: t.output + " is there already, and is not Cython's"}, nil
 	}
 
-	searchPath := driver.Scratch
-	if callers := toolchain.Getenv(cmd.Env, "PYTHONPATH"); callers != "" {
-		searchPath += string(filepath.ListSeparator) + callers
-	}
 	plan := driver.Plan{
-		Kind: driver.Translate, Args: cmd.Args, Env: []string{"PYTHONPATH=" + searchPath},
+		Kind: driver.Translate, Args: cmd.Args, Env: []string{pytool.SearchPath(cmd.Env, driver.Scratch)},
 		Files:      []driver.File{{Path: driver.Scratch + "/sitecustomize.py", Content: tracer}},
 		Outputs:    []driver.Output{{Path: t.output}},
 		SearchDirs: slices.Concat(t.includeDirs, found.Path, found.Prefixes, folders(req.Tool.Files)),

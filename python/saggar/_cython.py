@@ -66,12 +66,13 @@ class Translator(threading.local):
 
     def translate(self, caller: FrameType, given: dict[str, Any]) -> Any:
         """Return what `compile_single` would for these arguments, or None if it has to run."""
-        source, options = given.pop("source"), given.pop("options")
         try:
+            source, options = given.pop("source"), given.pop("options")
             step = self._step(source, options, given.pop("full_module_name", None))
             if any(given.values()):
                 raise _Stock("it has been given a cache or a context")
-        except _Stock as reason:
+        except Exception as error:
+            reason = error if isinstance(error, _Stock) else f"it works in a new way ({error!r})"
             _say_once(f"Cython runs as in the stock build, uncached, since {reason}")
             return None
         following = self._following(caller)
@@ -102,7 +103,7 @@ class Translator(threading.local):
         steps = []
         # Modules share their options, and each may leave a mark on them.
         shared: dict[int, Any] = {}
-        with contextlib.suppress(_Stock, TypeError, KeyError, AttributeError):
+        with contextlib.suppress(Exception):
             for task in tasks or ():
                 asked = inspect.signature(caller.f_globals["cythonize_one"]).bind(*task).arguments
                 if id(asked["options"]) not in shared:
@@ -136,7 +137,9 @@ class Translator(threading.local):
         # The function has done its work by now.
         chosen = dict(vars(options), create_extension=None)
         chosen["include_path"] = [os.fspath(folder) for folder in options.include_path]
-        usual = dict(defaults["default_options"], create_extension=None)
+        # Before Cython 3 they are in `Main`, where a change is noticed as any other.
+        usual = dict(defaults.get("default_options", self._main.default_options))
+        usual["create_extension"] = None
         for name, value in sorted(_other_than(chosen, usual).items()):
             given[f"options.{name}"] = value
 

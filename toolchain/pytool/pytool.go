@@ -5,6 +5,7 @@ package pytool
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -26,6 +27,17 @@ func Variables() driver.Variables {
 		// The home counts by the search path that it leads to.
 		Passed: []string{"HOME", "LD_LIBRARY_PATH", "DYLD_*", "PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX"},
 	}
+}
+
+// SearchPath returns the PYTHONPATH entry for a step, with some folders put first. It
+// leaves out the hook of saggar run, which does nothing there, and whose folder would
+// tie the result to one home.
+func SearchPath(env []string, first ...string) string {
+	callers := slices.DeleteFunc(filepath.SplitList(toolchain.Getenv(env, "PYTHONPATH")), func(folder string) bool {
+		_, err := os.Stat(filepath.Join(folder, "_saggar_hook.py"))
+		return err == nil
+	})
+	return "PYTHONPATH=" + strings.Join(slices.Concat(first, callers), string(filepath.ListSeparator))
 }
 
 // IsInterpreter reports whether a program has the name of one.

@@ -38,11 +38,12 @@ func nearest(step *record.Step, others []*record.Step) (best *record.Step) {
 }
 
 // related tells the same step in a copy of the project from another project's main.o.
-// It has the same source, or the same command, or reads a file of the project's
-// that is the same.
+// It has the same source, or the same command but for folders, or reads a file of
+// the project's that is the same.
 func related(before, after *record.Step, differences []Difference) bool {
-	if before.Absolute(before.Sources[0]) == after.Absolute(after.Sources[0]) ||
-		!slices.ContainsFunc(differences, func(d Difference) bool { return d.Subject == Flags }) {
+	sameName := func(a, b string) bool { return filepath.Base(a) == filepath.Base(b) }
+	otherFlags := func(d Difference) bool { return d.Subject == Flags && !slices.EqualFunc(d.Before, d.After, sameName) }
+	if before.Absolute(before.Sources[0]) == after.Absolute(after.Sources[0]) || !slices.ContainsFunc(differences, otherFlags) {
 		return true
 	}
 	source := filepath.Base(after.Sources[0])
