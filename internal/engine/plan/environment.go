@@ -92,7 +92,7 @@ func (n *Node) pin() Environment {
 	env := Environment{names: slices.Compact(names), Influences: n.influences(slices.Concat(n.assignments, needed, planned))}
 
 	pwd := n.PWD
-	if len(n.Roots) > 0 {
+	if len(n.Roots)+len(n.Mapping) > 0 {
 		// The roots are real paths, and would miss the folder under another name.
 		pwd = n.Dir
 	}
