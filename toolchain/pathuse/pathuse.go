@@ -189,8 +189,13 @@ func (s *scanner) inAssertion() bool {
 // isKnownLibrary reports whether text has the path of a header of libstdc++, Python,
 // pybind11, torch or CCCL. These take paths only for errors, warnings and logs.
 func isKnownLibrary(text string) bool {
+	if before, after, found := strings.Cut(text, "/include/c++/"); found {
+		// A project may have such a folder too. The library's has a version in it, or is in gcc's own.
+		version := strings.TrimPrefix(after, "v")
+		return version != "" && version[0]-'0' < 10 || strings.Contains(before, "/gcc/")
+	}
 	return slices.ContainsFunc([]string{
-		"/include/c++/", "/include/python3.", "/include/pybind11/", "-packages/torch/include/", "/libtorch/include/",
+		"/include/python3.", "/include/pybind11/", "-packages/torch/include/", "/libtorch/include/",
 		"/include/cccl/", "/include/cub/", "/include/thrust/", "/include/cuda/std/",
 	}, func(folder string) bool { return strings.Contains(text, folder) })
 }

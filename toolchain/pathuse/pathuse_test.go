@@ -16,7 +16,7 @@ const (
 	inProject = "# 1 \"/é/p/a.cc\"\n"
 	inLibrary = "# 1 \"/usr/include/l.h\" 1 3\n"
 	inTorch   = "# 1 \"/é/p/site-packages/torch/include/t.h\"\n"
-	inStd     = "# 1 \"/usr/include/c++/source_location\" 1 3\n"
+	inStd     = "# 1 \"/usr/include/c++/12/source_location\" 1 3\n"
 )
 
 func TestUses(t *testing.T) {
@@ -36,6 +36,7 @@ func TestUses(t *testing.T) {
 			`throw ::c10::ValueError({__func__, "/é/p/a.cc", 3}, m);`,
 			`static const TorchLibraryInit TORCH_LIBRARY_IMPL_static_init_ops_CPU_2(IMPL, &f, "ops", key, "/é/p/a.cc", 3);`,
 			inTorch + `x.guard_bool("/é/p/site-packages/torch/include/t.h", 3); MessageLogger(L::current(), 1);`,
+			"# 1 \"/é/p/lib/gcc/arm/14/include/c++/array\"\n" + `fail("/é/p/lib/gcc/arm/14/include/c++/array");`,
 			`char c = '"'; int n = 1'000; auto r = R"x(")x"; __assert_fail("", "/é/p/a.cc", 3, f);`,
 		},
 		pathuse.Visible: {
@@ -47,6 +48,7 @@ func TestUses(t *testing.T) {
 			`throw mine::ValueError({__func__, "/é/p/a.cc", 3}, m);`,
 			inProject + `x.guard_bool("/é/p/a.cc", 3);`,
 			inTorch + `return "/é/p/a.cc";`,
+			"# 1 \"/é/p/include/c++/own.h\"\n" + `return "/é/p/include/c++/own.h";`,
 			"# 1 \"/é/p/torch/include/t.h\"\n" + `return "/é/p/torch/include/t.h";`,
 			inTorch + "Error(L l = L::current());\n" + inProject + "auto l = L::current();",
 			`#include "/é/p/a.h"`,
