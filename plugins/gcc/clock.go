@@ -27,6 +27,10 @@ func clockMarkers() []string {
 // clockUse says how a compile's result depends on the time, or "". A date that variables
 // have fixed makes them count.
 func (run *finishedRun) clockUse(pass secondPass) string {
+	if len(run.request.Output) > 0 {
+		// A pragma can print a date that leaves no trace in the text.
+		run.account.Used = dateVariables()
+	}
 	for _, macro := range include.ClockMacros() {
 		if !bytes.Contains(pass.text, []byte(expansionMarker+macro)) {
 			continue

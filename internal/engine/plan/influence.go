@@ -46,11 +46,20 @@ func (e *Environment) Whole() []string {
 	return slices.DeleteFunc(slices.Clone(e.Keyed), func(entry string) bool { return slices.Contains(byEffect, entry) })
 }
 
+// folderList returns a variable's value. One that is set but empty has one empty entry.
+func folderList(env []string, variable string) string {
+	value, set := toolchain.LookupEnv(env, variable)
+	if set && value == "" {
+		return "."
+	}
+	return value
+}
+
 // searches yields those of the step, each with its variable's value.
 func (e *Environment) searches() iter.Seq2[*driver.Influence, string] {
 	return func(yield func(*driver.Influence, string) bool) {
 		for i := range e.Influences {
-			if influence := &e.Influences[i]; influence.Effect == driver.SearchEffect && !yield(influence, toolchain.Getenv(e.Keyed, influence.Variable)) {
+			if influence := &e.Influences[i]; influence.Effect == driver.SearchEffect && !yield(influence, folderList(e.Keyed, influence.Variable)) {
 				return
 			}
 		}
@@ -100,7 +109,7 @@ func (n *Node) searchConditions(inputs []files.FileState) (conditions Conditions
 
 // evaluateSearch is worked out anew each time, since a build may add to the folders.
 func (p *Planner) evaluateSearch(variable, detail string) string {
-	value := toolchain.Getenv(p.Env, variable)
+	value := folderList(p.Env, variable)
 	parts := strings.SplitN(detail, "\x01", 5)
 	if value == "" || len(parts) < 5 {
 		return ""
