@@ -21,7 +21,9 @@ func (p *planner) inheritInfluences(hosts []driver.Plan) {
 	}
 	// nvlink has a search of its own, and records its folders.
 	for _, influence := range hosts[0].Influences {
-		lacksIt := func(host driver.Plan) bool { return !slices.Contains(driver.Influenced(host.Influences), influence.Variable) }
+		lacksIt := func(host driver.Plan) bool {
+			return !slices.Contains(driver.Influenced(host.Influences), influence.Variable)
+		}
 		if (influence.Effect == driver.DateEffect || influence.Variable == varLibraryPath) && !slices.ContainsFunc(hosts, lacksIt) {
 			p.plan.Influences = append(p.plan.Influences, influence)
 		}
