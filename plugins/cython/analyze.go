@@ -119,6 +119,10 @@ func (t *translation) relocates(roots []driver.Root) bool {
 // the command's folder, and whether it ends like the module's name.
 func (t *translation) placeFacts(dir string, roots []driver.Root) (facts []string) {
 	for _, outer := range roots {
+		// A file below the folder goes by the way to it, and any other by its module's name.
+		if strings.HasPrefix(outer.Path, dir+"/") {
+			facts = append(facts, "its folder holds "+outer.Name)
+		}
 		way, err := filepath.Rel(outer.Path, dir)
 		if err != nil || !filepath.IsLocal(way) {
 			continue
