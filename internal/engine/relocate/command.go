@@ -18,6 +18,7 @@ const (
 	packagesName = "/saggar/packages"
 	pythonName   = "/saggar/python"
 	toolkitName  = "/saggar/toolkit"
+	unpackedName = "/saggar/unpacked"
 	objectsName  = "/saggar/objects"
 )
 
@@ -78,7 +79,9 @@ func (f *Finder) rootOf(path string, build Mapping) driver.Root {
 		// A toolkit from pip belongs with the packages beside it.
 		if root = f.rootOf(filepath.Dir(path), build); root.Name != packagesName {
 			if name := nameOf(path); name != "" && isReal(path) {
-				temporary := slices.ContainsFunc(build, func(own driver.Root) bool { return own.Temporary && files.Within(path, own.Path) })
+				temporary := slices.ContainsFunc(build, func(own driver.Root) bool {
+					return own.Temporary && (files.Within(path, own.Path) || IsInstallers(path))
+				})
 				root = driver.Root{Path: path, Name: name, Temporary: temporary}
 			}
 		}
@@ -98,6 +101,9 @@ func nameOf(folder string) string {
 		return packagesName
 	case strings.HasPrefix(base, "python3.") && files.IsPythonHeader(folder):
 		return pythonName
+	case throwawayFolder(folder, unpackedSources) == folder:
+		// A backend may build in a copy of what the installer unpacked.
+		return unpackedName
 	case isSetuptoolsObjects(base):
 		return objectsName
 	case files.Lstat(folder).Kind != files.Folder, folder == "/usr/local", slices.Contains(files.SystemFolders(), folder):
@@ -113,5 +119,5 @@ func nameOf(folder string) string {
 // isSetuptoolsObjects knows the name of its folder for objects, which holds the
 // version of Python, or is random.
 func isSetuptoolsObjects(name string) bool {
-	return strings.HasPrefix(name, "temp.") || strings.HasSuffix(name, ".build-temp")
+	return strings.HasPrefix(name, "temp.") || strings.HasSuffix(name, ".build-temp") || strings.HasPrefix(name, "tmp") && len(name) == len("tmp12345678")
 }

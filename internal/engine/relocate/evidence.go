@@ -96,9 +96,9 @@ func (m Mapping) enteredOnWay(set *files.Set, folder string) Mapping {
 			start = root.Path
 		}
 	}
+	_, _, repeated := m.split(folder)
 	return m.Filter(func(root driver.Root) bool {
-		isObjects := m.Path(folder) != folder && files.Within(repeated(folder), root.Path)
-		if !files.Within(folder, root.Path) && !isObjects && mentions(folder, root.Path) {
+		if !files.Within(folder, root.Path) && !files.Within(repeated, root.Path) && mentions(folder, root.Path) {
 			// A key takes /a/app@libs for the root /a/app and some text.
 			return true
 		}

@@ -21,34 +21,34 @@ func token(root driver.Root) string { return "\x00" + root.Name + "\x00" }
 
 // Path replaces the root that a clean path starts with, and one that it repeats.
 func (m Mapping) Path(path string) string {
-	for _, root := range slices.Backward(m) {
-		if files.Within(path, root.Path) {
-			rest := path[len(root.Path):]
-			source := rest
-			if root.Name != objectsName {
-				source = repeated(rest)
-			}
-			return token(root) + rest[:len(rest)-len(source)] + m.Path(source)
-		}
+	root, rest, repeated := m.split(path)
+	if root.Path == "" {
+		return path
 	}
-	return path
+	return token(root) + rest + m.Path(repeated)
+}
+
+// split cuts a clean path after its innermost root, if it has one, and again after
+// the first object folder.
+func (m Mapping) split(path string) (root driver.Root, rest, repeated string) {
+	for _, root := range slices.Backward(m) {
+		if !files.Within(path, root.Path) {
+			continue
+		}
+		rest, repeated = "", path[len(root.Path):]
+		for name := ""; root.Name != objectsName && repeated != "" && !isObjectFolder(name); {
+			name, _, _ = strings.Cut(repeated[1:], "/")
+			rest, repeated = rest+repeated[:1+len(name)], repeated[1+len(name):]
+		}
+		return root, rest, repeated
+	}
+	return driver.Root{}, path, ""
 }
 
 // isObjectFolder knows the names of setuptools' and CMake's folders for objects. In
 // them, the object of a source from elsewhere repeats that source's whole path.
 func isObjectFolder(name string) bool {
 	return isSetuptoolsObjects(name) || strings.HasSuffix(name, ".dir")
-}
-
-// repeated returns what follows the first object folder in a path, or "".
-func repeated(path string) string {
-	for rest := path; rest != ""; {
-		name, after, found := strings.Cut(rest, "/")
-		if rest = after; found && isObjectFolder(name) {
-			return "/" + after
-		}
-	}
-	return ""
 }
 
 // Detour is a root that paths went up from, and the highest folder that they
@@ -117,7 +117,7 @@ func (m Mapping) ForListings() Mapping {
 // Above reports whether path is a folder on the way to a root, whose name is no part
 // of the project. That it exists follows from the root's existing.
 func (m Mapping) Above(path string) bool {
-	if source := repeated(path); source != "" && m.Above(source) && files.Lstat(path).Kind == files.Folder {
+	if _, _, repeated := m.split(path); repeated != "" && m.Above(repeated) && files.Lstat(path).Kind == files.Folder {
 		return true
 	}
 	return slices.ContainsFunc(m, func(root driver.Root) bool {

@@ -115,10 +115,10 @@ func (m *Mapping) add(folder, name string) {
 }
 
 // The folders that installers make for one build and then delete: pip's, uv's
-// and those of `python -m build`. A name that a user might
+// and those of `python -m build` and of aio-libs' backend. A name that a user might
 // choose too counts only in the folder before its slash, where $TMP is the temporary one.
 var (
-	unpackedSources   = []string{"pip-req-build-*", "build-via-sdist-*", "sdists-v[0-9]*", "$TMP/pip-install-????????", "$TMP/pip-wheel-????????"}
+	unpackedSources   = []string{"pip-req-build-*", "build-via-sdist-*", "sdists-v[0-9]*", "$TMP/pip-install-????????", "$TMP/pip-wheel-????????", "$TMP/.tmp-*-pep517-????????"}
 	buildEnvironments = []string{"pip-build-env-*", "$TMP/build-env-????????", "builds-v[0-9]*/.tmp??????"}
 	// buildFolders are those of setuptools and meson-python.
 	buildFolders = []string{"$TMP/tmp*.build-temp", ".mesonpy-????????"}
