@@ -49,9 +49,6 @@ func (d *gccDriver) Analyze(ctx context.Context, req driver.AnalyzeRequest) (dri
 		// They go first so that the user's own maps win.
 		plan.Args = slices.Insert(plan.Args, 1, maps...)
 		plan.Relocated, seed = true, toolchain.WithRootNames(inv.abs(seed), req.Roots)
-		if inv.usesLTO() {
-			plan.Env = append(plan.Env, "PWD="+currentFolder)
-		}
 	}
 	plan.Args = append(plan.Args, inv.determinismFlags(seed)...)
 	plan.Uncacheable = inv.volatile

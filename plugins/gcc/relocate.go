@@ -16,7 +16,7 @@ import (
 // or false if a root could get into one in a form that no search would find.
 func (inv *invocation) relocation(req driver.AnalyzeRequest) ([]string, bool) {
 	roots := req.Roots
-	if len(roots) == 0 || inv.tool.Wrapper != "" || inv.unnamedFiles != "" || len(inv.sideOutputs) > 0 || inv.usesLTO() && !inv.ltoRelocates(req) {
+	if len(roots) == 0 || inv.tool.Wrapper != "" || inv.unnamedFiles != "" || len(inv.sideOutputs) > 0 || inv.usesLTO() && !inv.ltoRelocates() {
 		return nil, false
 	}
 	if inv.links() && !inv.linkRelocates() {
@@ -45,20 +45,21 @@ func (inv *invocation) relocation(req driver.AnalyzeRequest) ([]string, bool) {
 	for _, root := range roots {
 		maps = append(maps, option+root.Path+"="+root.Name)
 	}
-	if inv.usesLTO() {
-		maps = append(maps, "-fdebug-prefix-map="+currentFolder+"="+toolchain.WithRootNames(inv.Dir, roots))
+	if inv.usesLTO() && len(inv.sources) > 0 {
+		// gcc writes its real folder into an LTO object that has a relative path.
+		here := toolchain.WithRootNames(inv.Dir, roots)
+		maps = slices.Insert(maps, 0, "-fdebug-prefix-map=="+here+"/", "-fdebug-prefix-map=/=/")
 	}
 	return maps, true
 }
 
-// currentFolder is a name that every folder has. gcc writes $PWD, unmapped, into its
-// LTO objects, where it serves only the link's debug information and warnings.
-const currentFolder = "/proc/self/cwd"
-
-// ltoRelocates is false for clang, whose bitcode holds the source's path unmapped.
-// Observation shows that there is a /proc.
-func (inv *invocation) ltoRelocates(req driver.AnalyzeRequest) bool {
-	return inv.tool.Family == familyGCC && req.Observed
+// ltoRelocates is false for clang, whose bitcode holds the source's path unmapped, and
+// where the command's own maps may leave a relative path.
+func (inv *invocation) ltoRelocates() bool {
+	return inv.tool.Family == familyGCC && !strings.Contains(inv.Dir, "=") && !slices.ContainsFunc(inv.options, func(opt option) bool {
+		name, value, _ := strings.Cut(opt.words[0], "=")
+		return strings.HasSuffix(name, "-prefix-map") && !strings.Contains(value, "=/")
+	})
 }
 
 // renamesFiles reports whether the maps reach __FILE__ as well as debug information.

@@ -97,6 +97,8 @@ func nameOf(folder string) string {
 		return err == nil
 	}
 	switch base := filepath.Base(folder); {
+	case files.Lstat(folder).Kind != files.Folder:
+		return ""
 	case base == "site-packages", base == "dist-packages":
 		return packagesName
 	case strings.HasPrefix(base, "python3.") && files.IsPythonHeader(folder):
@@ -106,7 +108,7 @@ func nameOf(folder string) string {
 		return unpackedName
 	case isSetuptoolsObjects(base):
 		return objectsName
-	case files.Lstat(folder).Kind != files.Folder, folder == "/usr/local", slices.Contains(files.SystemFolders(), folder):
+	case folder == "/usr/local", slices.Contains(files.SystemFolders(), folder):
 		return ""
 	case holds(filepath.Join(folder, "bin", "python3")), holds(filepath.Join(folder, "pyvenv.cfg")), holds(filepath.Join(folder, "conda-meta")):
 		return environmentName
