@@ -96,9 +96,8 @@ func (s *Step) plan(ctx context.Context, observe bool) (*Node, error) {
 	if err := n.analyzeAll(ctx); err != nil {
 		return nil, err
 	}
-	// With nothing to cache, it may as well have its command as written.
-	uncached := n.UnknownCode != "" && !s.IsScript() && p.Settings.Relocate != config.RelocateOn
-	if len(n.Roots) > 0 && (uncached || n.differOnFolder()) {
+	if n.UnknownCode != "" && !s.IsScript() && len(n.Roots) > 0 && p.Settings.Relocate != config.RelocateOn {
+		// With nothing to cache, it may as well have its command as written.
 		n.Roots, n.Mapping = nil, nil
 		if err := n.analyzeAll(ctx); err != nil {
 			return nil, err

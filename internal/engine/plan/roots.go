@@ -43,14 +43,6 @@ func (n *Node) KeyedArgs(call int) []string {
 	return args
 }
 
-// differOnFolder reports whether only some calls are planned for another name of their
-// folder. They share one environment.
-func (n *Node) differOnFolder() bool {
-	return slices.ContainsFunc(n.Plans, func(plan driver.Plan) bool {
-		return toolchain.Getenv(plan.Env, "PWD") != toolchain.Getenv(n.Plans[0].Env, "PWD")
-	})
-}
-
 // FindVisible asks the drivers which roots the step's program can see.
 func (n *Node) FindVisible(ctx context.Context) (visible []driver.Root) {
 	for i := range n.Calls {
