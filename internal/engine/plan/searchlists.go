@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -49,8 +52,12 @@ func (n *Node) SearchesAlike(other [][]string, inputs []files.FileState) (unsear
 	}
 	isUnrelated := func(folder string) bool {
 		folder = toolchain.Abs(n.Dir, folder)
-		l, kind := n.Planner.list(folder), files.Stat(folder).Kind
-		return l.err == nil && (kind == files.Folder || kind == files.Absent) && !slices.ContainsFunc(l.names, func(name string) bool { return folded[fold(name)] })
+		if info, err := os.Stat(folder); err != nil || !info.IsDir() {
+			// A compiler is silent only about one that is missing.
+			return errors.Is(err, fs.ErrNotExist)
+		}
+		l := n.Planner.list(folder)
+		return l.err == nil && !slices.ContainsFunc(l.names, func(name string) bool { return folded[fold(name)] })
 	}
 	lists := n.SearchLists()
 	if !slices.EqualFunc(lists, other, func(ours, theirs []string) bool {
