@@ -23,7 +23,9 @@ def summary(output: str) -> str:
         ("import sys; sys.exit('needs a GPU')", "script failed\n  needs a GPU"),
     ],
 )
-def test_an_error_that_pip_buries_gets_no_guess(project: Project, script: str, expected: str) -> None:
+def test_an_error_that_pip_buries_gets_no_guess(
+    project: Project, script: str, expected: str
+) -> None:
     project.write({"setup.py": script, "pyproject.toml": ""})
     last = summary(project.saggar_run(*PIP_WHEEL, "--no-build-isolation", ".", code=1))
     assert expected in last
@@ -88,7 +90,9 @@ def test_an_import_that_fails_after_the_build(project: Project) -> None:
 
 
 def test_a_library_that_the_loader_does_not_find(project: Project) -> None:
-    project.write({"a.c": module("a", "leaf()", "int leaf(void);"), "lib/leaf.c": "int leaf() { return 3; }"})
+    project.write(
+        {"a.c": module("a", "leaf()", "int leaf(void);"), "lib/leaf.c": "int leaf() { return 3; }"}
+    )
     project.run("cc", "-shared", "lib/leaf.c", "-o", "lib/libleaf.so")
     project.setup("Extension('a', ['a.c'], libraries=['leaf'], library_dirs=['lib'])", command="")
     project.saggar_run(PYTHON, "setup.py", "build_ext", "--inplace")

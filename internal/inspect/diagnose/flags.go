@@ -106,10 +106,11 @@ func (q *inquiry) disabledByMacro(fact driver.Fact) []finding {
 }
 
 // standard returns the option that chooses the language's, which may be empty.
-func (q *inquiry) standard() (last driver.Option) {
-	for _, last = range q.optionsOf(driver.Standard) {
+func (q *inquiry) standard() driver.Option {
+	for _, option := range slices.Backward(q.optionsOf(driver.Standard)) {
+		return option
 	}
-	return last
+	return driver.Option{}
 }
 
 // standardYear orders standards such as "gnu++17" and "c99". It is 0 for other text.
@@ -136,7 +137,7 @@ func (q *inquiry) needsStandard(needed, subject string) []finding {
 		return q.adding(driver.NeedsStandard, meaning+when(len(q.options) > 0, ", which is not the default of %s", q.toolName()), wanted).only()
 	}
 	meaning += ", and the command has " + flagText(chosen.Words)
-	number := chosen.Value[len(chosen.Value)-2:]
+	number := literal(chosen.Value[max(0, len(chosen.Value)-2):])
 	from := q.originOf(chosen, `(?i)(?:_STANDARD|c(?:pp|xx)_std)\W+(?:c\+\+|gnu\+\+)?`+number+`\b`, `cxx_std_`+number)
 	if from.isOthers() {
 		return q.adding(driver.NeedsStandard, meaning+from.String(), wanted).only()

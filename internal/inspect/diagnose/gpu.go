@@ -32,7 +32,12 @@ func (q *inquiry) refusedArchitecture(fact driver.Fact) []finding {
 	if fact.Other != "" {
 		meaning := fmt.Sprintf("architecture %s lacks what the code uses (%s)", fact.Name, fact.Other)
 		if gpu >= 90 && !strings.HasSuffix(fact.Name, "a") {
-			return found(driver.NeedsArchitecture, meaning, fmt.Sprintf("compile only for the GPUs that the code is for, with their special features: an architecture with an a, as in %s=%sa", archList, min(gpu, 90))).only()
+			if strings.Contains(fact.Other, "wgmma") {
+				gpu = 90
+			} else if strings.Contains(fact.Other, "tcgen05") {
+				gpu = 100
+			}
+			return found(driver.NeedsArchitecture, meaning, fmt.Sprintf("compile only for the GPUs that the code is for, with their special features: an architecture with an a, as in %s=%sa", archList, gpu)).only()
 		}
 		return q.withoutGPUs(driver.NeedsArchitecture, meaning, gpu, 0, func(other cuda.GPU) bool { return other == gpu })
 	}

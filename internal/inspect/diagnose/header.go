@@ -22,7 +22,7 @@ func (q *inquiry) missingHeader(fact driver.Fact) []finding {
 			return findings
 		}
 	}
-	if r := replacementOf("header", name); r != nil {
+	if r := replacementOf("header", name); r != nil && q.meansHeader(r, name) {
 		return r.finding(name).only()
 	}
 	kind := driver.MissingHeader
@@ -48,6 +48,21 @@ func (q *inquiry) missingHeader(fact driver.Fact) []finding {
 		findings = append(findings, f)
 	}
 	return append(findings, q.absentHeader(kind, name, p)...)
+}
+
+// meansHeader reports whether a name stands for the known header. A project may have an
+// io.h or a code.h of its own.
+func (q *inquiry) meansHeader(r *replacement, name string) bool {
+	switch includer := text(q.abs(q.First.Location.File)); {
+	case strings.Contains(name, "/"):
+		return true
+	case len(q.projectFiles(endsWith(name))) > 0:
+		return false
+	case r.Name == "removed-python-header":
+		return name == "longintrepr.h" || strings.Contains(includer, "Python.h")
+	default:
+		return r.Name != "other-system" || !strings.Contains(includer, `"`+name+`"`)
+	}
 }
 
 // searchedForHeaders returns the folder of the file that includes, and the command's.
@@ -161,7 +176,7 @@ func (q *inquiry) headerInProject(kind driver.FactKind, name string) (findings [
 	slices.SortStableFunc(paths, func(a, b string) int { return nearness(a) - nearness(b) })
 	for _, path := range firstFew(paths, maxCandidates) {
 		dir := filepath.Clean(path[:len(path)-len(name)])
-		if slices.Contains(q.searchedForHeaders()[1:], dir) {
+		if slices.Contains(q.searchedForHeaders(), dir) && q.Step != nil && files.Stat(path).Modified > q.step.Start.UnixNano() {
 			return found("missing-order", name+" exists now, so something made it after this step had begun",
 				"declare that the step depends on it, and build again").only()
 		}

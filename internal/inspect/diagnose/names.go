@@ -138,15 +138,15 @@ func lastName(name string) string { return name[strings.LastIndexByte(name, ':')
 
 // search returns the declarations of a name, and whether any header has the word at all.
 func (l library) search(name string) (declared []driver.Location, mentioned bool) {
-	word := regexp.QuoteMeta(lastName(name))
-	declaration := regexp.MustCompile(`^\s*#\s*define\s+` + word + `\b|^(?:class|struct|union|enum(?: class)?|namespace) (?:[A-Z_0-9]+ |__\w+(?:\(\w*\))? )*` + word + `\s*(?:[:{]|final|$)|` +
+	word := literal(lastName(name))
+	declaration := regexp.MustCompile(`^\s*#\s*define\s+` + word + `\b|^(?:class|struct|union|enum(?: class)?) (?:[A-Z_0-9]+ |__\w+(?:\(\w*\))? )*` + word + `\s*(?:[:{]|final|$)|` +
 		`^using ` + word + ` =|^typedef\b.*\b` + word + `;|^\} *` + word + `;|^(?:[\w:<>,*&()"]+ +)+[*&]*` + word + ` ?\(`)
 	// A name in a namespace is declared in a file that opens it. torch's three are one.
 	scope := lastName(strings.TrimSuffix(name, "::"+lastName(name)))
 	if !strings.Contains(name, "::") || slices.Contains([]string{"at", "c10", "torch"}, scope) {
 		scope = ""
 	}
-	opens, isWord := regexp.MustCompile(`namespace [\w:]*\b`+regexp.QuoteMeta(scope)+`\b`), regexp.MustCompile(`\b`+word+`\b`)
+	opens, isWord := regexp.MustCompile(`namespace [\w:]*\b`+literal(scope)+`\b`), regexp.MustCompile(`\b`+word+`\b`)
 	lines, has := make([]int, len(l.headers)), make([]bool, len(l.headers))
 	files.InParallel(len(l.headers), func(from, to int) {
 		for i := from; i < to; i++ {

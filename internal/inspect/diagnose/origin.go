@@ -24,15 +24,18 @@ var flagVariables = strings.Fields(`CC CXX CPP LDSHARED LDCXXSHARED CFLAGS CXXFL
 	CUDAFLAGS CUDACXX CUDAHOSTCXX NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS NVCC_CCBIN NVCC_FLAGS PYTORCH_NVCC
 	CMAKE_ARGS SKBUILD_CMAKE_ARGS CL _CL_ LINK _LINK_`)
 
+// literal is a pattern for text, which need not be UTF-8 as a pattern must.
+func literal(text string) string { return regexp.QuoteMeta(string([]rune(text))) }
+
 // asWord is a pattern for text that is not part of a longer flag or name.
-func asWord(text string) string { return `(?:^|[^\w-])` + regexp.QuoteMeta(text) + `(?:$|[^\w+=-])` }
+func asWord(text string) string { return `(?:^|[^\w-])` + literal(text) + `(?:$|[^\w+=-])` }
 
 // originOf looks for an option as a script would write it.
 func (q *inquiry) originOf(option driver.Option, otherwise ...string) origin {
 	patterns := []string{asWord(option.Words[len(option.Words)-1])}
 	if option.Kind == driver.Define {
 		name, _, _ := strings.Cut(option.Value, "=")
-		patterns = append(patterns, `(?i:\b|[-/]D)`+regexp.QuoteMeta(name)+`\b`)
+		patterns = append(patterns, `(?i:\b|[-/]D)`+literal(name)+`\b`)
 	}
 	return q.origin(append(patterns, otherwise...)...)
 }
