@@ -66,7 +66,7 @@ func (w *work) splits(tool driver.Tool) bool {
 	unknownOption, err := w.firstUnknownPhaseOption()
 	return tool.AtLeast(12, 4) && !tool.AtLeast(13, 4) && !w.windows && err == nil && unknownOption == "" &&
 		w.kind == driver.Compile && w.makesHostCode() && len(w.inputs()) == 1 && w.hasCUDASource() && !w.usesLTO() &&
-		!w.has("odir", "jobserver", "split-compile", "split-compile-extended", "fdevice-syntax-only") && !(w.has("MD") && w.has("MMD")) &&
+		!w.has("odir", "jobserver", "split-compile", "split-compile-extended", "fdevice-syntax-only") && (!w.has("MD") || !w.has("MMD")) &&
 		// What the dry run finds outside the sandbox may not be what nvcc finds in it.
 		!slices.Contains(w.architectures(), "native")
 }

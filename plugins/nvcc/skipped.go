@@ -113,9 +113,10 @@ func tokenLength(text []byte) int {
 		return through(2, "\n")
 	case c == '"' || c == '\'':
 		for at := 1; at < len(text) && text[at] != '\n'; at++ {
-			if text[at] == c {
+			switch text[at] {
+			case c:
 				return at + 1
-			} else if text[at] == '\\' {
+			case '\\':
 				at++
 			}
 		}
