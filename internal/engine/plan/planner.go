@@ -41,6 +41,8 @@ type Planner struct {
 	evaluated sync.Map
 	// listings holds, by path, the folders that searches have listed.
 	listings sync.Map
+	// hideNames holds mayHideName, by digest.
+	hideNames sync.Map
 	// obstacles holds what is known to keep tools and commands from being observed.
 	obstacles sync.Map
 }

@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"bytes"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/toolchain"
+	"github.com/saggar-build/saggar/toolchain/include"
 )
 
 // SearchLists returns those of the step's plans.
@@ -62,7 +65,7 @@ func (n *Node) SearchesAlike(other [][]string, inputs []files.FileState) (unsear
 	lists := n.SearchLists()
 	if !slices.EqualFunc(lists, other, func(ours, theirs []string) bool {
 		return slices.Equal(slices.DeleteFunc(slices.Clone(ours), isUnrelated), slices.DeleteFunc(slices.Clone(theirs), isUnrelated))
-	}) {
+	}) || slices.ContainsFunc(inputs, n.Planner.mayHideName) {
 		return nil, false
 	}
 	added := files.NewSetIn(n.Dir)
@@ -82,4 +85,27 @@ func (n *Node) SearchesAlike(other [][]string, inputs []files.FileState) (unsear
 	unsearched = n.Planner.Reader.Answer(added)
 	// A file may have come since the folder was listed.
 	return unsearched, !slices.ContainsFunc(unsearched, func(s files.FileState) bool { return s.Kind == files.File })
+}
+
+// mayHideName reports whether a header may seek a name with ".." that no path shows: its
+// search skips the first list, and gcc opens a system header by its real path.
+func (p *Planner) mayHideName(input files.FileState) bool {
+	if input.Kind != files.File || input.Query != files.Content {
+		return false
+	}
+	if known, ok := p.hideNames.Load(input.Digest); ok {
+		return known.(bool)
+	}
+	file, err := os.Open(input.Path)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, 512))
+	if err == nil && bytes.IndexByte(text, 0) < 0 {
+		text, err = os.ReadFile(input.Path)
+	}
+	hides := err != nil || include.NextMayGoUp(text)
+	p.hideNames.Store(input.Digest, hides)
+	return hides
 }
