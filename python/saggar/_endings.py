@@ -58,7 +58,8 @@ def watch(run: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any
     finally:
         _last_tool = None
         if code:
-            output = printed or getattr(ended, "stderr", "") or getattr(ended, "stdout", "") or ""
+            captured: Any = getattr(ended, "stderr", None) or getattr(ended, "stdout", None)
+            output = printed or captured or ""
             text = output if isinstance(output, str) else output.decode(errors="replace")
             _last_tool = _Tool(_program_of(command), text, began, command)
 
