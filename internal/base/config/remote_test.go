@@ -22,7 +22,7 @@ func TestRemoteSettings(t *testing.T) {
 
 func TestStoreAddresses(t *testing.T) {
 	for value, want := range map[string]string{
-		"file:///mnt/a b#1/100%": "file:///mnt/a b#1/100%", "file://localhost/mnt/a%20b/": "file:///mnt/a b",
+		"file:///mnt/a b#1/100%": "file:///mnt/a b#1/100%", "file://localhost/mnt/a%20b/": "file:///mnt/a b", "https://host/a%40b": "https://host/a@b",
 		"s3://bucket/a/b?region=eu-west-1": "s3://bucket/a/b", "https://me:open%2Fsesame@host:8/a": "https://host:8/a",
 	} {
 		_, dir := setUp(t, "remote_cache = 'http://earlier:login@host'", "")
@@ -47,6 +47,10 @@ func TestRemoteMistakesQuoteNoSecret(t *testing.T) {
 		{"EXEC", "https://me:sesame@host", "expected grpc://"},
 		{"CACHE", "https://me:sesame/1@host", "well-formed"},
 		{"CACHE", "https://me:12/sesame@host", "well-formed"},
+		{"CACHE", "https://me:/sesame@host", "well-formed"},
+		{"CACHE", "https://me@example.org:12/sesame@host", "well-formed"},
+		{"CACHE", "https://open/sesame@host", "well-formed"},
+		{"CACHE", "s3://me:/sesame@bucket", "well-formed"},
 		{"CACHE", "https://host/?token=sesame", "remote_headers"},
 		{"CACHE", "s3://me:sesame@bucket", "AWS variables"},
 		{"CACHE", "s3://bucket?key=sesame", `not "key"`},
