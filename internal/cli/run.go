@@ -53,13 +53,15 @@ func runCommand(ctx context.Context, args []string) error {
 	id := session.Lead()
 	env, finish := prepareRun(session.Settings.Home, id, args[0])
 	exit, err := runCatchingCompilers(session, args, env)
+	limit := session.Settings.TimeLimit
+	stopped := limit.Over(config.Command)
 	if err != nil {
 		printError(err)
 	}
 	heard := finish()
 	session.KeepWarnings(heard.Notices)
 	printSummary(session, id, began)
-	if limit := session.Settings.TimeLimit; limit.Over(config.Steps) {
+	if stopped || limit.Over(config.Steps) && heard.OutOfTime {
 		// An installer hides its builds' exit codes, and a script may make do without an extension.
 		printError(build.OutOfTime(limit))
 		exit = intercept.Exit{Code: build.ExitOutOfTime}
@@ -87,7 +89,8 @@ func printSummary(session *runner.Session, id string, began time.Time) {
 // ended. If a part cannot be set up, it prints one line, and the command runs
 // without it.
 func prepareRun(home, id, command string) (env []string, finish func() relay.Heard) {
-	unheard := func() relay.Heard { return relay.Heard{} }
+	// With no listener, any build may have been stopped.
+	unheard := func() relay.Heard { return relay.Heard{OutOfTime: true} }
 	folder, err := intercept.Folder(home)
 	if err == nil {
 		env, err = intercept.Environment(folder, command, os.Environ())

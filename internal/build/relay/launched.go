@@ -30,6 +30,9 @@ func (p *Parent) Notice(line string) { p.sender.Notice(line) }
 // Bypass is Notice for a compile that passed Saggar by. Only the first is printed.
 func (p *Parent) Bypass(line string) { p.sender.send(message{Notice: line, Topic: "bypass"}) }
 
+// OutOfTime tells that the time limit has stopped a build.
+func (p *Parent) OutOfTime() { p.sender.send(message{OutOfTime: true}) }
+
 // Begin tells of a step that is not one of a counted build's, and returns the
 // function that tells of its end.
 func (s *Sender) Begin(label string) (end func(failed, cached bool)) {

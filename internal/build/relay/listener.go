@@ -50,6 +50,8 @@ type Heard struct {
 	// Endings are the latest few, oldest first.
 	Endings []Ending
 	Notices []string
+	// OutOfTime is set if the time limit has stopped a build.
+	OutOfTime bool
 }
 
 // Listen starts to print the progress of the builds that join a record. On a
@@ -114,6 +116,8 @@ func (l *Listener) receive(m message) {
 			l.noticed[topic], l.heard.Notices = true, append(l.heard.Notices, m.Notice)
 			l.print(m.Notice)
 		}
+	case m.OutOfTime:
+		l.heard.OutOfTime = true
 	case m.Ending != nil:
 		l.heard.Endings = append(l.heard.Endings[max(0, len(l.heard.Endings)+1-maxEndings):], *m.Ending)
 	case m.Outcome == "":

@@ -30,6 +30,8 @@ type message struct {
 	// Topic, if set, is shared by notices of which one is enough.
 	Topic  string  `json:"topic,omitempty"`
 	Ending *Ending `json:"ending,omitempty"`
+	// OutOfTime says that the time limit has stopped a build.
+	OutOfTime bool `json:"out_of_time,omitempty"`
 	// Step is unique among all builds, and Label is for people.
 	Step  string `json:"step,omitempty"`
 	Label string `json:"label,omitempty"`

@@ -14,6 +14,7 @@ import (
 	"github.com/saggar-build/saggar/internal/base/config"
 	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/base/version"
+	"github.com/saggar-build/saggar/internal/build"
 	"github.com/saggar-build/saggar/internal/build/failedinputs"
 	"github.com/saggar-build/saggar/internal/build/memlimit"
 	"github.com/saggar-build/saggar/internal/build/relay"
@@ -102,6 +103,11 @@ func (s *Session) Memo() files.Memo { return s.cache }
 
 // Finish closes the record, and ends the session's own processes.
 func (s *Session) Finish(exitCode int) {
+	if exitCode == build.ExitOutOfTime && s.Settings.TimeLimit.Over(config.Steps) {
+		if parent := relay.FindParent(s.env); parent != nil {
+			parent.OutOfTime()
+		}
+	}
 	s.servers.close(exitCode, s.Settings.TimeLimit)
 	s.drivers.Close()
 	s.executor.Close()
