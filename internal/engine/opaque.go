@@ -44,8 +44,19 @@ func (e *Engine) solveOpaque(ctx context.Context, solver *solve.Solver, inv *pla
 		plan.ReportViolations(run.Outcome)
 		if result.Run, result.Output = run, run.Output; run.ExitCode == 0 {
 			result.Products = look(inv.Outputs)
+			e.markPrivate(inv, result.Inputs, result.Products)
 		}
 		return solve.Outcome{Failed: run.ExitCode != 0, CPU: run.CPU, PeakMemory: run.PeakMemory}, nil
 	}
 	return result, solver.Solve(ctx, &solve.Uncached{Title: "command", Needs: solve.Request{Name: inv.Name(), Rule: inv.Rule}, Run: execute})
+}
+
+// markPrivate keeps at home what is built from the products of a command that no driver
+// knows, if that was given a secret or read a private file.
+func (e *Engine) markPrivate(inv *plan.Invocation, inputs, products []files.FileState) {
+	if e.Secrets != nil {
+		n := &plan.Node{Step: &plan.Step{Planner: e.Planner, Invocation: inv, Dir: e.Planner.Dir}, Declared: inputs}
+		n.Env.All = e.Planner.Env
+		e.Results.MarkUnkeyed(n, e.Secrets(n), products)
+	}
 }

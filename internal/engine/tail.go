@@ -55,11 +55,13 @@ func (e *Engine) solveTail(ctx context.Context, solver *solve.Solver, r *Result)
 		}
 	}
 	slices.Sort(products)
+	before := r.Products
 	r.Products = nil
 	for _, path := range slices.Compact(products) {
 		if product := e.Planner.Reader.Look(files.Probe{Path: path, Query: files.Content}); product.Kind == files.File {
 			r.Products = append(r.Products, product)
 		}
 	}
+	e.markPrivate(tail.Whole, before, r.Products)
 	return nil
 }

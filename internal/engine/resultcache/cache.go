@@ -41,6 +41,8 @@ type Cache struct {
 
 	// unmarked holds the digests of private content that the Store could not note.
 	unmarked sync.Map
+	// searched holds the answer to each search of a source for secrets.
+	searched sync.Map
 	// codes holds the code of each content that was asked about.
 	codes sync.Map
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/saggar-build/saggar/internal/base/digest"
 	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/engine/footprint"
 	"github.com/saggar-build/saggar/internal/engine/relocate"
@@ -74,6 +75,8 @@ func (e *Entry) Restore(ctx context.Context) (hit *Hit, missed string) {
 		if err != nil {
 			return nil, "its cached result could not be restored: " + err.Error()
 		}
+		// A hit renews a private result's marks, which would otherwise be evicted before it.
+		e.private = e.cache.IsPrivate(digest.Digest(second)) || e.private
 		e.share(shared.Entry{Action: e.Key, Probes: probes, Key: second, Result: stored, Old: true})
 		return &Hit{
 			Printed: printed, Inputs: e.distinct(inputs, unsearched), Variables: variablesIn(probes), Products: products, Since: since,

@@ -8,6 +8,8 @@ import (
 	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/base/secret"
 	"github.com/saggar-build/saggar/internal/engine/footprint"
+	"github.com/saggar-build/saggar/internal/engine/plan"
+	"github.com/saggar-build/saggar/toolchain"
 )
 
 // findSecrets decides, from what is known before the step runs, whether it is private.
@@ -20,6 +22,8 @@ func (e *Entry) findSecrets() {
 	given := slices.Concat(e.node.Env.Keyed, []string{inv.Command, inv.ResponseContent})
 	if e.secrets != nil {
 		given = append(given, secret.ResponseFiles(e.node.Dir, inv.Command)...)
+		// The shell gives a command the variables that it names.
+		given = append(given, os.Expand(inv.Command, func(name string) string { return toolchain.Getenv(e.node.Env.All, name) }))
 	}
 	for i, command := range e.node.Commands {
 		given = append(given, command.Args...)
@@ -30,16 +34,62 @@ func (e *Entry) findSecrets() {
 		}
 	}
 	e.private = e.secrets.InArgs(given)
-	if e.private && e.cache.Shared != nil {
-		e.node.Planner.Notify("a step whose command or environment holds a secret is not shared with the server, nor is what is built from its outputs")
+	if e.private {
+		e.sayPrivate()
 	}
 	e.private = e.private || e.readsPrivate(e.node.Declared)
+}
+
+func (e *Entry) sayPrivate() {
+	if e.cache.Shared != nil {
+		e.node.Planner.Notify("a step whose command, environment or source holds a secret is not shared with the server, nor is what is built from its outputs")
+	}
+}
+
+// readsSecret searches the project's text files. A secret in any other reaches an
+// output as it is, and is found there.
+func (e *Entry) readsSecret(inputs []files.FileState) bool {
+	sought := e.secrets.Distinctive()
+	return sought.Len() > 0 && slices.ContainsFunc(inputs, func(input files.FileState) bool {
+		if !isProjects(input) {
+			return false
+		}
+		key := search{sought, input.Digest}
+		found, known := e.cache.searched.Load(key)
+		if !known {
+			found = !startsAsBinary(input.Path) && fileHolds(input.Path, sought)
+			e.cache.searched.Store(key, found)
+		}
+		return found.(bool)
+	})
+}
+
+// search is one for some secrets in one content.
+type search struct {
+	secrets *secret.Set
+	content digest.Digest
+}
+
+func startsAsBinary(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start := make([]byte, 512)
+	n, _ := file.Read(start)
+	// Text in UTF-16 has NULs too.
+	return slices.Contains(start[:n], 0) && start[0] < 0xfe
 }
 
 // secretInResult says why a run's result must not be stored, or returns "". A masked
 // result would not be what the step gives.
 func (e *Entry) secretInResult(seen *footprint.Footprint, printed []byte) string {
 	e.private = e.private || e.readsPrivate(seen.Inputs)
+	if !e.private && e.readsSecret(seen.Inputs) {
+		e.private = true
+		e.sayPrivate()
+	}
 	sought := e.secrets
 	if !e.private {
 		sought = sought.Distinctive()
@@ -76,6 +126,15 @@ func (e *Entry) MarkPrivate(products []files.FileState) {
 			e.markPrivate(product.Digest)
 		}
 	}
+}
+
+// MarkUnkeyed is MarkPrivate for a command that has no key, such as a generator or strip.
+// Its node has only the invocation, the environment and the declared inputs.
+func (c *Cache) MarkUnkeyed(node *plan.Node, secrets *secret.Set, products []files.FileState) {
+	e := &Entry{cache: c, node: node, secrets: secrets}
+	e.findSecrets()
+	e.private = e.private || e.readsSecret(node.Declared)
+	e.MarkPrivate(products)
 }
 
 // markPrivate takes digests of content, or keys.
