@@ -57,6 +57,7 @@ func (s *Session) Open(g *graph.Graph) (*Folder, error) {
 	if s.Settings.Hermetic == config.HermeticStrict {
 		f.engine.Planner.Unalias = aliases(g)
 	}
+	f.engine.Results.Private = &resultcache.PrivateList{Path: filepath.Join(toolchain.Abs(s.dir, g.StateDir), ".saggar_private")}
 	f.engine.Planner.Roots = f.roots()
 	f.plainContext = sync.OnceValue(func() string {
 		return fmt.Sprint(opaquePrefix, s.drivers.Fingerprint(), s.Settings.Hermetic == config.HermeticOff)

@@ -36,6 +36,8 @@ type Cache struct {
 	Shared Shared
 	// Used, if set, is told of each result that is stored or restored, unless it is private.
 	Used func(cache.ActionKey, cache.ResultKey)
+	// Private is nil without a build folder.
+	Private *PrivateList
 	// Streams are what the commands print to.
 	Streams action.Streams
 

@@ -122,7 +122,8 @@ func fileHolds(path string, secrets *secret.Set) bool {
 // MarkPrivate notes the content that a private step wrote, for this build and later ones.
 func (e *Entry) MarkPrivate(products []files.FileState) {
 	for _, product := range products {
-		if product.Stamp.Size > 0 {
+		if e.private && product.Stamp.Size > 0 {
+			e.cache.Private.add(product.Digest)
 			e.markPrivate(product.Digest)
 		}
 	}
@@ -156,7 +157,7 @@ func (c *Cache) IsPrivate(content digest.Digest) bool {
 		return true
 	}
 	_, marked := c.Store.Memo(privateKey(content))
-	return marked
+	return marked || c.Private.has(content)
 }
 
 func (e *Entry) readsPrivate(inputs []files.FileState) bool {
