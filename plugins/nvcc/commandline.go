@@ -56,7 +56,7 @@ func (l *commandLine) read(args []string, depth int) error {
 	for i := 0; i < len(args); i++ {
 		a := argument{text: args[i : i+1]}
 		if strings.HasPrefix(args[i], "-") {
-			o, value, hasValue, _ := lookUp(args[i])
+			o, value, hasValue := lookUp(args[i])
 			if o.arity != nothing && !hasValue {
 				if i++; i == len(args) {
 					return fmt.Errorf("%s lacks its value", a.text[0])

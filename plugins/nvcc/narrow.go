@@ -106,7 +106,7 @@ func (l *commandLine) rewrite(command driver.Command, targets []target, narrowed
 		var rewritten []string
 		for rest := words; len(rest) > 0; {
 			count := 1
-			if o, _, hasValue, _ := lookUp(rest[0]); strings.HasPrefix(rest[0], "-") && o.arity != nothing && !hasValue {
+			if o, _, hasValue := lookUp(rest[0]); strings.HasPrefix(rest[0], "-") && o.arity != nothing && !hasValue {
 				count = min(2, len(rest))
 			}
 			one := &commandLine{dialect: l.dialect, dir: l.dir}

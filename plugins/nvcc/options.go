@@ -108,20 +108,20 @@ var options = sync.OnceValue(func() map[string]option {
 })
 
 // lookUp finds the option that arg starts, and the value that arg holds, if any.
-func lookUp(arg string) (o option, value string, hasValue, ok bool) {
+func lookUp(arg string) (o option, value string, hasValue bool) {
 	flag, value, hasValue := strings.Cut(arg, "=")
-	if o, ok = options()[flag]; ok {
-		return o, value, hasValue, true
+	if o, ok := options()[flag]; ok {
+		return o, value, hasValue
 	}
 	switch {
 	case len(arg) <= 2:
 	case strings.Contains(joinable, arg[1:2]), strings.Contains(numeric, arg[1:2]) && strings.Trim(arg[2:], "0123456789") == "":
-		return options()[arg[:2]], arg[2:], true, true
+		return options()[arg[:2]], arg[2:], true
 	case strings.Contains(numeric, arg[1:2]):
 		// nvcc does not forward these, so it is an option of a later release.
-		return option{short: flag[1:], effect: declined}, "", false, false
+		return option{short: flag[1:], effect: declined}, "", false
 	}
-	return option{}, "", false, false
+	return option{}, "", false
 }
 
 var helpEntry = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(--\S+)[^(\n]*\s*\((-\S+)\)`) })

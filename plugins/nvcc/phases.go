@@ -148,6 +148,7 @@ func (s *splitter) only(phase string) *driver.GraphAction {
 // already. It is told to preprocess them again, but a host compiler that is asked for
 // its version does nothing else.
 func (s *splitter) writeDepfile(ctx context.Context, a *driver.GraphAction) error {
+	const onlyVersion = "-dumpversion"
 	planned, err := parse(s.command)
 	if err != nil || len(s.outputs()) != 2 {
 		return errors.New("nvcc writes a depfile that the driver did not expect")
@@ -169,12 +170,17 @@ func (s *splitter) writeDepfile(ctx context.Context, a *driver.GraphAction) erro
 			a.Args = append(a.Args, arg.text...)
 		}
 	}
-	a.Env, a.Outputs, a.Internal = []string{"NVCC_PREPEND_FLAGS=", "NVCC_APPEND_FLAGS=", varIncludes + "=-dumpversion"}, []driver.Output{depfile}, true
+	a.Env, a.Outputs, a.Internal = []string{"NVCC_PREPEND_FLAGS=", "NVCC_APPEND_FLAGS=", varIncludes + "=" + onlyVersion}, []driver.Output{depfile}, true
 
 	its, err := askDryRun(ctx, driver.Command{Args: a.Args, Dir: s.dir, Env: toolchain.Setenv(s.command.Env, a.Env...)})
 	a.Inputs = scratchFiles(slices.Concat(s.commands[:len(s.actions)]...))
-	if err == nil && !slices.Equal(a.Inputs, scratchFiles(slices.Concat(its.commands...))) {
+	switch {
+	case err != nil:
+	case !slices.Equal(a.Inputs, scratchFiles(slices.Concat(its.commands...))):
 		err = errors.New("by itself, nvcc makes the depfile from other files")
+	case slices.ContainsFunc(its.commands, func(args []string) bool { return args != nil && !slices.Contains(args, onlyVersion) }):
+		// Its profile has replaced the variable.
+		err = errors.New("nvcc would write the preprocessed files while other phases read them")
 	}
 	return err
 }

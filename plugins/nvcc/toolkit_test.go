@@ -236,3 +236,25 @@ func TestFindPrefersWhatTheUserChose(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+// The depfile's phase relies on a variable that a profile may replace.
+func TestNoPhaseWritesPreprocessedFilesAgain(t *testing.T) {
+	installed := filepath.Dir(testtool.Need(t, "nvcc"))
+	program, err := os.ReadFile(filepath.Join(installed, "nvcc"))
+	must(t, err)
+	profile, err := os.ReadFile(filepath.Join(installed, "nvcc.profile"))
+	must(t, err)
+	for ending, splits := range map[string]bool{"": true, "\nINCLUDES = -I.\n": false} {
+		bin := t.TempDir()
+		write(t, filepath.Join(bin, "nvcc.profile"), strings.ReplaceAll(string(profile), "$(_HERE_)", installed)+ending)
+		b := newFixture(t, write(t, filepath.Join(bin, "nvcc"), string(program)))
+		request := b.request("-MD -c k.cu")
+		request.Observed = true
+		plan, err := newDriver().Analyze(t.Context(), request)
+		must(t, err)
+		_, err = newDriver().Split(t.Context(), driver.SplitRequest{AnalyzeRequest: request, Plan: plan, Env: b.env})
+		if (err == nil) != splits {
+			t.Errorf("with %q at the end of the profile: %v", ending, err)
+		}
+	}
+}
