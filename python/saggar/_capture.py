@@ -13,6 +13,7 @@ import itertools
 import locale
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -116,7 +117,7 @@ class Capture:
             return None
         at = max(i for i, word in enumerate(words[:-1]) if word == "-o")
         output, others = words[at + 1], words[1:at] + words[at + 2 :]
-        place, module = _here(options.get("env")), self._deferral.module
+        place, module = _here(options.get("env"), shlex.join(words)), self._deferral.module
         modules = [module] if module else []
         if "-c" in others and output.endswith(".o"):
             sources = {os.fsdecode(s) for ext in self._command.extensions for s in ext.sources}
@@ -162,12 +163,14 @@ class Capture:
     def _run_ninja(
         self, stock: Callable[..., None], build_directory: str, verbose: bool, error_prefix: str
     ) -> None:
-        place, module = _here(None), self._deferral.module
+        manifest = Path(build_directory, "build.ninja")
+        commands = os.fsdecode(manifest.read_bytes()) if manifest.is_file() else ""
+        place, module = _here(None, commands), self._deferral.module
         if not _is_torchs_own_manifest():
             self._deferral.flush()
             self._runner.run_folder(build_directory, place, RuntimeError(error_prefix))
             return
-        text = Path(build_directory, "build.ninja").read_text(locale.getpreferredencoding(False))
+        text = manifest.read_text(locale.getpreferredencoding(False))
         outputs, sources = _manifest.read_torch_manifest(text)
         step = Step("ninja", place, outputs, sources, [], lambda _: RuntimeError(error_prefix))
         step.manifest, step.directory = text, build_directory
@@ -202,10 +205,10 @@ class _Subprocess:
         return types.SimpleNamespace(wait=lambda: 0, returncode=0)
 
 
-def _here(env: Any) -> Place:
+def _here(env: Any, commands: str = "") -> Place:
     settings = (_inherited() if env is None else env).items()
     variables = {os.fsdecode(k): os.fsdecode(v) for k, v in settings}
-    return Place(os.getcwd(), _cuda.with_headers(variables))
+    return Place(os.getcwd(), _cuda.with_headers(variables, commands))
 
 
 def _inherited() -> Any:

@@ -6,6 +6,7 @@ the installed files by their own paths, so nothing of Saggar's reaches a module 
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import json
 import os
@@ -134,9 +135,7 @@ def _missing_libraries(words: Sequence[str], env: Mapping[str, str]) -> dict[str
     libraries = _setup().get("libraries") or {}
     folders = env.get("LIBRARY_PATH", "").split(os.pathsep)
     parts = [part for w in words for part in (w.split(",") if w.startswith("-Wl,") else [w])]
-    folders += [
-        part[2:] or after for part, after in zip(parts, [*parts[1:], ""]) if part.startswith("-L")
-    ]
+    folders += _values("-L", parts)
     return {
         word: libraries[word[2:]]
         for word in words
@@ -150,17 +149,41 @@ def _missing_libraries(words: Sequence[str], env: Mapping[str, str]) -> dict[str
     }
 
 
-def with_headers(env: Mapping[str, str], manifest: str | None = None) -> dict[str, str]:
-    """Return a build's environment with the toolkit's other include folders, if it uses that.
+def with_headers(env: Mapping[str, str], commands: str) -> dict[str, str]:
+    """Return the commands' environment with the toolkit's other include folders, if it is used.
 
-    Compilers search these variables after every folder that a command or CPATH names.
+    Compilers search these variables after every folder that a command or CPATH names. They
+    would move such a folder there too, so those are left out.
     """
     setup, settings = _setup(), dict(env)
-    folders = [folder for folder in setup.get("include_dirs") or () if os.pathsep not in folder]
-    if folders and setup.get("used") and (manifest is None or setup["toolkit"] in manifest):
-        for name in ("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"):
-            settings[name] = os.pathsep.join(filter(None, [env.get(name), *folders]))
+    if not setup.get("used") or not setup.get("include_dirs"):
+        return settings
+    named = {*env.get("CPATH", "").split(os.pathsep), *_include_folders(commands)}
+    real = {os.path.realpath(folder) for folder in named if folder}
+    for folder in setup["include_dirs"]:
+        if os.pathsep not in folder and os.path.realpath(folder) not in real:
+            for name in ("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"):
+                settings[name] = os.pathsep.join(filter(None, [settings.get(name), folder]))
     return settings
+
+
+def _include_folders(commands: str) -> list[str]:
+    """Return the folders that -I names in lines of text for a shell."""
+    words = []
+    for line in commands.splitlines():
+        with contextlib.suppress(ValueError):
+            words += shlex.split(line) if "-I" in line else []
+    return _values("-I", words)
+
+
+def _values(flag: str, words: Sequence[str]) -> list[str]:
+    pairs = zip(words, [*words[1:], ""])
+    return [word[len(flag) :] or after for word, after in pairs if word.startswith(flag)]
+
+
+def is_in(manifest: str) -> bool:
+    """Say whether a manifest of torch's builds with the toolkit."""
+    return "toolkit" in _setup() and _setup()["toolkit"] in manifest
 
 
 def chosen_gpus() -> str:

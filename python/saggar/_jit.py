@@ -23,9 +23,8 @@ _torch: Any = cpp_extension
 def _build(build_directory: str, verbose: bool, error_prefix: str) -> None:
     arguments = [f"--directory={build_directory}", *(["--verbose"] if verbose else [])]
     manifest = os.fsdecode(Path(build_directory, "build.ninja").read_bytes())
-    outcome = _program.build(
-        arguments, quiet=not verbose, env=_cuda.with_headers(os.environ, manifest)
-    )
+    env = _cuda.with_headers(os.environ, manifest) if _cuda.is_in(manifest) else dict(os.environ)
+    outcome = _program.build(arguments, quiet=not verbose, env=env)
     if outcome.exit_code != 0:
         raise outcome.error(error_prefix)
 

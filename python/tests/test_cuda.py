@@ -89,6 +89,22 @@ print("value", a.value // 1000000)
     assert device_code(project, toolkit, "jit/a/a.so") == ["sm_90.cubin"]
 
 
+@pytest.mark.parametrize("ninja", [True, False])
+def test_a_folder_that_the_script_names_keeps_its_place(
+    project: Project, toolkit: Path, ninja: bool
+) -> None:
+    project.write({"a.cpp": module("a", "version()", USES_RUNTIME)})
+    project.write({"later/nccl.h": "#error this one comes second\n"})
+    folders = [str(toolkit.parent / "nccl/include"), str(project.folder / "later")]
+    project.setup(
+        f"CUDAExtension('a', ['a.cpp'], include_dirs={folders})",
+        f"saggar.BuildExtension.with_options(use_ninja={ninja})",
+        "from torch.utils.cpp_extension import CUDAExtension",
+    )
+    project.build()
+    assert list(project.folder.glob("a.*.so"))
+
+
 INSTALLER = '#!/bin/sh\necho "installer got: $*"\nexit ${FAIL:-0}\n'
 
 
