@@ -114,14 +114,14 @@ func TestWhatIsOpaqueOrUncacheable(t *testing.T) {
 	}
 	for want, texts := range map[string][]string{
 		"relocated": {
-			"-c k.cu", "-dc k.cu -g -O3 --use_fast_math -t0", "-cubin k.cu -arch=sm_80", "-dlink k.o -Lrelative", "k.o -shared",
+			"-c k.cu", "-dc k.cu -g -O3 --use_fast_math -t0", "-cubin k.cu -arch=sm_80", "-dlink k.o -Lrelative", "k.o -shared", "-c k.cu -Xcompiler -flto",
 			"--generate-dependencies-with-compile --dependency-output k.o.d -c k.cu -Xfatbin -compress-all",
 			`-forward-unknown-to-host-compiler -O3 --generate-code=arch=compute_80,code=[compute_80,sm_80] -x cu -rdc=true -c k.cu`,
 			"-c k.cu -Xcudafe --diag_suppress=177 -Xptxas -v,--register-usage-level,10", "k.o -Xlinker -rpath," + b.dir,
 		},
 		"bound": {
 			"-c k.cu -lineinfo", "-c k.cu -G", "-dc k.cu -dlto", "-dc k.cu -gencode arch=compute_80,code=lto_80", "-c a.cu b.cu",
-			"-c k.cu -DHOME=" + b.dir, "-c k.cu -Xcompiler -flto", "-dlink k.o -L" + b.dir,
+			"-c k.cu -DHOME=" + b.dir, "-c k.cu -Xcompiler -gsplit-dwarf", "-dlink k.o -L" + b.dir,
 		},
 		"uncacheable": {"-c k.cu -Xptxas --apply-controls=x.bin", "main.cpp k.cu -o program"},
 		"opaque": {
