@@ -41,6 +41,8 @@ const (
 	UnknownMember FactKind = "unknown-member"
 	// TypeMismatch is a Name that does not convert to Other.
 	TypeMismatch FactKind = "type-mismatch"
+	// WrongArguments names a function or macro that is called with too few or too many.
+	WrongArguments FactKind = "wrong-arguments"
 	// StaticAssertion is one that failed in a header.
 	StaticAssertion FactKind = "static-assertion"
 	// UndefinedSymbol may be mangled. Other is the file that needs it, if known.
@@ -132,4 +134,6 @@ const (
 	// RunPath where the loader does.
 	DependencyDir OptionKind = "dependency-dir"
 	RunPath       OptionKind = "run-path"
+	// NoUndefined makes an undefined symbol an error in a shared library too.
+	NoUndefined OptionKind = "no-undefined"
 )

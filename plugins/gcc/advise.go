@@ -41,6 +41,8 @@ func readAdvised(args []string) driver.Option {
 		option.Kind, option.Value = driver.Input, args[0]
 	case args[0] == "-Werror", args[0] == "-pedantic-errors":
 		option.Kind = driver.WarningsAsErrors
+	case args[0] == "-Wl,--no-undefined", args[0] == "-Wl,-z,defs", args[0] == "-Wl,-zdefs":
+		option.Kind = driver.NoUndefined
 	}
 	for _, known := range advisedOptions {
 		value, ok := strings.CutPrefix(args[0], known.flag)

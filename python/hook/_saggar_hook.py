@@ -60,6 +60,9 @@ def install(folder: str) -> None:
             adjust(sys.modules[name])
     sys.meta_path.insert(0, _Watcher(adjustments))
 
+    if _is_build_script():
+        _note_exits(folder)
+
     # Unlike an excepthook, this is neither seen nor replaced by other libraries.
     @atexit.register
     def report_ending() -> None:
@@ -112,6 +115,21 @@ def _follow_children(subprocess: Any, folder: str) -> None:
         return run_watched
 
     subprocess.run, subprocess.call = watched(subprocess.run), watched(subprocess.call)
+
+
+def _note_exits(folder: str) -> None:
+    """Python keeps no trace of a `sys.exit`, and a setup script often fails by one."""
+    stock = sys.exit
+
+    def noting(status: Any = None) -> Any:
+        try:
+            stock(status)
+        except SystemExit as error:
+            if isinstance(status, (int, str)) and status:
+                _load(folder, "_endings").note_exit(error)
+            raise
+
+    sys.exit = noting
 
 
 def _is_build_script() -> bool:

@@ -118,6 +118,13 @@ def noting_errors(function: Callable[..., Any]) -> Callable[..., Any]:
     return noting
 
 
+def note_exit(error: SystemExit) -> None:
+    """Keep a script's `sys.exit`, unless that only follows an error that is known."""
+    global _error
+    if _error is None or isinstance(_error, SystemExit):
+        _error = error
+
+
 def note_tool(program: str, message: str) -> None:
     """Keep the first error of a tool that runs in this process."""
     global _last_tool
@@ -146,7 +153,9 @@ def _describe(error: BaseException | None) -> dict[str, Any]:
     failed = [link for link in chain if isinstance(link, subprocess.CalledProcessError)]
     tool = _last_tool
     if tool and (
-        any(link.cmd is tool.command for link in failed) or _BUILD_TOOLS.fullmatch(tool.program)
+        any(link.cmd is tool.command for link in failed)
+        or _BUILD_TOOLS.fullmatch(tool.program)
+        or any(_names_package(link, tool) for link in chain)
     ):
         ending.update(Program=tool.program, Output=tool.output[-2 * _KEPT :], Began=tool.began)
     ending["PassesOn"] = bool(ending or failed or any(map(_is_failed_build, chain)))
@@ -161,10 +170,17 @@ def _describe(error: BaseException | None) -> dict[str, Any]:
     for frame in traceback.extract_tb(first.__traceback__):
         if not re.search(r"^<frozen|[/\\]lib[/\\]|_saggar|pyproject_hooks", frame.filename, re.I):
             # An installer runs a setup script from a string.
-            script = frame.filename == "<string>" and os.path.exists("setup.py")
-            file = "setup.py" if script else frame.filename
+            script = frame.filename == "<string>" and sys.argv[:1] != ["-c"]
+            file = "setup.py" if script and os.path.exists("setup.py") else frame.filename
             ending.update(File=file, Line=frame.lineno or 0, Source=frame.line or "")
     return ending
+
+
+def _names_package(error: BaseException, tool: _Tool) -> bool:
+    """Say if an error is about a package that pkg-config lacked. Scripts often do without one."""
+    package = re.search(r"^Package '?([^\s',]+).* not found", tool.output, re.M)
+    words = re.findall(r"[\w+-]+(?:\.\d+)*", str(error).lower())
+    return package is not None and package[1].lower() in words
 
 
 def _is_failed_build(error: BaseException) -> bool:

@@ -87,6 +87,7 @@ def test_an_import_that_fails_after_the_build(project: Project) -> None:
     project.saggar_run(PYTHON, "setup.py", "build_ext", "--inplace")
     last = summary(project.saggar_run(PYTHON, "-c", "import a", code=1))
     assert "cause:  nothing that was linked defines helper; src/helper.c does" in last
+    assert "setup.py" not in last
 
 
 def test_a_library_that_the_loader_does_not_find(project: Project) -> None:
@@ -99,3 +100,24 @@ def test_a_library_that_the_loader_does_not_find(project: Project) -> None:
     output = project.saggar_run(PYTHON, "-c", "import a", code=1)
     folder = output.rpartition("remedy: set LD_LIBRARY_PATH=")[2].partition(",")[0]
     project.run(PYTHON, "-c", "import a", LD_LIBRARY_PATH=folder)
+
+
+@pytest.mark.parametrize(("message", "blamed"), [("Shapes is needed", True), ("no GPU", False)])
+def test_pkg_config_is_blamed_if_the_script_names_its_package(
+    project: Project, message: str, blamed: bool
+) -> None:
+    if shutil.which("pkg-config", path=project.env["PATH"]) is None:
+        missing("pkg-config")
+    ask = "import subprocess, sys\nsubprocess.call(['pkg-config', '--libs', 'shapes'])\n"
+    project.write({"setup.py": f"{ask}sys.exit({message!r})\n", "out/shapes.pc": ""})
+    last = summary(project.saggar_run(PYTHON, "setup.py", code=1))
+    assert (f"set PKG_CONFIG_PATH={project.folder / 'out'}\n" in last) == blamed
+    assert (message in last) != blamed
+
+
+def test_a_source_that_cython_has_not_made(project: Project) -> None:
+    need("Cython")
+    project.write({"src/a.pyx": ""})
+    project.setup("Extension('a', ['src/a.cpp'])", command="")
+    output = project.saggar_run(PYTHON, "setup.py", "build_ext", code=1)
+    assert f"remedy: run {PYTHON} -m cython src/a.pyx --cplus\n" in output

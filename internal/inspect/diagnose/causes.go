@@ -30,6 +30,7 @@ const (
 	notLoaded      driver.FactKind = "library-not-loaded"
 	oldRuntime     driver.FactKind = "old-libstdc++"
 	wrongEntry     driver.FactKind = "module-entry"
+	invalidName    driver.FactKind = "module-name"
 )
 
 // finding is a cause for which there is evidence.
@@ -62,6 +63,8 @@ func init() {
 		driver.UnreadableFile:      (*inquiry).unreadableFile,
 		driver.UnknownName:         (*inquiry).unknownName,
 		driver.UnknownMember:       (*inquiry).unknownMember,
+		driver.WrongArguments:      (*inquiry).wrongArguments,
+		invalidName:                (*inquiry).invalidName,
 		driver.UndefinedSymbol:     (*inquiry).undefinedSymbol,
 		driver.RefusedFlag:         (*inquiry).refusedFlag,
 		driver.NeedsFlag:           (*inquiry).needsFlag,

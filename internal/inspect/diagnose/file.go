@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/saggar-build/saggar/driver"
 	"github.com/saggar-build/saggar/internal/base/files"
+	"github.com/saggar-build/saggar/internal/base/shell"
 )
 
 func (q *inquiry) missingFile(fact driver.Fact) []finding {
@@ -39,8 +41,7 @@ func (q *inquiry) missingFile(fact driver.Fact) []finding {
 	}
 	stem := strings.TrimSuffix(path, filepath.Ext(path))
 	if exists(stem+".pyx") && slices.Contains([]string{".c", ".cpp"}, filepath.Ext(path)) {
-		return found("not-generated", fmt.Sprintf("%s is generated from %s, and Cython has not run", name, q.short(stem+".pyx")),
-			"pip install cython, and build with --no-build-isolation; or run cythonize on that file").only()
+		return q.notCythonized(path, stem+".pyx")
 	}
 	if others := q.projectFiles(endsWith(base)); len(others) == 1 && filepath.Ext(base) != "" && !slices.Contains([]string{"CMakeLists.txt", "meson.build"}, base) {
 		return found(driver.MissingFile, fmt.Sprintf("there is no %s, but the project has %s", q.short(path), q.short(others[0])),
@@ -53,10 +54,34 @@ func (q *inquiry) missingFile(fact driver.Fact) []finding {
 		return found("split-path", fmt.Sprintf("'%s' was taken for a file: it is probably part of a path with a space in it", name),
 			"quote that path in the command, or build in a folder without spaces").only()
 	}
-	if from := q.origin(asWord(name)); from.place != "" && q.Step != nil {
-		return found(driver.MissingFile, fmt.Sprintf("there is no %s%s", name, from), "restore the file, or correct "+from.place).only()
+	from := q.origin(asWord(name))
+	switch meaning := fmt.Sprintf("there is no %s%s", name, from); {
+	case q.Step == nil:
+	case from.fromPython:
+		return found(driver.MissingFile, meaning, "install the package that has that file"+when(strings.Contains(name, "/rpm/redhat/"), " (redhat-rpm-config)")+", or use another Python").only()
+	case from.place != "":
+		if option, ok := q.optionWith(name); ok && option.Kind == "" {
+			f := q.removing(driver.MissingFile, "", option)
+			return found(driver.MissingFile, meaning, "restore the file, or "+f.Remedy).only()
+		}
+		return found(driver.MissingFile, meaning, "restore the file, or correct "+from.place).only()
 	}
 	return nil
+}
+
+// notCythonized explains a generated source that is absent. To install Cython helps
+// only where the script would run it.
+func (q *inquiry) notCythonized(generated, source string) []finding {
+	python, installed := cmp.Or(q.python(), "python3"), q.installedVersion("Cython") != ""
+	words := []string{python, "-m", "cython", q.short(source)}
+	if filepath.Ext(generated) == ".cpp" {
+		words = append(words, "--cplus")
+	}
+	remedy := when(!installed, "pip install cython, then ") + "run " + shell.QuotePOSIX(words...)
+	if script := q.inProject("setup.py"); strings.Contains(text(script), "Cython") {
+		remedy += "; setup.py may do that itself where it can import Cython, as with --no-build-isolation"
+	}
+	return found("not-generated", fmt.Sprintf("%s is generated from %s, and Cython has not run", q.short(generated), q.short(source)), remedy).only()
 }
 
 // unsplit returns the existing path that an argument and its neighbours spell, or "".

@@ -84,8 +84,11 @@ func (q *inquiry) pythonConfig(names ...string) (values string) {
 	if include == "" {
 		return ""
 	}
-	entry := regexp.MustCompile(`['"](?:` + strings.Join(names, "|") + `)['"]: ((?:['"].*['"]\s*)+?),\s`)
-	for _, path := range glob(filepath.Join(include, "..", "..", "lib"), "python"+version+"*/_sysconfigdata_*.py") {
+	entry := regexp.MustCompile(`['"](?:` + strings.Join(names, "|") + `)['"]: ((?:\s*(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"))+)`)
+	// Conda and cross builds choose among several such modules.
+	module := cmp.Or(q.getenv("_PYTHON_SYSCONFIGDATA_NAME"), "_sysconfigdata_*")
+	folders := append(filepath.SplitList(q.getenv("PYTHONPATH")), glob(filepath.Join(include, "..", "..", "lib"), "python"+version+"*")...)
+	for _, path := range moduleIn(folders, module) {
 		for _, match := range entry.FindAllStringSubmatch(text(path), -1) {
 			values += regexp.MustCompile(`['"]\s*\n\s*['"]|^['"]|['"]$`).ReplaceAllString(match[1], "") + "\n"
 		}

@@ -74,7 +74,11 @@ func (q *inquiry) missingLibrary(fact driver.Fact) (findings []finding) {
 		if dir := filepath.Dir(path); slices.Contains(searched, dir) {
 			findings = append(findings, q.unreadableFile(driver.Fact{Name: path})...)
 		} else {
-			findings = append(findings, q.adding(kind, fmt.Sprintf("%s is in %s, where the linker does not look", filepath.Base(path), dir), q.spell(driver.LibraryDir, dir)))
+			f := q.adding(kind, fmt.Sprintf("%s is in %s, where the linker does not look", filepath.Base(path), dir), q.spell(driver.LibraryDir, dir))
+			for _, option := range q.runPathFor(path) {
+				f.Remedy += "; for the loader to find it too, add " + flagText(option.Words)
+			}
+			findings = append(findings, f)
 		}
 	}
 	findings = append(findings, q.versionedOnly(kind, plain[0], asked, true)...)
@@ -99,6 +103,17 @@ func (q *inquiry) missingLibrary(fact driver.Fact) (findings []finding) {
 		return append(findings, found(kind, missing+"; it belongs to "+p.Name, cmp.Or(when(name == "cuda", "%s", p.Use), q.install(p))))
 	}
 	return append(findings, found(kind, missing, "build or install the library, with its development files, or name its folder as a library folder"))
+}
+
+// runPathFor returns the option without which a library would link, and then not load.
+func (q *inquiry) runPathFor(path string) []driver.Option {
+	dir, t := filepath.Dir(path), q.torch()
+	searched := slices.Concat(toolchain.LoaderFolders(""), []string{"/usr/lib", "/usr/lib64"}, q.folders(driver.RunPath), filepath.SplitList(q.getenv("LD_LIBRARY_PATH")))
+	// A stub must never be loaded, and PyTorch has loaded its own by then.
+	if !strings.Contains(filepath.Base(path), ".so") || slices.Contains(searched, dir) || filepath.Base(dir) == "stubs" || t != nil && files.Within(dir, t.root) {
+		return nil
+	}
+	return where([]driver.Option{q.spell(driver.RunPath, dir)}, func(o driver.Option) bool { return len(o.Words) > 0 })
 }
 
 // versionedOnly finds a library that lacks the plain name which linkers look for, as

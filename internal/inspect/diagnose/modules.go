@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -98,6 +99,20 @@ func (q *inquiry) missingInside(fact driver.Fact) []finding {
 	return nil
 }
 
+// invalidName explains a module's name that Cython refuses. It comes from the build, or
+// else from the source's path.
+func (q *inquiry) invalidName(fact driver.Fact) []finding {
+	valid := regexp.MustCompile(`[^\pL\pN_.]`).ReplaceAllString(strings.NewReplacer("/", ".", `\`, ".").Replace(fact.Name), "_")
+	if valid == fact.Name {
+		return nil
+	}
+	const meaning = "a module's name is Python identifiers joined by dots, and %s is not%s"
+	if from := q.origin(`["']` + literal(fact.Name) + `["']`); from.place != "" {
+		return found(fact.Kind, fmt.Sprintf(meaning, fact.Name, from), fmt.Sprintf("name the extension %s in %s", valid, from.place)).only()
+	}
+	return found(fact.Kind, fmt.Sprintf(meaning, fact.Name, ""), "name the extension "+valid+"; unless the build names it, its source's file and folders do").only()
+}
+
 // missingPackage explains one that CMake, Meson or pkg-config did not find.
 func (q *inquiry) missingPackage(fact driver.Fact) []finding {
 	name, lower := fact.Name, strings.ToLower(fact.Name)
@@ -117,6 +132,14 @@ func (q *inquiry) missingPackage(fact driver.Fact) []finding {
 	if fact.Other != "" {
 		variable, names = "CMAKE_PREFIX_PATH", []string{name + "Config.cmake", lower + "-config.cmake"}
 	}
+	describedIn := func(folder string) []finding {
+		return found(fact.Kind, fmt.Sprintf("%s is described in %s, where the build does not look", name, folder), "set "+variable+"="+flagText([]string{folder})).only()
+	}
+	for _, path := range where(q.checkoutFiles(), endsWith(name+".pc")) {
+		if fact.Other == "" && !slices.Contains(filepath.SplitList(q.getenv(variable)), filepath.Dir(path)) {
+			return describedIn(filepath.Dir(path))
+		}
+	}
 	places := slices.Concat(q.prefixes(), q.systemPrefixes())
 	for _, site := range q.sitePackages() {
 		places = append(places, glob(site, lower)...)
@@ -124,7 +147,7 @@ func (q *inquiry) missingPackage(fact driver.Fact) []finding {
 	for _, place := range places {
 		for _, folder := range glob(place, "cmake", "share/cmake/*", "lib*/cmake/*", "share/pkgconfig", "lib*/pkgconfig") {
 			if len(glob(folder, names...)) > 0 && place != "/usr" {
-				return found(fact.Kind, fmt.Sprintf("%s is described in %s, where the build does not look", name, folder), "set "+variable+"="+flagText([]string{folder})).only()
+				return describedIn(folder)
 			}
 		}
 	}

@@ -106,7 +106,7 @@ func (q *inquiry) librariesFor(name string) (libraries []library) {
 	if i := slices.IndexFunc(includes, func(dir string) bool { return exists(filepath.Join(dir, "numpy", "ndarraytypes.h")) }); i >= 0 && hasAnyPrefix(name, "PyArray", "NPY_", "npy_", "PyUFunc", "PyDataType") {
 		return []library{{title: "NumPy " + q.installedVersion("numpy"), include: includes[i], headers: headers(includes[i])}}
 	}
-	if dir, version, named := q.pythonInclude(); named && regexp.MustCompile(`^_?Py[A-Z_]`).MatchString(name) {
+	if dir, version, named := q.pythonInclude(); named && hasPythonPrefix(name) {
 		// A project may give its own names that start.
 		libraries = append(libraries, library{title: when(!q.projectMentions(name), "Python %s", version), include: dir, headers: headers(dir)})
 	}
@@ -134,6 +134,8 @@ func (q *inquiry) projectMentions(name string) bool {
 	return len(declared) > 0
 }
 
+func hasPythonPrefix(name string) bool { return regexp.MustCompile(`^_?Py[A-Z_]`).MatchString(name) }
+
 func lastName(name string) string { return name[strings.LastIndexByte(name, ':')+1:] }
 
 // search returns the declarations of a name, and whether any header has the word at all.
@@ -154,8 +156,13 @@ func (l library) search(name string) (declared []driver.Location, mentioned bool
 			if !strings.Contains(content, lastName(name)) {
 				continue
 			}
-			for n, line := range strings.Split(content, "\n") {
+			all := strings.Split(content, "\n")
+			for n, line := range all {
 				if strings.Contains(line, lastName(name)) && isWord.MatchString(line) {
+					if n > 0 && strings.HasPrefix(line, lastName(name)) {
+						// A function's type may have a line of its own.
+						line = strings.TrimSpace(all[n-1]) + " " + line
+					}
 					if has[i] = true; declaration.MatchString(line) && (scope == "" || opens.MatchString(content)) {
 						lines[i] = n + 1
 						break
@@ -171,6 +178,26 @@ func (l library) search(name string) (declared []driver.Location, mentioned bool
 	}
 	return declared, slices.Contains(has, true)
 }
+
+// wrongArguments quotes the declaration that a call does not fit, if that is an installed one.
+func (q *inquiry) wrongArguments(fact driver.Fact) []finding {
+	for _, lib := range q.librariesFor(fact.Name) {
+		declared, _ := lib.search(fact.Name)
+		for _, at := range declared {
+			if !q.read(at.File) || isOwn(q.step, at.File) {
+				continue
+			}
+			rest := strings.Join(firstFew(strings.Split(text(at.File), "\n")[at.Line-1:], maxDeclarationLines), " ")
+			if call := submatch(`\b(`+literal(fact.Name)+` ?\((?:[^()]|\([^()]*\))*\))`, rest); call != "" {
+				return found(fact.Kind, fmt.Sprintf("%s declares %s, and the code passes other arguments", cmp.Or(lib.title, at.File), strings.Join(strings.Fields(call), " ")),
+					"make the call fit that; if the code is for another version, use that one, or a release of the project for this one").only()
+			}
+		}
+	}
+	return nil
+}
+
+const maxDeclarationLines = 20
 
 func (q *inquiry) unknownMember(fact driver.Fact) []finding {
 	owner := submatch(`([\w:]+)$`, fact.Other)

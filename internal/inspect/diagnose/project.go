@@ -81,6 +81,17 @@ func (q *inquiry) projectFiles(matches func(path string) bool) (paths []string) 
 	return paths
 }
 
+// checkoutFiles returns the project's files, and those of a checkout that it is one folder of.
+func (q *inquiry) checkoutFiles() (paths []string) {
+	for _, root := range q.projects() {
+		if outer := q.projectOf(filepath.Dir(root)); outer != "" && !exists(filepath.Join(root, ".git")) && exists(filepath.Join(outer, ".git")) {
+			root = outer
+		}
+		paths = append(paths, q.tree(root)...)
+	}
+	return paths
+}
+
 // endsWith matches the paths whose last parts are name, which has slashes.
 func endsWith(name string) func(string) bool {
 	return func(path string) bool { return strings.HasSuffix(filepath.ToSlash(path), "/"+name) }

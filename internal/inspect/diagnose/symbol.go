@@ -32,6 +32,11 @@ func (q *inquiry) undefinedSymbol(fact driver.Fact) (findings []finding) {
 		return r.finding(name).only()
 	}
 	linked := q.linkedFiles(fact.Other)
+	if strict := q.optionsOf(driver.NoUndefined); len(strict) > 0 && q.isPythons(name, linked) {
+		f := q.removing("python-symbol", fmt.Sprintf("a module gets %s from the interpreter that imports it, and %s forbids that", name, flagText(strict[0].Words)), strict[0])
+		f.change.remove = strict
+		return f.only()
+	}
 	offered := q.likelyLibraries(name, ofTorch)
 	definer, nearMiss := importcheck.Search(symbol, linked, offered)
 	switch t := q.torch(); {
@@ -53,6 +58,16 @@ func (q *inquiry) undefinedSymbol(fact driver.Fact) (findings []finding) {
 		findings = q.definedInProject(name, linked)
 	}
 	return append(findings, found(kind, meaning, remedy))
+}
+
+// isPythons reports whether a symbol is one of Python's C interface.
+func (q *inquiry) isPythons(name string, linked []string) bool {
+	if !hasPythonPrefix(name) || len(q.definedInProject(name, linked)) > 0 {
+		return false
+	}
+	include, _, _ := q.pythonInclude()
+	_, mentioned := library{headers: glob(include, "*.h", "*/*.h")}.search(name)
+	return mentioned || include == ""
 }
 
 // linkedFiles returns the objects and libraries of a link, or a module and what it loads.
@@ -90,6 +105,9 @@ func (q *inquiry) likelyLibraries(name string, ofTorch bool) []string {
 	paths := q.projectFiles(func(path string) bool { return isLinkable(path) && strings.HasPrefix(filepath.Base(path), "lib") })
 	seen := map[string]bool{}
 	for _, dir := range q.libraryDirs() {
+		if _, version, _ := q.pythonInclude(); version != "" && q.Step != nil && hasPythonPrefix(name) {
+			paths = append(paths, glob(dir, "libpython"+version+"*.so")...)
+		}
 		for _, path := range glob(dir, "lib*.so", "lib*.so.[0-9]", "lib*.so.[0-9][0-9]") {
 			stem := strings.TrimPrefix(libraryStem(path), "lib")
 			word := strings.ToLower(strings.TrimRight(stem, "0123456789.-"))
@@ -114,10 +132,11 @@ func (q *inquiry) linking(path string) []driver.Option {
 	if len(glob(dir, stem+".so", stem+".a")) == 0 {
 		library = q.spell(driver.LinkedLibrary, filepath.Base(path))
 	}
+	options := append([]driver.Option{library}, q.runPathFor(path)...)
 	if slices.Contains(q.searchedForLibraries(), dir) {
-		return []driver.Option{library}
+		return options
 	}
-	return []driver.Option{q.spell(driver.LibraryDir, dir), library}
+	return slices.Insert(options, 0, q.spell(driver.LibraryDir, dir))
 }
 
 // definedInProject looks for a function's definition among the project's sources.
