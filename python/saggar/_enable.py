@@ -66,26 +66,35 @@ class _Standby:
 
     def __init__(self, program: str) -> None:
         self._program = program
-        self._lock = _thread.RLock()
         self._tried = self._finding = False
+        self._renew_lock()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._renew_lock)
 
-    def wake(self) -> bool:
-        """Activate, and report whether this call did."""
-        with self._lock:
+    def _renew_lock(self) -> None:
+        self._lock = _thread.RLock()
+
+    def wake(self, wait: bool = True) -> bool:
+        """Activate, and report whether this call did. `wait` is for another thread that does."""
+        if not self._lock.acquire(wait):
+            return False
+        try:
             if self._tried or "_saggar_hook" in sys.modules:
                 return False
             self._tried = True
-            try:
-                activate(self._program)
-            except Exception as error:
-                print(f"saggar: this process builds without Saggar: {error}", file=sys.stderr)
-                return False
+            activate(self._program)
             return True
+        except Exception as error:
+            print(f"saggar: this process builds without Saggar: {error}", file=sys.stderr)
+            return False
+        finally:
+            self._lock.release()
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: Any = None
     ) -> ModuleSpec | None:
-        if name in _BUILDERS and self.wake():
+        # A finder holds the lock on all imports, which the thread that activates needs.
+        if name in _BUILDERS and self.wake(wait=False):
             # The hook's finder has gone in ahead of this one, too late to be asked.
             return sys.meta_path[0].find_spec(name, path, target)
         if name != "subprocess" or self._finding:

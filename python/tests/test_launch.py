@@ -141,3 +141,22 @@ def test_enable_and_disable_an_environment(project: Project) -> None:
     assert "no longer" in project.run(project.program, "disable", "--python", python)
     assert sorted(packages.rglob("*")) == files
     assert "was not found" in project.run(project.program, "enable", "--python=absent", code=1)
+
+
+def test_an_import_while_another_thread_activates(project: Project) -> None:
+    script = """
+        import faulthandler, importlib.util, os, subprocess, threading
+        from saggar import _enable
+        faulthandler.dump_traceback_later(60, exit=True)
+        os.mkfifo("started"); os.chmod("announcing", 0o755)
+        _enable.stand_by(b"./announcing")
+        thread = threading.Thread(target=subprocess.call, args=["true"])
+        thread.start()
+        open("started").read()
+        importlib.util.find_spec("mesonpy")
+        thread.join()
+        print("SAGGAR_RUN_NINJA" in os.environ)
+        """
+    program = f'#!/bin/sh\necho >started\nexec "{project.program}" "$@"\n'
+    project.write({"script.py": script, "announcing": program})
+    assert project.run(PYTHON, "script.py").strip() == "True"
