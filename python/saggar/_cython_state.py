@@ -7,12 +7,15 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import importlib.machinery
 import inspect
+import itertools
+import operator
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from types import FrameType, MappingProxyType
+from types import CellType, FrameType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 MAIN, OPTIONS, ERRORS = (f"Cython.Compiler.{name}" for name in ("Main", "Options", "Errors"))
@@ -22,6 +25,11 @@ _OUTSIDE = ("Cython.Build", "Cython.Distutils", "Cython.Shadow")
 _ADDED = {"__warningregistry__", "__slotnames__", "__annotations__"}
 #: The first is passed on. Only the order of the second's values counts.
 _IGNORED = (f"{ERRORS}.LEVEL", "Cython.Compiler.Code.IncludeCode.counter")
+#: Python's own types whose objects can hold a part of Cython's state.
+_HOLDERS = (
+    *(dict, list, set, frozenset, tuple, type, functools.partial),
+    *(FunctionType, CellType, MethodType, property, staticmethod, classmethod),
+)
 _MISSING = object()
 
 
@@ -33,6 +41,9 @@ class State:
         self._depth = 0
         #: Names, each with a namespace or a container, and a copy of that.
         self._noted: list[tuple[str, Any, Any]] = []
+        #: The objects that those lead to, and all that they referred to.
+        self._objects: list[Any] = []
+        self._parts: list[Any] = []
         self._changed = "what it imported first" if any(_modules()) else ""
         #: `OPTIONS` as it was imported.
         self.defaults: dict[str, Any] = {}
@@ -56,6 +67,8 @@ class State:
             if module.__name__ == OPTIONS:
                 self.defaults = {name: _copy(value) for name, value in vars(module).items()}
             elif module.__name__ == MAIN:
+                # The first context completes some of the built-in types.
+                module.Context.__init__ = self.own_changes()(module.Context.__init__)
                 self._adjust(module)
 
     @contextlib.contextmanager
@@ -68,17 +81,30 @@ class State:
             yield
         finally:
             self._depth -= 1
-            if not self._depth:
-                self._noted = [(name, live, _copy(live)) for name, live in _namespaces()]
+            if not self._depth and not self._changed:
+                self._note()
+
+    def _note(self) -> None:
+        noted = [(name, live, _copy(live)) for name, live in _namespaces()]
+        if len(noted) != len(self._noted) or self._difference():
+            self._noted, self._objects = noted, _objects([live for _, live, _ in noted])
+            self._parts = _parts(self._objects)
 
     def change(self) -> str:
         """Name something that has been changed and is no setting, or return ""."""
+        self._changed = self._changed or self._difference()
+        return self._changed
+
+    def _difference(self) -> str:
         for name, live, noted in self._noted:
-            if not self._changed and not _same(_copy(live), noted):
+            if not _same(_copy(live), noted):
                 keys = _differing(live, noted) if isinstance(noted, dict) else [""]
                 names = (f"{name}.{key}".rstrip(".") for key in keys if key not in _ADDED)
-                self._changed = next((n for n in names if n not in _IGNORED), "")
-        return self._changed
+                if changed := next((n for n in names if n not in _IGNORED), ""):
+                    return changed
+        parts = _parts(self._objects)
+        same = len(parts) == len(self._parts) and all(map(operator.is_, parts, self._parts))
+        return "" if same else "one of Cython's objects"
 
     def settings(self) -> dict[str, Any]:
         """Return the values in `OPTIONS` that are not the defaults."""
@@ -109,6 +135,48 @@ def _namespaces() -> Iterator[tuple[str, Any]]:
             if isinstance(value, type) and value.__module__ == name:
                 yield f"{name}.{key}", vars(value)
                 yield from within(f"{name}.{key}", vars(value))
+
+
+def _objects(namespaces: list[Any]) -> list[Any]:
+    """Return the objects that the namespaces and the settings lead to, without those themselves."""
+    settings = getattr(sys.modules.get(OPTIONS), "__dict__", {})
+    level = [gc.get_referents(n)[0] if type(n) is MappingProxyType else n for n in namespaces]
+    level += [settings, *(v for v in settings.values() if type(v) in (dict, list, set))]
+    others = [vars(module) for module in list(sys.modules.values()) if type(module) is ModuleType]
+    # These hold only what a function has returned before.
+    memos = getattr(sys.modules.get("Cython.Utils"), "_function_caches", [])
+    seen = set(map(id, [*level, *others, *memos]))
+    found: list[Any] = []
+    while level:
+        parts = {id(part): part for part in gc.get_referents(*level)}
+        level = [parts[key] for key in parts.keys() - seen if _may_change(type(parts[key]))]
+        seen.update(parts)
+        level = [part for part in level if not issubclass(type(part), type) or _is_cythons(part)]
+        for part in level:
+            # Python makes these when they are first asked for, which is no change.
+            if type(part).__dictoffset__ and not issubclass(type(part), type):
+                object.__getattribute__(part, "__dict__")
+            if type(part) is FunctionType and sys.version_info < (3, 14):
+                _ = part.__annotations__
+        found += level
+    return found
+
+
+def _parts(objects: list[Any]) -> list[Any]:
+    # The collector leaves out the keys that are strings.
+    keys = itertools.chain.from_iterable(part for part in objects if type(part) is dict)
+    return [*gc.get_referents(*objects), *keys]
+
+
+def _may_change(kind: type) -> bool:
+    """Report whether a type's objects are Cython's own data, and not another library's."""
+    # Each translation has a context of its own, and is passed its options.
+    lasting = kind.__name__ not in ("Context", "CompilationOptions")
+    return issubclass(kind, _HOLDERS) or (lasting and _is_cythons(kind))
+
+
+def _is_cythons(kind: type) -> bool:
+    return str(kind.__module__).startswith("Cython.")
 
 
 def _is_setting(container: Any) -> bool:

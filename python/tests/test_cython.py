@@ -67,6 +67,18 @@ def test_a_script_that_changes_cython_runs_it_itself(project: Project) -> None:
     assert b"own_table[]" in take(project, "a.c")[0]
 
 
+def test_a_change_inside_one_of_cythons_objects_is_noticed(project: Project) -> None:
+    patch = (
+        "from Cython.Compiler import Builtin\n"
+        "Builtin.builtin_scope.lookup('len').all_alternatives()[0].cname = 'own_length'"
+    )
+    project.write({**SOURCES, "b.pyx": "def f(x): return len(x)\n"})
+    project.write({"script.py": SCRIPT.format(patch)})
+    output = project.saggar_run(PYTHON, "script.py")
+    assert "the script has changed one of Cython's objects" in output
+    assert b"own_length(" in take(project, "b.c")[0]
+
+
 @pytest.mark.parametrize("command", ["", "old_build_ext"])
 def test_build_ext_is_reused_in_an_installers_next_folders(project: Project, command: str) -> None:
     project.write({"m.pyx": 'cdef extern from "n.h":\n    int N\nvalue = N\n'})
