@@ -144,6 +144,9 @@ type Account struct {
 	// earlier candidates of each search. A path that does exist is harmless
 	// here, and counts by its presence.
 	Absent []string
+	// Patterns are searches through a folder's names: paths whose last * stands for any
+	// text of a name. A stored result serves only while the same names match.
+	Patterns []string
 	// Writes are further outputs.
 	Writes []string
 	// Used are the variables of Plan.Influences whose whole values mattered after all.

@@ -20,24 +20,26 @@ import (
 func runAsLauncher(args []string) (code int, ok bool) {
 	switch {
 	case launcher.IsToolName(args[0]):
-		return launcher.Main(args), true
+		return launcher.Main(args, os.Environ()), true
 	case len(args) < 3:
 	case args[1] == "cc" && args[2] != "--help" && args[2] != "-h":
-		return launcher.Main(args[2:]), true
+		return launcher.Main(args[2:], os.Environ()), true
 	case args[1] == "intercept" && args[2] == "--recipe" && len(args) > 3:
-		return runIntercepted(intercept.AsMakeWould(args[3:])), true
+		return runIntercepted(intercept.CatchRecipe, args[3:]), true
+	case args[1] == "intercept" && args[2] == "--from" && len(args) > 4:
+		return runIntercepted(intercept.Catch, intercept.AsShellWould(args[3], args[4:])), true
 	case args[1] == "intercept":
-		return runIntercepted(args[2:]), true
+		return runIntercepted(intercept.Catch, args[2:]), true
 	}
 	return 0, false
 }
 
 // runIntercepted is for the hooks in make and Python. It runs any command, with the
 // compilers that it starts caught.
-func runIntercepted(args []string) int {
-	start := catch(args, os.Environ())
+func runIntercepted(how catcher, args []string) int {
+	start := catch(how, args, os.Environ())
 	if start.IsCompile {
-		return launcher.Main(start.Args)
+		return launcher.Main(start.Args, start.Env)
 	}
 	return intercept.Exec(start.Args, start.Env)
 }
@@ -50,7 +52,7 @@ func runCatchingCompilers(session *runner.Session, args, env []string) (intercep
 	if parent == nil {
 		return intercept.Run(ctx, args, env)
 	}
-	start := catch(args, env)
+	start := catch(intercept.Catch, args, env)
 	if start.IsCompile {
 		start.Args = append([]string{toolchain.Getenv(env, "SAGGAR_PROGRAM"), "cc"}, start.Args...)
 	}
@@ -64,13 +66,15 @@ func runCatchingCompilers(session *runner.Session, args, env []string) (intercep
 	return exit, err
 }
 
-func catch(args, env []string) intercept.Start {
+type catcher func(self string, s intercept.Start) intercept.Start
+
+func catch(how catcher, args, env []string) intercept.Start {
 	start := intercept.Start{Args: args, Env: env}
 	self, err := os.Executable()
 	if start.Dir, _ = os.Getwd(); err != nil || start.Dir == "" {
 		return start
 	}
-	return intercept.Catch(self, start)
+	return how(self, start)
 }
 
 func newCC() *cobra.Command {

@@ -27,3 +27,9 @@ func Free(dir string) (int64, error) {
 	}
 	return int64(min(stat.Bavail*uint64(stat.Bsize), 1<<60)), nil
 }
+
+// HasOtherNames reports whether a file has hard links.
+func HasOtherNames(path string) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(path, &stat) == nil && stat.Nlink > 1
+}

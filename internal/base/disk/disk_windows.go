@@ -27,3 +27,14 @@ func Free(dir string) (int64, error) {
 
 // Clone reports false: files are always copied on Windows.
 func Clone(_, _ *os.File) bool { return false }
+
+// HasOtherNames reports whether a file has hard links.
+func HasOtherNames(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var info windows.ByHandleFileInformation
+	return windows.GetFileInformationByHandle(windows.Handle(file.Fd()), &info) == nil && info.NumberOfLinks > 1
+}

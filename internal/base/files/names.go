@@ -2,6 +2,7 @@ package files
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,6 +18,19 @@ func List(folder string) (names []string, err error) {
 		}
 	}
 	return names, err
+}
+
+// Matching returns, sorted, the paths that a pattern gives if its last * is any text of a name.
+func Matching(pattern string) (paths []string) {
+	folder, name := filepath.Split(pattern)
+	star := strings.LastIndexByte(name, '*')
+	names, _ := List(folder)
+	for _, other := range names {
+		if rest, ok := strings.CutPrefix(other, name[:max(star, 0)]); ok && strings.HasSuffix(rest, name[star+1:]) {
+			paths = append(paths, folder+other)
+		}
+	}
+	return paths
 }
 
 // NamesDigest is the digest of a folder that has the names.

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/saggar-build/saggar/driver"
+	"github.com/saggar-build/saggar/internal/base/disk"
 	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/base/shell"
 	"github.com/saggar-build/saggar/internal/build/schedule"
@@ -50,6 +52,7 @@ func (s *Session) OpenCommand(ctx context.Context, args []string) (*Command, err
 		return nil, err
 	}
 	c.describe(planned)
+	planner.KeepsOutputs = true
 	planner.Features, planner.Unalias = s.rememberedFeatures(), slices.Clone
 	planner.Roots = sync.OnceValue(func() relocate.Mapping {
 		return relocate.ForCommand(s.Settings.Relocation(), s.dir, c.job.Inputs, s.env)
@@ -94,6 +97,10 @@ func (c *Command) checkFiles(planned driver.Plan) error {
 		if kind := files.Lstat(path).Kind; kind != files.Absent && kind != files.File {
 			return &plan.Opaque{Reason: "its output " + output.Path + " is not a plain file"}
 		}
+		// The tool may write through to a file's other names, or read a header that it replaces.
+		if disk.HasOtherNames(path) || strings.HasPrefix(filepath.Ext(path), ".h") && files.Lstat(path).Kind == files.File {
+			return &plan.Opaque{Reason: "its output " + output.Path + " is there already, as a hard link or a header"}
+		}
 	}
 	for _, input := range planned.Inputs {
 		if files.Stat(toolchain.Abs(c.dir, input)).Kind == files.Other {
@@ -134,7 +141,8 @@ func (c *Command) Announce() (end func(failed, cached bool)) {
 }
 
 // Run runs the command, or takes it from the cache, and records it. The error is
-// that of a command which could not be run, or of a context that has ended.
+// that of a command which could not be run, or of a context that has ended. It is
+// ErrNoStep if the command turns out to need this process's descriptors.
 func (c *Command) Run(ctx context.Context, streams action.Streams) (*record.Step, *action.Output, error) {
 	c.engine.Results.Streams, c.engine.Processes = streams, printingTo{c.executor, streams}
 	if c.engine.Headers != nil {
@@ -143,6 +151,9 @@ func (c *Command) Run(ctx context.Context, streams action.Streams) (*record.Step
 	}
 	began := time.Now()
 	result, err := c.engine.Run(ctx, invocation(&c.job), c.newCommandResources(c.engine.Processors))
+	if err == nil && result.Run != nil && result.Run.OpenedDescriptor() {
+		return nil, result.Output, ErrNoStep
+	}
 	rec := c.newRecord(&c.job, began, result, err)
 	if ctx.Err() != nil && rec.Result == record.Failed {
 		c.record.AddInterrupted(rec)

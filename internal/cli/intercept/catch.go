@@ -52,6 +52,7 @@ func Catch(self string, s Start) Start {
 type shellCall struct {
 	// shell is the program and its options, and operands are what follows those.
 	shell, operands []string
+	program         string
 	// inline is set if the first operand is the code itself, and not a script's path.
 	inline bool
 }
@@ -79,6 +80,7 @@ func (s Start) readShellCall() (call shellCall, ok bool) {
 	if !isShell(args[at]) {
 		return call, false
 	}
+	call.program = args[at]
 	for at++; at < len(args) && strings.IndexAny(args[at], "-+") == 0; at++ {
 		letters := args[at][1:]
 		// Other options change where the shell reads from, or print what it runs.
@@ -102,13 +104,15 @@ func (s Start) catchShell(self string, call shellCall) Start {
 				return direct
 			}
 		}
-		s.Args = slices.Concat(call.shell, []string{rewrite(self, code, s.Env)}, call.operands[1:])
+		s.Args = slices.Concat(call.shell, []string{rewrite(self, call.program, code, s.Env)}, call.operands[1:])
 		return s
 	}
 	text, err := toolchain.ReadFile(toolchain.Abs(s.Dir, code), maxScript)
-	// Code that the shell has not read from a file cannot ask for that file's name.
-	if script := string(text); err == nil && !IsConfigure([]string{code}) && !strings.Contains(script, "BASH_SOURCE") && !strings.Contains(script, "\x00") {
-		if changed := rewrite(self, script, s.Env); changed != script && len(changed) < 2*maxScript-100 {
+	script := string(text)
+	// Code that the shell has not read from a file cannot ask for that file's name or frame.
+	needsFile := slices.ContainsFunc([]string{"BASH_SOURCE", "BASH_LINENO", "FUNCNAME", "\x00"}, func(word string) bool { return strings.Contains(script, word) })
+	if err == nil && !IsConfigure([]string{code}) && !needsFile {
+		if changed := rewrite(self, call.program, script, s.Env); changed != script && len(changed) < 2*maxScript-100 {
 			s.Args = slices.Concat(call.shell, []string{"-c", `eval "unset ` + scriptVariable + `; $` + scriptVariable + `"`}, call.operands)
 			s.Env = toolchain.Setenv(s.Env, scriptVariable+"="+changed)
 		}
@@ -138,26 +142,14 @@ func (s Start) catchLinkScript() Start {
 	return s
 }
 
-// AsMakeWould undoes what the detour through a shell would change. make runs a
-// simple line by itself, and so with the program where the shell has a builtin.
-func AsMakeWould(args []string) []string {
-	if len(args) != 3 || args[0] != "/bin/sh" || args[1] != "-c" && args[1] != "-ec" {
-		return args
-	}
-	line, quoted := args[2], false
-	for i := 0; i < len(line); i++ {
-		switch c := line[i]; {
-		case c == '\'':
-			quoted = !quoted
-		case quoted:
-		case c == '\\':
-			i++
-		case strings.IndexByte("#;\"*?[]&|<>(){}$`^~!\n", c) >= 0:
-			return args
+// AsShellWould hands a script with no first line back to the shell that was to start
+// it, which takes it for code of its own kind.
+func AsShellWould(shell string, args []string) []string {
+	dir, _ := os.Getwd()
+	if path, found := toolchain.LookPath(args[0], dir, os.Environ()); found && toolchain.IsScript(path) {
+		if text, _ := os.ReadFile(path); !strings.HasPrefix(string(text), "#!") {
+			return append([]string{shell, "-c", `"$@"`, shell}, args...)
 		}
-	}
-	if words := strings.Fields(line); len(words) > 0 && slices.Contains([]string{"echo", "printf", "pwd", "kill"}, words[0]) {
-		return []string{args[0], args[1], "exec " + line}
 	}
 	return args
 }

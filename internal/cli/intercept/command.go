@@ -1,12 +1,16 @@
 package intercept
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
+	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -32,12 +36,29 @@ type Exit struct {
 	signal syscall.Signal
 }
 
+// findProgram spells a program's path as a shell would, since a script sees that as $0.
+func findProgram(name string, env []string) (string, bool) {
+	dir, _ := os.Getwd()
+	program, ok := toolchain.LookPath(name, dir, env)
+	if !ok || runtime.GOOS == "windows" {
+		return program, ok
+	}
+	if strings.Contains(name, "/") {
+		return name, true
+	}
+	for _, folder := range filepath.SplitList(toolchain.Getenv(env, "PATH")) {
+		if path := cmp.Or(folder, ".") + "/" + name; toolchain.SameFile(path, program) {
+			return path, true
+		}
+	}
+	return program, true
+}
+
 // Run runs a command to its end, on this process's streams, and passes signals
 // on to it. When ctx ends, so do the command and its descendants. The error is that of
 // a command that did not start.
 func Run(ctx context.Context, args, env []string) (Exit, error) {
-	dir, _ := os.Getwd()
-	program, ok := toolchain.LookPath(args[0], dir, env)
+	program, ok := findProgram(args[0], env)
 	if !ok {
 		if _, err := os.Stat(args[0]); err == nil {
 			return Exit{Code: notExecutable}, fmt.Errorf("%s is not a program", args[0])

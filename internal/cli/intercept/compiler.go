@@ -31,6 +31,12 @@ func IsConfigure(args []string) bool {
 	return len(args) > 0 && slices.Contains([]string{"configure", "configure.sh"}, strings.ToLower(filepath.Base(args[0])))
 }
 
+// mayTakeValue reports whether the word after an option may be its value, as in `env -u cc`.
+func mayTakeValue(word string) bool {
+	letters := strings.TrimLeft(word, "-")
+	return letters != word && letters != "" && strings.Trim(strings.ToLower(letters), "-abcdefghijklmnopqrstuvwxyz") == ""
+}
+
 // compilerAt returns where in a command `saggar cc` belongs, or -1. Before that
 // there may be a program that only starts the rest.
 func compilerAt(words []string) int {
@@ -52,6 +58,8 @@ func compilerAt(words []string) int {
 	}
 	for i := first; first > 0 && i < len(words); i++ {
 		switch word := words[i]; {
+		case startsAt(i) && mayTakeValue(words[i-1]):
+			return -1
 		case startsAt(i):
 			return i
 		case word == "-", word == "-i", word == "--ignore-environment", word == "-a":

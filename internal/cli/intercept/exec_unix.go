@@ -6,14 +6,11 @@ import (
 	"fmt"
 	"os"
 	"syscall"
-
-	"github.com/saggar-build/saggar/toolchain"
 )
 
 // Exec replaces this process by a command. It returns only if that cannot be done.
 func Exec(args, env []string) int {
-	dir, _ := os.Getwd()
-	if program, ok := toolchain.LookPath(args[0], dir, env); ok {
+	if program, ok := findProgram(args[0], env); ok {
 		_ = syscall.Exec(program, args, env)
 	}
 	// A shell would also run a builtin, or a script with no first line, and says what is wrong.

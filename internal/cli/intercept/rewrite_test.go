@@ -14,7 +14,7 @@ var caughtLines = []string{
 	`env A=1 ^gcc a.c`, `ls | xargs -n 1 -I {} ^gcc -c {}`, `/bin/bash ../libtool --tag=CC --mode=compile ^gcc -c a.c`,
 	`~./build.sh`, `~sh -c 'gcc a.c'`,
 	`echo gcc -c a.c`, `which gcc`, `command -v gcc`, `x=$(gcc -dumpversion)`, "x=`cc -v`", `env CC=/usr/bin/gcc make`, `env -i gcc a.c`,
-	`xargs rm gcc`, `/bin/bash ../libtool --mode=link gcc -o a a.o`, `gcc-ar q a.a`, "cat <<END\ngcc a.c\nEND", `# gcc a.c`,
+	`env -u cc make`, `xargs rm gcc`, `/bin/bash ../libtool --mode=link gcc -o a a.o`, `gcc-ar q a.a`, "cat <<END\ngcc a.c\nEND", `# gcc a.c`,
 }
 
 func TestRewriteOnlyPutsSaggarBeforeCompilers(t *testing.T) {
@@ -22,15 +22,16 @@ func TestRewriteOnlyPutsSaggarBeforeCompilers(t *testing.T) {
 		marked := strings.Join(rapid.SliceOfN(rapid.SampledFrom(caughtLines), 1, 5).Draw(t, "lines"), "\n")
 		code := strings.NewReplacer("^", "", "~", "").Replace(marked)
 		want := strings.NewReplacer("^", "'/a b/saggar' cc ", "~", "'/a b/saggar' intercept ").Replace(marked)
-		if got := rewrite("/a b/saggar", code, nil); got != want {
+		if got := rewrite("/a b/saggar", "sh", code, nil); got != want {
 			t.Fatalf("got\n%s\nwant\n%s", got, want)
 		}
 	})
 }
 
 func TestCodeInWhichANameMayBeNoProgramStays(t *testing.T) {
-	for _, code := range []string{"gcc() { :; }; gcc a.c", ". ./tools.sh; gcc a.c", "alias gcc=true; gcc a.c", "gcc 'a.c", "cc a.c"} {
-		if got := rewrite("saggar", code, []string{"BASH_FUNC_cc%%=() { :; }"}); got != code {
+	for _, code := range []string{"gcc() { :; }; gcc a.c", ". ./tools.sh; gcc a.c", "alias gcc=true; gcc a.c", "gcc 'a.c", "cc a.c",
+		"CC=own; $CC a.c", "ulimit -v 400000; gcc a.c", "trap '' TERM; ./a.sh"} {
+		if got := rewrite("saggar", "sh", code, []string{"BASH_FUNC_cc%%=() { :; }"}); got != code {
 			t.Errorf("%s became %s", code, got)
 		}
 	}

@@ -21,11 +21,11 @@ import (
 )
 
 // Main runs a compiler's command line, and returns its exit code.
-func Main(args []string) int {
+func Main(args, env []string) int {
 	// A hit on a large file is then over before the first collection.
 	debug.SetGCPercent(500)
 	dir, _ := os.Getwd()
-	args, env, err := behindSaggar(args, dir, os.Environ())
+	args, env, err := behindSaggar(args, dir, env)
 	if err != nil {
 		fail(err)
 		return intercept.NotFound
@@ -42,7 +42,7 @@ func Main(args []string) int {
 	session := runner.Start(runner.Options{Settings: settings, Args: os.Args, Process: own, Notify: voice.notice})
 	command, err := session.OpenCommand(context.Background(), args)
 	if err == nil {
-		return run(command, env)
+		return run(command, args, env)
 	}
 	session.Finish(0)
 	if opaque, ok := errors.AsType[*plan.Opaque](err); ok {
@@ -53,7 +53,7 @@ func Main(args []string) int {
 	return intercept.Exec(args, env)
 }
 
-func run(command *runner.Command, env []string) int {
+func run(command *runner.Command, args, env []string) int {
 	unsignalled, received := intercept.UntilSignal()
 	ctx, cancel := command.Settings.TimeLimit.Context(unsignalled, config.Steps)
 	defer cancel()
@@ -63,6 +63,11 @@ func run(command *runner.Command, env []string) int {
 	}
 	step, output, err := command.Run(ctx, streamsFor(os.Stderr, env))
 	defer output.Close()
+	if errors.Is(err, runner.ErrNoStep) {
+		ended(false, false)
+		command.Finish(0)
+		return intercept.Exec(args, env)
+	}
 	exit := intercept.ExitOf(step.ExitCode, step.Signal != "")
 	if unsignalled.Err() != nil {
 		exit, err = received(), nil

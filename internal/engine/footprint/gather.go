@@ -20,6 +20,8 @@ type Footprint struct {
 	Reached relocate.Mapping
 	// Dated are the files whose times are in its outputs.
 	Dated []string
+	// Patterns are those for which it searched folders.
+	Patterns []string
 	// Variables are those of the step's influences whose whole values mattered.
 	Variables []string
 	// NamesKnown is set if Inputs show all that it sought along its lists of folders.
@@ -137,7 +139,7 @@ func (t *Tracker) Gather(n *plan.Node, r *Run) Footprint {
 	}
 	set.RemoveFunc(func(p files.Probe) bool { return r.Ignores(p.Path) })
 
-	f := Footprint{Inputs: n.Answer(set), Detours: n.Mapping.Detours(set), Dated: r.Dated}
+	f := Footprint{Inputs: n.Answer(set), Detours: n.Mapping.Detours(set), Dated: r.Dated, Patterns: r.Patterns}
 	f.Reached = reachedRoots(n, r, f.Inputs)
 	t.checkInputs(n, &f, r, touches{found: found, written: written, inodes: inodes, accounted: accounted})
 	findProducts(n, &f, r, written)

@@ -5,6 +5,8 @@ package footprint
 import (
 	"cmp"
 	"context"
+	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -47,6 +49,8 @@ type Run struct {
 	visible       []driver.Root
 	// Dated are the absolute paths of the files whose times are in its outputs.
 	Dated []string
+	// Patterns are as in a driver.Account.
+	Patterns []string
 	// used and sourceFiles are as in a driver.Account.
 	used, sourceFiles []string
 	// reads, absent and writes are absolute.
@@ -72,6 +76,16 @@ func IsUntracked(path string) bool {
 // Ignores reports whether a path is the run's own, or untracked.
 func (r *Run) Ignores(path string) bool { return files.Within(path, r.Scratch) || IsUntracked(path) }
 
+// OpenedDescriptor reports whether the run tried to read standard input, or an inherited
+// descriptor, by its path. A step is given neither.
+func (r *Run) OpenedDescriptor() bool {
+	return slices.ContainsFunc(r.Accesses, func(access action.Access) bool {
+		folder, name := filepath.Split(access.Path)
+		isNumbered := name != "" && (folder == "/dev/fd/" || folder == "/proc/self/fd/")
+		return access.Use&action.Read != 0 && (isNumbered || access.Path == "/dev/stdin")
+	})
+}
+
 // Account asks the driver of one call what it did. planned and env are as it ran.
 func (r *Run) Account(ctx context.Context, n *plan.Node, call int, planned driver.Plan, env []string) {
 	if n.Part != "" {
@@ -80,6 +94,9 @@ func (r *Run) Account(ctx context.Context, n *plan.Node, call int, planned drive
 			r.Uncacheable = cmp.Or(r.Uncacheable, "its action "+n.Part+" may have read the clock")
 		}
 		return
+	}
+	if r.OpenedDescriptor() {
+		r.Uncacheable = cmp.Or(r.Uncacheable, "it opened standard input or another descriptor by its path")
 	}
 	printed, whole := r.Output.Bytes()
 	planned.UnknownCode = cmp.Or(planned.UnknownCode, n.UnknownCode)
@@ -114,6 +131,11 @@ func (r *Run) Account(ctx context.Context, n *plan.Node, call int, planned drive
 		return paths
 	}
 	r.reads, r.absent, r.writes = absolute(r.reads, account.Reads), absolute(r.absent, account.Absent), absolute(r.writes, account.Writes)
+	r.Patterns = absolute(r.Patterns, account.Patterns)
+	for _, pattern := range r.Patterns {
+		// One that came while the step ran is then noticed.
+		r.absent = append(r.absent, files.Matching(pattern)...)
+	}
 	r.Dated, r.Uncacheable = absolute(r.Dated, account.Dated), cmp.Or(r.Uncacheable, account.Uncacheable)
 	r.visible, r.Bound, r.Killed = append(r.visible, account.Visible...), r.Bound || account.Bound, r.Killed || account.Killed
 	r.used, r.sourceFiles = append(r.used, account.Used...), absolute(r.sourceFiles, account.SourceFiles)

@@ -227,7 +227,7 @@ func (n *Node) declare() error {
 		case stamp.Kind == files.Absent:
 		case stamp.Kind != files.File:
 			return &Opaque{Reason: fmt.Sprintf("its output %s is not a plain file", output.Path)}
-		case !n.IsScript() && output.Path != n.Depfile && !slices.Contains(own, files.Fold(output.Path)) && !slices.Contains(n.Earlier, output.Path):
+		case n.Planner.KeepsOutputs, !n.IsScript() && output.Path != n.Depfile && !slices.Contains(own, files.Fold(output.Path)) && !slices.Contains(n.Earlier, output.Path):
 			n.Foreign[output.Path] = stamp
 		}
 	}

@@ -28,6 +28,8 @@ type Planner struct {
 	Unalias func(paths []string) []string
 	// Lock, if not nil, names the only tools that may be used.
 	Lock *toolchain.Lock
+	// KeepsOutputs leaves old outputs to the tool, which may keep them when it fails.
+	KeepsOutputs bool
 
 	Drivers  Drivers
 	Memo     files.Memo

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -120,6 +121,11 @@ func (e *Entry) resultKey(action cache.ActionKey, probes []files.Probe, inputs [
 	roots, paths := splitProbes(probes)
 	for _, probe := range roots {
 		k.list(probe.Path)
+		if pattern, ok := strings.CutPrefix(probe.Path, patternProbe); ok {
+			for _, path := range files.Matching(e.node.Mapping.Restore(pattern)) {
+				k.list(filepath.Base(path))
+			}
+		}
 		if path, dated := strings.CutPrefix(probe.Path, datedProbe); dated {
 			if info, err := os.Stat(e.node.Mapping.Restore(path)); err == nil {
 				k.list(strconv.FormatInt(info.ModTime().Unix(), 10))

@@ -24,6 +24,8 @@ const (
 	temporaryProbe = rootProbe + "temporary "
 	// datedProbe is followed by a file's path, and asks for its time.
 	datedProbe = rootProbe + "dated "
+	// patternProbe is followed by a pattern, and asks for the names that match it.
+	patternProbe = rootProbe + "pattern "
 )
 
 // spell returns the probes that the cache keeps for a run, and the input that
@@ -43,6 +45,9 @@ func (e *Entry) spell(seen *footprint.Footprint, bound relocate.Mapping) (probes
 	}
 	for _, path := range seen.Dated {
 		probes = append(probes, files.Probe{Path: datedProbe + e.node.Mapping.Path(path)})
+	}
+	for _, pattern := range seen.Patterns {
+		probes = append(probes, files.Probe{Path: patternProbe + e.node.Mapping.Path(pattern)})
 	}
 	probes = slices.Concat(probes, variableProbes(seen.Variables), e.listProbes(seen))
 	answers = slices.Clip(seen.Inputs)

@@ -297,7 +297,8 @@ func (o *observer) expandOwnLink(n *notification, e effect) {
 	if after, ok := bytes.CutPrefix(rest, []byte("fd/")); ok {
 		number, _, _ := bytes.Cut(after, []byte("/"))
 		// clang asks for the name of each header that it has opened.
-		if len(number) == 0 || e == readsLink && len(number) == len(after) {
+		// Standard input keeps its name, which says that the caller's own was meant.
+		if len(number) == 0 || string(after) == "0" || e == readsLink && len(number) == len(after) {
 			return
 		}
 		link = rest[:len("fd/")+len(number)]

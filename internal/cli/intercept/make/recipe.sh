@@ -4,10 +4,21 @@ case " ${MAKEFILES-} " in
 *) export MAKEFILES="${0%/*}/saggar.mk${MAKEFILES:+ $MAKEFILES}" ;;
 esac
 for saggar_line do :; done
-# This only spares the other lines a start of Saggar, which looks more closely.
+[ -x "${SAGGAR_PROGRAM-}" ] || exec "$@"
+# These only spare the other lines a start of Saggar, which looks more closely.
+case $1:${saggar_line%%[\'\\]*} in
+*[\#\;\"\*\?\&\|\<\>\(\$\`]*) ;;
+/bin/sh:*)
+	# make may have run it without a shell, and so with variables that this one has changed.
+	saggar_environ=
+	if [ -r /proc/self/environ ]; then { saggar_environ=$(command -p base64 2>/dev/null) || :; } </proc/self/environ; fi
+	if [ ${#saggar_environ} -lt 130000 ]; then export SAGGAR_ENVIRON="$saggar_environ"; fi
+	exec "$SAGGAR_PROGRAM" intercept --recipe "$@"
+	;;
+esac
 case " $saggar_line " in
-*cc[!a-z]* | *++* | *clang* | *cxx[!a-z]* | *CC* | *CXX* | *sh[!a-z]* | *cmake_link_script* | *echo\ -* | *echo*\\* | *printf* | *pwd* | *kill*)
-	if [ -x "${SAGGAR_PROGRAM-}" ]; then exec "$SAGGAR_PROGRAM" intercept --recipe "$@"; fi
+*cc[!a-z]* | *++* | *clang* | *cxx[!a-z]* | *CC* | *CXX* | *sh[!a-z]* | *cmake_link_script*)
+	exec "$SAGGAR_PROGRAM" intercept --recipe "$@"
 	;;
 esac
 exec "$@"

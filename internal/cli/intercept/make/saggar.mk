@@ -10,12 +10,17 @@ ifeq ($(MAKEFILES),)
 undefine MAKEFILES
 endif
 
-.saggar-script = $(if $(filter sh bash dash,$(notdir $(SHELL))),$(dir $(.saggar-file))recipe.sh $(SHELL))
+# SHELL runs twice, so it may be no wrapper, and may have no option that shows or reads anything.
+.saggar-shell = $(filter-out env -e -u -o -eu -ue -eo -euo errexit nounset pipefail,$(notdir $(filter-out PATH=%,$(SHELL))))
+# A shell takes a line of 128K, where make by itself takes one of megabytes.
+.saggar-lists = $(strip $(foreach .v,$(filter-out MAKEFILE_LIST .%,$(.VARIABLES)),$(if $(word 2500,$(value $(.v))),long)))
+.saggar-long = $(or $(filter %clean,$@),$(if $(suffix $@),,$(.saggar-lists)),$(word 600,$(filter-out %.h %.hh %.hpp %.hxx %.cuh %.inc %.inl %.tcc,$+)))
+.saggar-script = $(if $(or $(filter-out sh bash dash,$(.saggar-shell)),$(.saggar-long)),,$(dir $(.saggar-file))recipe.sh $(SHELL) )
 # From 4.4 on, the default flags of a .POSIX makefile differ from line to line.
 .saggar-varies = $(and $(filter notintermediate,$(.FEATURES)),$(filter default-ec,$(origin .SHELLFLAGS)$(value .SHELLFLAGS)))
 
 # make comes to this rule once it has read the makefiles, so the flags are the final ones.
-$(.saggar-file): .saggar-always ; $(if $(.saggar-varies),,$(eval .SHELLFLAGS = $$(.saggar-script) $(value .SHELLFLAGS)))
+$(.saggar-file): .saggar-always ; $(eval .saggar-lists := $(.saggar-lists))$(if $(.saggar-varies),,$(eval .SHELLFLAGS = $$(.saggar-script)$(value .SHELLFLAGS)))
 .saggar-always: ;
 
 endif
