@@ -181,6 +181,8 @@ func (*cythonDriver) Account(_ context.Context, req driver.AccountRequest) (acco
 			account.Reads = append(account.Reads, text)
 		case 'a':
 			account.Absent = append(account.Absent, text)
+		case 'p':
+			account.Patterns = append(account.Patterns, text)
 		case 'w':
 			account.Writes = append(account.Writes, text)
 		case 'u':

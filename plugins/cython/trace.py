@@ -89,7 +89,8 @@ class Trace:
         elif event == "import":
             self.imported.add(args[0].partition(".")[0])
         elif event == "glob.glob":
-            self.patterns.add(os.path.join(os.getcwd(), os.fsdecode(args[0])))
+            pattern = re.sub(r"\[(.)\]", r"\1", os.fsdecode(args[0]))
+            self.patterns.add(os.path.join(os.getcwd(), pattern))
         elif event == "subprocess.Popen" and args[0] == "uname":
             pass  # For the UNAME_ constants.
         elif event in ("subprocess.Popen", "os.system", "os.fork", "socket.connect"):
@@ -111,12 +112,13 @@ class Trace:
                 yield from (os.path.join(folder, name + suffix) for suffix in suffixes)
         version = re.findall(r"\d+", getattr(sys.modules.get("Cython"), "__version__", "0.0"))
         for pattern in self.patterns:
-            start, found, end = re.sub(r"\[(.)\]", r"\1", pattern).rpartition(".cython-*")
+            start, found, end = pattern.rpartition(".cython-*")
             if not found:
                 self.unknown = f"Cython searched for {pattern}"
             elif not os.path.isdir(os.path.dirname(start)):
                 yield os.path.dirname(start)
             else:
+                # The pattern decides a hit. These also make a finished step out of date.
                 numbers = ("029", *range(int("".join(version[:2])) + 1))
                 yield from (f"{start}.cython-{number}{end}" for number in numbers)
 
@@ -133,6 +135,7 @@ class Trace:
                 self.unknown = f"{path} asks for this machine's name or release"
         entries = [f"r{path}" for path in sources | modules]
         entries += [f"a{path}" for path in sought - sources - written]
+        entries += [f"p{pattern}" for pattern in sorted(self.patterns)]
         entries += [f"w{path}" for path in written]
         roots = os.path.join(SCRATCH, "roots")
         if os.path.exists(roots) and not Places(read_text(roots), sources | written).move(written):
