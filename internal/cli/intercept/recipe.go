@@ -25,6 +25,10 @@ func CatchRecipe(self string, s Start) Start {
 	if len(words) == 0 {
 		return Catch(self, s)
 	}
+	if _, found := toolchain.LookPath(words[0], s.Dir, s.Env); !found {
+		// The shell says so.
+		return s
+	}
 	if s.Args = words; len(environ) > 0 {
 		entries := strings.Split(strings.TrimSuffix(string(environ), "\x00"), "\x00")
 		s.Env = toolchain.Setenv(entries, "MAKEFILES="+toolchain.Getenv(s.Env, "MAKEFILES"))
