@@ -2,11 +2,13 @@ package engine_test
 
 import (
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/saggar-build/saggar/internal/base/files"
 	"github.com/saggar-build/saggar/internal/engine"
 	"github.com/saggar-build/saggar/internal/engine/plan"
 	"github.com/saggar-build/saggar/internal/engine/solve"
@@ -43,7 +45,12 @@ func TestResultsFollowWhatWasRead(t *testing.T) {
 
 func TestAnInputThatChangesMidRunIsNotCached(t *testing.T) {
 	w := newWorld(t)
-	w.during = func(*action.Outcome) { w.write("two") }
+	w.during = func(*action.Outcome) {
+		// A file's time may be a tick behind the clock, in which no real command starts and reads it.
+		for start := time.Now(); !files.Lstat(filepath.Join(w.dir, "in")).ChangedDuring(start, time.Now()); {
+			w.write("two")
+		}
+	}
 	if r := w.run("ran"); !strings.Contains(r.Uncached, "changed while the step ran") || w.Planner.Unmet(r.Conditions) == "" {
 		t.Errorf("it is uncached because %q, and stale because %q", r.Uncached, w.Planner.Unmet(r.Conditions))
 	}

@@ -78,7 +78,7 @@ func TestFaultsHaveAPlace(t *testing.T) {
 		"build --platforms //arm":                            "--platforms is not supported",
 		"common --invented_next_year":                        "--invented_next_year is not supported",
 		"build --noincompatible_remove_legacy_whole_archive": "--incompatible_remove_legacy_whole_archive is not supported",
-		"build --@rules_cuda//cuda:archs=sm_80":              "--@rules_cuda//cuda:archs is not supported",
+		"build --@rules_cuda//cuda:compiler=clang":           "--@rules_cuda//cuda:compiler is not supported",
 		"build -c fast":                                      "--compilation_mode takes one of",
 		"build --copt":                                       "--copt needs a value",
 		"build --define=x":                                   "--define takes NAME=VALUE",
