@@ -84,6 +84,7 @@ func rootFields(r *driver.Root, c coder) {
 	c.text(1, &r.Path)
 	c.text(2, &r.Name)
 	flag(c, 3, &r.Temporary)
+	flag(c, 4, &r.Debugged)
 }
 
 func (t *Tool) fields(c coder) {
