@@ -1,9 +1,11 @@
 package nvcc
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,6 +55,7 @@ func askDryRun(ctx context.Context, command driver.Command) (dryRun, error) {
 
 // readDryRun fails on any line that is not plainly a warning, a variable or one command.
 func readDryRun(output string) (run dryRun, err error) {
+	threaded := false
 	for line := range strings.Lines(output) {
 		text, listed := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "#$ ")
 		switch {
@@ -71,10 +74,29 @@ func readDryRun(output string) (run dryRun, err error) {
 			if err != nil || !listed || len(words) == 0 || strings.Contains(rest, "$") || assignmentPattern().MatchString(text) {
 				return dryRun{}, fmt.Errorf("the driver does not follow this line of nvcc's: %s", text)
 			}
-			run.commands = append(run.commands, words)
+			run.commands, threaded = append(run.commands, words), threaded || capturePattern().MatchString(text)
 		}
 	}
+	if threaded {
+		// Its threads list their commands in any order.
+		slices.SortStableFunc(run.commands, func(a, b []string) int { return cmp.Or(rank(a)-rank(b), slices.Compare(a, b)) })
+	}
 	return run, nil
+}
+
+// rank puts a command after those whose files it may read.
+func rank(args []string) int {
+	switch {
+	case slices.Contains(args, "-E"):
+		return 0
+	case args == nil:
+		return 1
+	}
+	phases := []string{frontEndPhase, ciccPhase, ptxasPhase, fatbinaryPhase}
+	if at := slices.Index(phases, filepath.Base(args[0])); at >= 0 {
+		return 2 + at
+	}
+	return 2 + len(phases)
 }
 
 // scratchFiles lists the intermediate files that a command names.

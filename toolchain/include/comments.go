@@ -23,7 +23,8 @@ const (
 // Only plain words go, from lines that every dialect with // comments divides alike.
 // All else stays as it is.
 func WithoutWords(text []byte) []byte {
-	if bytes.IndexByte(text, 0) >= 0 || hasTrigraph(text) || bytes.Count(text, []byte("\r")) != bytes.Count(text, []byte("\r\n")) {
+	// Whether clang notices invalid UTF-8 in a comment depends on its offset.
+	if bytes.IndexByte(text, 0) >= 0 || !utf8.Valid(text) || hasTrigraph(text) || bytes.Count(text, []byte("\r")) != bytes.Count(text, []byte("\r\n")) {
 		return text
 	}
 	out, kept := make([]byte, 0, len(text)), 0
@@ -82,7 +83,8 @@ func stripLine(out, text []byte) ([]byte, int) {
 		return nil, 0
 	case bytes.IndexByte(line, '/') < 0:
 		return append(out, text[:len(line)+len(end)]...), len(line) + len(end)
-	case len(line) > longestLine:
+	case len(line) > longestLine, bytes.ContainsAny(text[:len(line)+len(end)], "\f\v"):
+		// In a directive, those two are warned of unless they are in a comment.
 		return nil, 0
 	}
 	start := len(out)
@@ -236,6 +238,8 @@ func doubtfulLines(text []byte) int {
 				nextClosing = closing(from, "*/")
 				reach = max(reach, nextClosing)
 			case line[i] == 'R' && line[i+1] == '"':
+				// After a bad delimiter, compilers go on to the next quote.
+				reach = max(reach, closing(from, `"`))
 				if delimiter, _, ok := bytes.Cut(text[from:min(from+maxDelimiter+1, len(text))], []byte("(")); ok {
 					reach = max(reach, closing(from+len(delimiter)+1, ")"+string(delimiter)+`"`))
 				}
