@@ -19,12 +19,7 @@ func (w *work) deviceCodeRelocates(req driver.AnalyzeRequest) bool {
 	roots := req.Roots
 	renames := req.Observed && w.splits(req.Tool) && !slices.ContainsFunc(roots, func(root driver.Root) bool { return root.Debugged })
 	embeds := slices.ContainsFunc(w.arguments, func(a argument) bool { return a.effect == embedsPaths && (a.short != "lineinfo" || !renames) })
-	if len(roots) == 0 || len(w.sources) > 1 || embeds || w.usesLTO() {
-		return false
-	}
-	// nvlink records its library folders in the device code.
-	folders := strings.Join(w.libraryDirs(), "\x00")
-	return !w.linksDeviceCode() || toolchain.WithRootNames(folders, roots) == folders
+	return len(roots) > 0 && len(w.sources) <= 1 && !embeds && !w.usesLTO()
 }
 
 // renameSource overrides the real path that nvcc gives both front ends. They
@@ -56,7 +51,11 @@ func (d *Driver) VisibleRoots(ctx context.Context, req driver.AnalyzeRequest) ([
 	if err != nil {
 		return nil, err
 	}
-	var visible []driver.Root
+	// nvlink records its library folders in the device code.
+	folders := strings.Join(w.libraryDirs(), "\x00")
+	visible := slices.DeleteFunc(slices.Clone(req.Roots), func(root driver.Root) bool {
+		return !w.linksDeviceCode() || !strings.Contains(folders, root.Path)
+	})
 	for _, job := range jobs {
 		if job.source == "" || job.source == w.kit.linkStub() {
 			continue

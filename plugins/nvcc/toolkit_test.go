@@ -121,7 +121,7 @@ func TestWhatIsOpaqueOrUncacheable(t *testing.T) {
 		},
 		"bound": {
 			"-c k.cu -lineinfo", "-c k.cu -G", "-dc k.cu -dlto", "-dc k.cu -gencode arch=compute_80,code=lto_80", "-c a.cu b.cu",
-			"-c k.cu -DHOME=" + b.dir, "-c k.cu -Xcompiler -gsplit-dwarf", "-dlink k.o -L" + b.dir,
+			"-c k.cu -DHOME=" + b.dir, "-c k.cu -Xcompiler -gsplit-dwarf",
 		},
 		"uncacheable": {"-c k.cu -Xptxas --apply-controls=x.bin", "main.cpp k.cu -o program"},
 		"opaque": {

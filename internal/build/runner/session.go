@@ -64,6 +64,9 @@ type Session struct {
 	// buildVariables is the part of env that an opaque step's record may hold.
 	buildVariables func() []string
 
+	// failing keeps failures in one order for the record and for Failed.
+	failing sync.Mutex
+
 	mu      sync.Mutex
 	noticed map[string]bool
 	notices []string
@@ -141,6 +144,10 @@ func (s *Session) recordFailed(err error) {
 }
 
 func (s *Session) add(step *record.Step) {
+	if step.Result == record.Failed {
+		s.failing.Lock()
+		defer s.failing.Unlock()
+	}
 	id, err := s.record.Add(step)
 	if err != nil {
 		s.recordFailed(err)
