@@ -20,6 +20,12 @@ func (b *bench) tunedCcache() []string {
 	}
 }
 
+// linkCcache makes a folder for PATH in which torch finds ccache, and so uses it.
+func (b *bench) linkCcache() error {
+	ccache, _ := testtool.Find("ccache")
+	return b.linkTools("path-ccache", "/usr/bin", []string{b.ninja, ccache})
+}
+
 func (b *bench) saggarRun() []string {
 	return []string{filepath.Join(filepath.Dir(b.saggar), "saggar"), "run", "--"}
 }
@@ -27,9 +33,8 @@ func (b *bench) saggarRun() []string {
 // secondEnvironment installs the CUDA example in two environments that have the same files.
 func secondEnvironment(b *bench) error {
 	python, _ := testtool.Find("python")
-	ccache, _ := testtool.Find("ccache")
 	packages, err := packagesOf(python)
-	if err = errors.Join(err, b.linkTools("path", "/usr/bin", []string{b.ninja}), b.remove("home", "ccache")); err != nil {
+	if err = errors.Join(err, b.linkTools("path", "/usr/bin", []string{b.ninja}), b.linkCcache(), b.remove("home", "ccache")); err != nil {
 		return err
 	}
 	var ours, theirs [2]sample
@@ -59,7 +64,7 @@ func secondEnvironment(b *bench) error {
 		if err = os.Symlink("libcudart.so.13", filepath.Join(toolkit, "lib", "libcudart.so")); err != nil && !errors.Is(err, os.ErrExist) {
 			return err
 		}
-		theirs[i], err = install("Successfully built", append(b.tunedCcache(), "CUDA_HOME="+toolkit, "CXX="+ccache+" c++", "PYTORCH_NVCC="+ccache+" "+toolkit+"/bin/nvcc")...)
+		theirs[i], err = install("Successfully built", append(b.tunedCcache(), "CUDA_HOME="+toolkit, "PATH="+b.path("path-ccache"))...)
 		if err != nil {
 			return err
 		}

@@ -28,7 +28,7 @@ func pipInstall(b *bench) error {
 		return err
 	}
 	packages, err := packagesOf(python)
-	if err = errors.Join(err, b.linkTools("path", filepath.Dir(compiler), []string{b.ninja}), b.remove("copies")); err != nil {
+	if err = errors.Join(err, b.linkTools("path", filepath.Dir(compiler), []string{b.ninja}), b.linkCcache(), b.remove("copies", "ccache")); err != nil {
 		return err
 	}
 	copies := 0
@@ -64,8 +64,7 @@ func pipInstall(b *bench) error {
 	speedupRow("pip install of two torch extensions, cold", plain[1], "stock", plain[0])
 	speedupRow("pip install again from another folder, all hits", plain[2], "stock", plain[0])
 	// The copies are side by side, so ccache's relative paths are the same for each.
-	ccache, _ := testtool.Find("ccache")
-	withCcache := install("Successfully installed", false, append(b.tunedCcache(), "CXX="+ccache+" c++")...)
+	withCcache := install("Successfully installed", false, append(b.tunedCcache(), "PATH="+b.path("path-ccache"))...)
 	warm, err := medians(1, withCcache, withCcache)
 	if err != nil {
 		return err
