@@ -27,7 +27,7 @@ func (b *bench) linkCcache() error {
 }
 
 func (b *bench) saggarRun() []string {
-	return []string{filepath.Join(filepath.Dir(b.saggar), "saggar"), "run", "--"}
+	return []string{b.program(), "run", "--"}
 }
 
 // secondEnvironment installs the CUDA example in two environments that have the same files.

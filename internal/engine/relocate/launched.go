@@ -36,5 +36,5 @@ func ForCommand(mode config.Relocate, dir string, sources, env []string) Mapping
 	for i := range m {
 		m[i].Temporary = false
 	}
-	return Mapping(nil).Union(m)
+	return m.sorted()
 }

@@ -86,8 +86,13 @@ func isProjects(root driver.Root) bool {
 // sorted puts each root after those that its path starts with. The order is in keys,
 // so it depends on nothing else about the paths.
 func (m Mapping) sorted() Mapping {
-	depth := func(root driver.Root) int {
-		return len(m.Filter(func(outer driver.Root) bool { return strings.HasPrefix(root.Path, outer.Path) }))
+	depth := func(root driver.Root) (holders int) {
+		for _, outer := range m {
+			if strings.HasPrefix(root.Path, outer.Path) {
+				holders++
+			}
+		}
+		return holders
 	}
 	return slices.SortedFunc(slices.Values(m), func(a, b driver.Root) int {
 		return cmp.Or(depth(a)-depth(b), strings.Compare(a.Name, b.Name))
